@@ -1,0 +1,54 @@
+# One make for the whole tree; each folder's local.mk adds its part.
+
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+# Only the core and the tests may see the core's headers.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
+CORE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/core -Icore
+AM_CFLAGS = -std=c11 -fvisibility=hidden -pthread $(WARNING_CFLAGS)
+PLUGIN_LDFLAGS = -module -avoid-version -shared -no-undefined
+
+# The library finds its plugins in the folder "oarlock" beside itself.
+plugindir = $(libdir)/oarlock
+pkginclude_HEADERS = include/oarlock/oarlock.h include/oarlock/ops.h include/oarlock/plugin.h \
+	include/oarlock/types.h
+pkgconfig_DATA = oarlock.pc
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+plugin_LTLIBRARIES =
+check_LTLIBRARIES =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs scripts
+
+include core/local.mk
+include core/import/local.mk
+include plugins/host/local.mk
+include plugins/cpu_onednn/local.mk
+include plugins/opencl/local.mk
+include tools/local.mk
+include examples/local.mk
+include bench/local.mk
+include tests/local.mk
+
+# The same arrangement in the build tree, so that nothing needs installing to run.
+all-local: $(plugin_LTLIBRARIES)
+	@$(MKDIR_P) core/.libs/oarlock
+	@for name in $(BUILT_PLUGINS); do \
+		ln -sf ../../../plugins/$$name/.libs/$$name.so core/.libs/oarlock/; \
+	done
+
+# Plugins are loaded by their .so, so libtool's descriptions of them are clutter.
+install-data-hook:
+	rm -f $(DESTDIR)$(plugindir)/*.la
+
+uninstall-local:
+	for name in $(BUILT_PLUGINS); do rm -f $(DESTDIR)$(plugindir)/$$name.so; done
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -1,0 +1,59 @@
+AC_PREREQ([2.69])
+AC_INIT([Oarlock], [0.1.0], [], [oarlock])
+AC_CONFIG_SRCDIR([include/oarlock/oarlock.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static dlopen])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+# The core and the command.
+AC_OPENMP
+AS_IF([test -z "$OPENMP_CFLAGS"], [AC_MSG_ERROR([the compiler has no OpenMP])])
+AC_CHECK_HEADER([ltdl.h], [], [AC_MSG_ERROR([libltdl is missing (libltdl-dev)])])
+AC_PATH_PROGS([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (protobuf-c-compiler)])])
+PKG_CHECK_MODULES([CORE], [libprotobuf-c libxxhash])
+PKG_CHECK_MODULES([TOOL], [jansson libpng libturbojpeg])
+
+# OAR_OPTIONAL(name, conditional, test): a part that is built if `test` sets found=yes.
+AC_DEFUN([OAR_OPTIONAL], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $1 even if it is found])])
+    found=no
+    AS_IF([test "$with_$1" != no], [$3])
+    AS_IF([test "$with_$1$found" = yesno], [AC_MSG_ERROR([--with-$1 was given, but it is missing])])
+    have_$1=$found
+    AM_CONDITIONAL([$2], [test $found = yes])])
+
+OAR_OPTIONAL([onednn], [HAVE_ONEDNN], [
+    AC_CHECK_HEADER([oneapi/dnnl/dnnl.h], [AC_CHECK_LIB([dnnl], [dnnl_engine_create], [found=yes])])])
+OAR_OPTIONAL([opencl], [HAVE_OPENCL], [PKG_CHECK_MODULES([OPENCL], [OpenCL], [found=yes], [:])])
+OAR_OPTIONAL([check], [HAVE_CHECK], [PKG_CHECK_MODULES([CHECK], [check], [found=yes], [:])])
+
+BUILT_PLUGINS=host
+AS_IF([test $have_onednn = yes], [BUILT_PLUGINS="$BUILT_PLUGINS cpu_onednn"])
+AS_IF([test $have_opencl = yes], [BUILT_PLUGINS="$BUILT_PLUGINS opencl"])
+AC_SUBST([BUILT_PLUGINS])
+
+AC_CONFIG_FILES([Makefile oarlock.pc])
+AC_OUTPUT
+
+AC_MSG_NOTICE([
+
+  Oarlock $PACKAGE_VERSION, to be installed in $prefix
+
+  plugin host         yes
+  plugin cpu_onednn   $have_onednn	(needs oneDNN 2.6 or 3.x)
+  plugin opencl       $have_opencl	(needs the OpenCL ICD loader)
+  unit tests          $have_check	(need Check)
+])

@@ -1,0 +1,122 @@
+#include "base/file.h"
+
+#include "base/status.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static oar_status system_error(const char *action, const char *path)
+{
+    return oar__fail(OAR_BAD_FILE, "cannot %s '%s': %s", action, path, strerror(errno));
+}
+
+oar_status oar__open_file(const char *path, FILE **file, size_t *size)
+{
+    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat info;
+    oar_status status;
+
+    *file = NULL;
+    if (descriptor < 0)
+        return system_error("open", path);
+    if (fstat(descriptor, &info) != 0 || !S_ISREG(info.st_mode)) {
+        status = oar__fail(OAR_BAD_FILE, "cannot read '%s': it is not a regular file", path);
+    } else if ((*file = fdopen(descriptor, "rb"))) {
+        *size = (size_t)info.st_size;
+        return OAR_OK;
+    } else {
+        status = system_error("open", path);
+    }
+    close(descriptor);
+    return status;
+}
+
+oar_status oar__read_file(oar_arena *arena, const char *path, uint8_t **data, size_t *size)
+{
+    FILE *file;
+    OAR_TRY(oar__open_file(path, &file, size));
+
+    oar_status status = OAR_OK;
+    *data = oar__arena_dirty(arena, *size + 1);
+    if (!*data)
+        status = oar__fail_within(OAR_NO_MEMORY, "'%s'", path);
+    else if (fread(*data, 1, *size, file) == *size)
+        (*data)[*size] = 0;
+    else if (ferror(file))
+        status = system_error("read", path);
+    else
+        status = oar__fail(OAR_BAD_FILE, "'%s' became shorter while it was read", path);
+    fclose(file);
+    return status;
+}
+
+static bool write_all(int descriptor, oar_bytes bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        const ssize_t written =
+            write(descriptor, (const char *)bytes.data + done, bytes.size - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += written < 0 ? 0 : (size_t)written;
+    }
+    return true;
+}
+
+oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part_count)
+{
+    char temporary[PATH_MAX];
+    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= (int)sizeof temporary)
+        return oar__fail(OAR_BAD_FILE, "cannot write '%s': the path is too long", path);
+
+    const int descriptor = mkostemp(temporary, O_CLOEXEC);
+    if (descriptor < 0)
+        return system_error("write", path);
+
+    bool whole = true;
+    for (size_t i = 0; whole && i < part_count; i++)
+        whole = write_all(descriptor, parts[i]);
+    whole = close(descriptor) == 0 && whole;
+    if (whole && rename(temporary, path) == 0)
+        return OAR_OK;
+
+    const oar_status status = system_error("write", path);
+    unlink(temporary);
+    return status;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+oar_status oar__list_folder(oar_arena *arena, const char *path, const char ***names, size_t *count)
+{
+    OAR_LIST(const char *) list = {0};
+    DIR *folder = opendir(path);
+    bool fits = true;
+
+    if (!folder)
+        return system_error("list", path);
+    for (const struct dirent *entry; fits && (entry = readdir(folder));) {
+        if (entry->d_name[0] == '.')
+            continue;
+        const char *name = oar__arena_text(arena, "%s", entry->d_name);
+        fits = name && OAR_APPEND(arena, list, name);
+    }
+    closedir(folder);
+    if (!fits)
+        return OAR_NO_MEMORY;
+
+    if (list.count)
+        qsort(list.items, list.count, sizeof *list.items, compare_names);
+    *names = list.items;
+    *count = list.count;
+    return OAR_OK;
+}

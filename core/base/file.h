@@ -1,0 +1,26 @@
+/* Whole files. Every message names the path and the system's reason. */
+#ifndef OAR_BASE_FILE_H
+#define OAR_BASE_FILE_H
+
+#include "base/arena.h"
+
+#include <stdio.h>
+
+/* Opens a regular file for reading; anything else, such as a folder or a pipe, is refused. */
+oar_status oar__open_file(const char *path, FILE **file, size_t *size);
+
+/* Reads a regular file into `arena`, with a zero byte after its end. */
+oar_status oar__read_file(oar_arena *arena, const char *path, uint8_t **data, size_t *size);
+
+typedef struct oar_bytes {
+    const void *data;
+    size_t size;
+} oar_bytes;
+
+/* Writes the parts as one file. A reader sees the earlier file or the new one, never a mixture. */
+oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part_count);
+
+/* The names in a folder, sorted, without those that start with a dot. */
+oar_status oar__list_folder(oar_arena *arena, const char *path, const char ***names, size_t *count);
+
+#endif

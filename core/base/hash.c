@@ -1,0 +1,15 @@
+#include "base/hash.h"
+
+#include <xxhash.h>
+
+oar_key oar__hash(const void *data, size_t size)
+{
+    const XXH128_hash_t hash = XXH3_128bits(data, size);
+    return (oar_key){hash.low64, hash.high64};
+}
+
+oar_key oar__hash_more(oar_key key, const void *data, size_t size)
+{
+    const oar_key both[] = {key, oar__hash(data, size)};
+    return oar__hash(both, sizeof both);
+}

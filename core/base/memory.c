@@ -1,0 +1,36 @@
+#include "base/memory.h"
+
+#include "base/status.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static _Thread_local uint64_t allocations;
+
+void *oar__allocate_dirty(size_t bytes)
+{
+    void *memory = NULL;
+
+    allocations++;
+    if (bytes > PTRDIFF_MAX || posix_memalign(&memory, OAR_ALIGNMENT, bytes ? bytes : 1) != 0) {
+        oar__set_message("out of memory: %zu bytes could not be allocated", bytes);
+        return NULL;
+    }
+    return memory;
+}
+
+void *oar__allocate(size_t bytes)
+{
+    void *memory = oar__allocate_dirty(bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
+}
+
+void oar__free(void *memory)
+{
+    free(memory);
+}
+
+uint64_t oar__allocation_count(void)
+{
+    return allocations;
+}

@@ -1,0 +1,26 @@
+/* Every allocation of the core and of its plugins. A NULL result has set the message. */
+#ifndef OAR_BASE_MEMORY_H
+#define OAR_BASE_MEMORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define OAR_ALIGNMENT 64
+#define OAR_LENGTH(array) (sizeof(array) / sizeof *(array))
+#define OAR_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define OAR_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Both are aligned to OAR_ALIGNMENT, and give a real address for 0 bytes too. */
+void *oar__allocate(size_t bytes); /* zeroed */
+void *oar__allocate_dirty(size_t bytes);
+void oar__free(void *memory);
+
+/* How many allocations the calling thread has made. */
+uint64_t oar__allocation_count(void);
+
+static inline uint64_t oar__round_up(uint64_t value, uint64_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+#endif

@@ -1,0 +1,68 @@
+#include "base/status.h"
+
+#include <oarlock/oarlock.h>
+
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local char message[OAR_MESSAGE_SIZE];
+
+/* Messages quote names from models, and end up on terminals: C0 and C1 controls must not. */
+static void copy_without_controls(char *to, const char *from)
+{
+    for (const unsigned char *c = (const unsigned char *)from; *c; c++) {
+        if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) {
+            *to++ = '?';
+            c++;
+        } else {
+            *to++ = (char)(*c < 0x20 || *c == 0x7f ? '?' : *c);
+        }
+    }
+    *to = '\0';
+}
+
+void oar__set_message_v(const char *format, va_list values)
+{
+    char text[OAR_MESSAGE_SIZE];
+
+    if (vsnprintf(text, sizeof text, format, values) >= (int)sizeof text)
+        memcpy(text + sizeof text - sizeof "...", "...", sizeof "...");
+    copy_without_controls(message, text);
+}
+
+void oar__set_message(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    oar__set_message_v(format, values);
+    va_end(values);
+}
+
+void oar__add_context(const char *format, ...)
+{
+    char context[OAR_MESSAGE_SIZE / 4]; /* a long name must leave room for the cause */
+    va_list values;
+
+    va_start(values, format);
+    vsnprintf(context, sizeof context, format, values);
+    va_end(values);
+    oar__set_message("%s: %s", context, message);
+}
+
+const char *oar__message(void)
+{
+    return message;
+}
+
+const char *oar_last_error(void)
+{
+    return message;
+}
+
+const char *oar_status_name(oar_status status)
+{
+#define NAME(id, text) text,
+    static const char *const names[] = {OAR_STATUSES(NAME)};
+#undef NAME
+    return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown status";
+}

@@ -1,0 +1,109 @@
+/* A model's ops for one set of input shapes.
+ *
+ * Importers and passes change a graph only inside oar__build. There, a function that fails does
+ * not return: it leaves through oar__refuse, and oar__build reports the status. So code that
+ * builds has no error paths, and must keep all that it allocates in the graph's arena. */
+#ifndef OAR_GRAPH_GRAPH_H
+#define OAR_GRAPH_GRAPH_H
+
+#include "base/arena.h"
+#include "base/hash.h"
+
+#include <oarlock/ops.h>
+
+#include <setjmp.h>
+
+/* A value with the parts that plugins do not see. */
+typedef struct oar_value_record {
+    oar_value view;
+    size_t index; /* counts up from 0 within the graph */
+
+    /* A known value is a constant, or follows from constants alone. It is computed only when its
+     * data is wanted, and its key says how, so equal keys mean equal data in any graph of a model.
+     */
+    bool is_known;
+    oar_key key;
+    const oar_node *recipe; /* the node that computes it, in the graph or folded out of it */
+    const void *data;
+} oar_value_record;
+
+typedef struct oar_node_record {
+    oar_node view;
+    struct oar_node_record *previous, *next;
+    size_t index; /* its position, as of oar__link */
+} oar_node_record;
+
+static inline oar_value_record *oar__value(const oar_value *view)
+{
+    return (oar_value_record *)view;
+}
+
+static inline oar_node_record *oar__node(const oar_node *view)
+{
+    return (oar_node_record *)view;
+}
+
+/* Runs one node on plain host tensors. */
+typedef oar_status oar_evaluate_fn(void *context, const oar_node *node, const void *const *inputs,
+                                   void *const *outputs);
+
+/* All zeros, with `evaluate` set, is an empty graph. */
+typedef struct oar_graph {
+    oar_arena arena;
+    oar_node_record *first, *last; /* in running order */
+    size_t node_count, value_count;
+    OAR_LIST(const oar_value *) inputs, outputs;
+
+    oar_evaluate_fn *evaluate;
+    void *evaluate_context;
+    oar_arena bulk; /* large computed constants, which are dropped once they have been packed */
+    OAR_LIST(oar_value_record *) in_bulk;
+
+    /* While building: */
+    const char *source_type; /* the model's op that is being lowered, for messages */
+    const char *source_name; /* the name that new nodes and values get */
+    oar_node_record *before; /* where new nodes go; NULL is the end */
+    jmp_buf *escape;
+    oar_status status;
+} oar_graph;
+
+void oar__graph_clear(oar_graph *graph);
+
+oar_status oar__build(oar_graph *graph, void (*body)(oar_graph *graph, void *context),
+                      void *context);
+
+/* Ends oar__build. The message gets the source op's type and name in front. */
+_Noreturn void oar__refuse(oar_graph *graph, oar_status status, const char *format, ...)
+    OAR_PRINTF(3, 4);
+
+/* Refuses with the current message, unless `status` is OAR_OK. */
+void oar__require(oar_graph *graph, oar_status status);
+
+/* A zeroed array that lives as long as the graph. */
+void *oar__graph_array(oar_graph *graph, size_t count, size_t size)
+    __attribute__((returns_nonnull));
+#define OAR_ARRAY(graph, type, count) ((type *)oar__graph_array(graph, count, sizeof(type)))
+
+const oar_value *oar__add_input(oar_graph *graph, const char *name, oar_dtype dtype,
+                                const oar_shape *shape);
+void oar__add_output(oar_graph *graph, const oar_value *value);
+
+/* A value with no producer and no data yet. */
+oar_value_record *oar__add_value(oar_graph *graph, oar_dtype dtype, const oar_shape *shape);
+
+/* Adds a node, checked by the op's rule. `attrs` is the op's own struct, or NULL if it has none.
+ * `dtype` and `shape` are the result's, for the ops whose rule does not derive them. */
+const oar_node *oar__add_node(oar_graph *graph, oar_op op, const void *attrs,
+                              const oar_value *const *inputs, size_t input_count, oar_dtype dtype,
+                              const oar_shape *shape);
+
+/* Takes a node out of the running order. It stays valid as a recipe. */
+void oar__remove_node(oar_graph *graph, const oar_node *node);
+
+/* Lets `node`, whose one output nothing reads, compute the output of `old` in its stead. */
+void oar__replace_node(oar_graph *graph, const oar_node *old, const oar_node *node);
+
+/* Numbers the nodes and lists each value's readers. Between calls, only the counts are kept up. */
+void oar__link(oar_graph *graph);
+
+#endif

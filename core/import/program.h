@@ -1,0 +1,77 @@
+/* A model as its file has it: named variables, and the format's own ops.
+ *
+ * Readers fill a program once; after that it never changes, and any thread may read it. Its ops
+ * are lowered to the op set for each set of input shapes (import/lowering.h). */
+#ifndef OAR_IMPORT_PROGRAM_H
+#define OAR_IMPORT_PROGRAM_H
+
+#include "base/arena.h"
+#include "base/map.h"
+
+#include <oarlock/oarlock.h>
+
+/* A name of the file. Ops may assign it more than once. */
+typedef struct oar_variable {
+    oar_tensor_info declared;
+    size_t index;     /* counts up from 0 within the program */
+    bool is_weight;   /* the declared type and shape are exact */
+    const void *data; /* a weight's, aligned for its type; NULL while the weights are absent */
+} oar_variable;
+
+/* An op's operands or results of one role, such as "Filter". */
+typedef struct oar_slot {
+    const char *name;
+    const oar_variable *const *variables; /* NULL for one that is left out */
+    size_t count;
+} oar_slot;
+
+/* Files drift between widths, and between one number and a list, so attributes keep only this. */
+typedef struct oar_attribute {
+    const char *name;
+    size_t count;
+    const int64_t *integers; /* a numeric attribute has both these and `numbers` */
+    const double *numbers;
+    const char *const *texts;
+} oar_attribute;
+
+typedef struct oar_lowering oar_lowering; /* one op, while it is being lowered */
+
+/* How one type of op is lowered: a row of a format's table. */
+typedef struct oar_rule {
+    const char *type;
+    void (*lower)(oar_lowering *op);
+    int32_t variant; /* for a function that serves several types */
+} oar_rule;
+
+typedef struct oar_source_op {
+    const char *type;
+    const oar_rule *rule; /* NULL if the op is unsupported */
+    const oar_slot *inputs, *outputs;
+    const oar_attribute *attributes;
+    size_t input_count, output_count, attribute_count;
+} oar_source_op;
+
+/* All zeros is an empty program. */
+typedef struct oar_program {
+    oar_arena arena; /* holds everything, the weights too */
+    OAR_LIST(oar_variable *) variables;
+    oar_map variables_by_name;
+    OAR_LIST(oar_source_op) ops; /* in running order */
+    OAR_LIST(const oar_variable *) inputs, outputs;
+    oar_model_info info;
+} oar_program;
+
+void oar__program_clear(oar_program *program);
+
+/* The variable of this name, added with an unknown type and shape if it is new. NULL if memory
+ * ran out. */
+oar_variable *oar__declare(oar_program *program, const char *name);
+const oar_variable *oar__find_variable(const oar_program *program, const char *name);
+
+/* A reader's last step: fills `info`. */
+oar_status oar__program_finish(oar_program *program, const char *format);
+
+/* Fails if weights are absent, or with one message that lists every unsupported op. */
+oar_status oar__program_check_runnable(const oar_program *program);
+
+#endif

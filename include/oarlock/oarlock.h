@@ -1,0 +1,249 @@
+/* Oarlock's interface for applications.
+ *
+ * A runtime holds the plugins, a model holds a network and its weights, and a predictor runs a
+ * model on a list of places. They can be destroyed in any order, and destroying NULL does nothing.
+ *
+ * A call that fails returns a status, sets the message of oar_last_error, makes any object that it
+ * would have returned NULL, and leaves the others usable. The library never prints or exits.
+ *
+ * In a struct of options, `size` is its sizeof and zero means the default; NULL means all
+ * defaults. Structs that the library returns belong to it, and may grow at the end. */
+#ifndef OARLOCK_OARLOCK_H
+#define OARLOCK_OARLOCK_H
+
+#include <oarlock/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+OAR_API const char *oar_version(void);
+
+/* The message of the calling thread's last failure. Names from a model appear in it as they are,
+ * except that control characters become `?`. */
+OAR_API const char *oar_last_error(void);
+OAR_API const char *oar_status_name(oar_status status);
+
+/* ---- Runtime: plugins and devices. Any thread may use it at any time. ---- */
+
+typedef struct oar_runtime oar_runtime;
+
+typedef void oar_log_fn(void *context, oar_log_level level, const char *message);
+
+typedef struct oar_runtime_options {
+    uint32_t size;
+    /* Folders, separated by colons, that are searched before the installed plugins.
+     * Default: $OARLOCK_PLUGIN_PATH. */
+    const char *plugin_path;
+    /* Where compiled programs are kept; "" keeps none.
+     * Default: $OARLOCK_CACHE_DIR, else $XDG_CACHE_HOME/oarlock, else ~/.cache/oarlock. */
+    const char *cache_folder;
+    oar_log_fn *log; /* called from any thread that is inside the library */
+    void *log_context;
+} oar_runtime_options;
+
+/* Loads the plugins. One that does not load is no failure: see oar_plugin_report. */
+OAR_API oar_status oar_runtime_create(const oar_runtime_options *options, oar_runtime **runtime);
+OAR_API void oar_runtime_destroy(oar_runtime *runtime);
+
+typedef struct oar_device_report {
+    const char *name;
+    int is_cpu;
+    const char *const *places; /* each as it is written in a place list */
+    size_t place_count;
+} oar_device_report;
+
+typedef struct oar_plugin_report {
+    const char *name;
+    const char *path;    /* NULL if the file is missing */
+    const char *problem; /* why it did not load or has no device; NULL if it is usable */
+    const oar_device_report *const *devices;
+    size_t device_count;
+} oar_plugin_report;
+
+OAR_API size_t oar_runtime_plugin_count(const oar_runtime *runtime);
+
+/* Asks a plugin for its devices, which starts its driver. The report lasts as long as `runtime`. */
+OAR_API oar_status oar_runtime_plugin(oar_runtime *runtime, size_t index,
+                                      const oar_plugin_report **report);
+
+/* ---- Model: a network and its weights. Any thread may use it at any time. ---- */
+
+typedef struct oar_model oar_model;
+
+typedef struct oar_model_options {
+    uint32_t size;
+    int weights_optional; /* a model whose weights are absent opens, for inspection only */
+} oar_model_options;
+
+/* `path` is a model's file, or a folder that holds one model. A model with unsupported ops opens,
+ * so that they can be listed, but no predictor can be made of it. */
+OAR_API oar_status oar_model_open(const char *path, const oar_model_options *options,
+                                  oar_model **model);
+
+/* The same from the contents of a program file and of a combined weights file, which may be NULL.
+ * Neither is used after the call. */
+OAR_API oar_status oar_model_open_memory(const void *program, size_t program_size,
+                                         const void *weights, size_t weights_size,
+                                         const oar_model_options *options, oar_model **model);
+OAR_API void oar_model_destroy(oar_model *model);
+
+/* An input or output as the file declares it. The shape is a hint: what the ops accept runs. */
+typedef struct oar_tensor_info {
+    const char *name;
+    oar_dtype dtype;
+    oar_shape shape;
+} oar_tensor_info;
+
+typedef struct oar_op_usage {
+    const char *type; /* the format's own name, such as "conv2d" */
+    size_t count;
+    int is_supported;
+} oar_op_usage;
+
+typedef struct oar_model_info {
+    const char *format;
+    const oar_tensor_info *inputs;
+    const oar_tensor_info *outputs;
+    const oar_op_usage *ops; /* sorted by type */
+    size_t input_count, output_count, op_count;
+    uint64_t weight_bytes;
+    int has_weights;
+} oar_model_info;
+
+/* Lasts as long as `model`. */
+OAR_API const oar_model_info *oar_model_describe(const oar_model *model);
+
+/* ---- Predictor: runs a model. One thread at a time may use it, and that may be any. ---- */
+
+typedef struct oar_predictor oar_predictor;
+
+/* The graph passes, as bits. */
+enum {
+    OAR_PASS_CONSTANTS = 1 << 0, /* ops on constants run once */
+    OAR_PASS_SCALES = 1 << 1,    /* batch norm and scalar scales go into the weights */
+    OAR_PASS_EPILOGUES = 1 << 2, /* bias, residual and activation join their conv or matmul */
+    OAR_PASS_DEAD_CODE = 1 << 3  /* ops that no output needs are dropped */
+};
+
+/* Which tensors give up their memory after their last reader. */
+typedef int32_t oar_reuse;
+enum {
+    OAR_REUSE_KEEP_INPUTS, /* all but the inputs */
+    OAR_REUSE_NONE,
+    OAR_REUSE_ALL /* the inputs too, so those that are copied must be set before every run */
+};
+
+typedef struct oar_predictor_options {
+    uint32_t size;
+    /* Places by priority, such as "opencl:fp16:image,cpu_onednn". Each is
+     * PLUGIN[@DEVICE][:PRECISION[:LAYOUT]], where DEVICE is a number or a part of a name. "auto"
+     * is every device, accelerators first, but no driver that only runs on the CPU. A known
+     * plugin that this machine cannot use is passed over with a warning, as long as another listed
+     * place can be used. Default: the CPU plugins, at fp32. */
+    const char *places;
+    int strict;               /* an op that no listed place takes is an error */
+    int32_t threads;          /* default: what the process's affinity and cgroup quota allow */
+    uint32_t disabled_passes; /* OAR_PASS_ bits */
+    oar_reuse reuse;
+    /* Tensors to read after a run, by their names in the file. They follow the model's outputs. */
+    const char *const *fetches;
+    size_t fetch_count;
+} oar_predictor_options;
+
+OAR_API oar_status oar_predictor_create(oar_runtime *runtime, oar_model *model,
+                                        const oar_predictor_options *options,
+                                        oar_predictor **predictor);
+
+/* Makes a predictor that shares the plans and packed weights of `source`.
+ *
+ * The clone has its own inputs (not yet set), outputs and working memory, and may outlive
+ * `source`. Safe while another thread runs `source`. */
+OAR_API oar_status oar_predictor_clone(const oar_predictor *source, oar_predictor **clone);
+OAR_API void oar_predictor_destroy(oar_predictor *predictor);
+
+/* A row-major tensor in host memory. `data` is aligned for its elements. */
+typedef struct oar_tensor {
+    oar_dtype dtype;
+    oar_shape shape;
+    const void *data;
+} oar_tensor;
+
+/* Positions by name. Outputs are the model's, and then the fetches. */
+OAR_API oar_status oar_predictor_find_input(const oar_predictor *predictor, const char *name,
+                                            size_t *index);
+OAR_API oar_status oar_predictor_find_output(const oar_predictor *predictor, const char *name,
+                                             size_t *index);
+
+/* Copies `tensor` in. Its type must be the model's; its shape may change from run to run. */
+OAR_API oar_status oar_predictor_set_input(oar_predictor *predictor, size_t index,
+                                           const oar_tensor *tensor);
+
+/* The same with no copy: every run reads the caller's data, and never writes it, until the input
+ * is set again. */
+OAR_API oar_status oar_predictor_borrow_input(oar_predictor *predictor, size_t index,
+                                              const oar_tensor *tensor);
+
+/* Makes every run write an output into the caller's `buffer`, until this is called with NULL. A
+ * run fails if the output needs more than `capacity` bytes, or if the buffer overlaps a borrowed
+ * input or another output. */
+OAR_API oar_status oar_predictor_borrow_output(oar_predictor *predictor, size_t index, void *buffer,
+                                               size_t capacity);
+
+/* Runs the model, planning first if the input shapes are new. */
+OAR_API oar_status oar_predictor_run(oar_predictor *predictor);
+
+/* An output of the last run, if that succeeded. The data is valid until the next run. */
+OAR_API oar_status oar_predictor_output(const oar_predictor *predictor, size_t index,
+                                        oar_tensor *tensor);
+
+/* ---- Plans ---- */
+
+typedef struct oar_step_report {
+    const char *kind;   /* "compute", "layout", "precision" or "transfer" */
+    const char *op;     /* of the first node, such as "conv"; "convert" for the other kinds */
+    const char *detail; /* what it does in full, such as "conv+bias+relu" or "nchw -> image" */
+    const char *name;   /* the tensor of the model that it computes or converts */
+    const char *place;  /* such as "opencl:fp16:image" */
+    const char *kernel; /* the plugin's name for the candidate */
+    const char *reason; /* why it is there, with each better place's reason for declining */
+    size_t node_count;  /* above 1 for a fused block or a region */
+    uint64_t multiply_adds;
+    oar_dtype dtype; /* of its first output */
+    oar_shape shape;
+} oar_step_report;
+
+/* Working memory of one sort: intermediate tensors and scratch, without inputs and outputs. */
+typedef struct oar_memory_report {
+    uint64_t bytes;            /* as laid out */
+    uint64_t largest_live_set; /* the most that is in use during one step: the lower bound */
+} oar_memory_report;
+
+typedef struct oar_plan_report {
+    const oar_step_report *const *steps;
+    size_t step_count;
+    const oar_tensor_info *outputs; /* with their real shapes; the fetches too */
+    size_t output_count;
+    oar_memory_report buffers; /* host memory, and linear device memory */
+    oar_memory_report images;  /* two-dimensional device memory */
+} oar_plan_report;
+
+/* Does for the current inputs all that comes before running, and describes the result. The report
+ * is valid until the predictor next plans or runs. */
+OAR_API oar_status oar_predictor_plan(oar_predictor *predictor, const oar_plan_report **report);
+
+/* Totals over a predictor and all its clones. */
+typedef struct oar_counters {
+    uint32_t size; /* set by the caller */
+    int32_t threads;
+    uint64_t plans_made;
+    uint64_t constants_packed; /* packed by a plugin, or converted to another form */
+} oar_counters;
+
+OAR_API oar_status oar_predictor_counters(const oar_predictor *predictor, oar_counters *counters);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

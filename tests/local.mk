@@ -1,0 +1,19 @@
+# Each folder of C tests is one Check program.
+EXTRA_DIST += tests/cli tests/paddle tests/requirements.txt
+
+if HAVE_CHECK
+TEST_CPPFLAGS = $(CORE_CPPFLAGS) -I$(srcdir)/tests $(CHECK_CFLAGS) \
+	-DTEST_BUILD_FOLDER='"$(abs_builddir)"' -DTEST_SOURCE_FOLDER='"$(abs_srcdir)"'
+TEST_LIBS = tests/support/libsupport.la core/libcore.la $(CHECK_LIBS)
+
+include tests/support/local.mk
+include tests/api/local.mk
+include tests/core/local.mk
+include tests/host/local.mk
+include tests/import/local.mk
+include tests/onednn/local.mk
+include tests/opencl/local.mk
+include tests/places/local.mk
+
+TESTS += $(check_PROGRAMS)
+endif
