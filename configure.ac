@@ -6,6 +6,12 @@ AC_CONFIG_MACRO_DIRS([build-aux/m4])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+# Autoconf deletes "core", meaning a core dump, and trips over our folder of that name.
+rm () {
+    for oar_word; do shift; test "$oar_word" = core || set -- "$@" "$oar_word"; done
+    command rm "$@"
+}
+
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static dlopen])

@@ -1,6 +1,6 @@
 # The tests link libcore.la, where the internal functions are still visible.
 noinst_LTLIBRARIES += core/libcore.la
-core_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS) $(CORE_CFLAGS) -DOAR_BUILT_PLUGINS='"$(BUILT_PLUGINS)"'
+core_libcore_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS) -DOAR_BUILT_PLUGINS='"$(BUILT_PLUGINS)"'
 core_libcore_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 core_libcore_la_LIBADD = core/import/libimport.la $(CORE_LIBS) -lltdl -ldl -lm
 core_libcore_la_SOURCES = \

@@ -2,7 +2,7 @@
 EXTRA_DIST += tests/cli tests/paddle tests/requirements.txt
 
 if HAVE_CHECK
-TEST_CPPFLAGS = $(CORE_CPPFLAGS) -I$(srcdir)/tests $(CHECK_CFLAGS) \
+TEST_INCLUDES = $(CORE_INCLUDES) -I$(srcdir)/tests $(CHECK_CFLAGS) \
 	-DTEST_BUILD_FOLDER='"$(abs_builddir)"' -DTEST_SOURCE_FOLDER='"$(abs_srcdir)"'
 TEST_LIBS = tests/support/libsupport.la core/libcore.la $(CHECK_LIBS)
 

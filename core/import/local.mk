@@ -1,3 +1,3 @@
 noinst_LTLIBRARIES += core/import/libimport.la
-core_import_libimport_la_CPPFLAGS = $(CORE_CPPFLAGS) $(CORE_CFLAGS)
+core_import_libimport_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS)
 core_import_libimport_la_SOURCES = core/import/import.h core/import/lowering.h core/import/program.h

@@ -28,12 +28,9 @@
     X(CAST, cast)
 
 typedef int32_t oar_op;
-enum {
 #define OAR_X(id, name) OAR_OP_##id,
-    OAR_OPS(OAR_X)
+enum { OAR_OPS(OAR_X) OAR_OP_COUNT };
 #undef OAR_X
-        OAR_OP_COUNT
-};
 
 /* ---- Forms: how a tensor is held ---- */
 
@@ -89,12 +86,9 @@ typedef struct oar_convert_attrs {
     X(FLOOR, floor)                                                                                \
     X(CEIL, ceil)
 
-enum {
 #define OAR_X(id, name) OAR_UNARY_##id,
-    OAR_UNARY_KINDS(OAR_X)
+enum { OAR_UNARY_KINDS(OAR_X) OAR_UNARY_COUNT };
 #undef OAR_X
-        OAR_UNARY_COUNT
-};
 
 typedef struct oar_unary_attrs {
     int32_t kind;
@@ -113,12 +107,9 @@ typedef struct oar_unary_attrs {
     X(POW, pow)                                                                                    \
     X(PRELU, prelu) /* a < 0 ? a b : a */
 
-enum {
 #define OAR_X(id, name) OAR_BINARY_##id,
-    OAR_BINARY_KINDS(OAR_X)
+enum { OAR_BINARY_KINDS(OAR_X) OAR_BINARY_COUNT };
 #undef OAR_X
-        OAR_BINARY_COUNT
-};
 
 typedef struct oar_binary_attrs {
     int32_t kind;
@@ -176,12 +167,9 @@ typedef struct oar_matmul_attrs {
 
 #define OAR_POOL_KINDS(X) X(MAX, max) X(AVERAGE, average)
 
-enum {
 #define OAR_X(id, name) OAR_POOL_##id,
-    OAR_POOL_KINDS(OAR_X)
+enum { OAR_POOL_KINDS(OAR_X) OAR_POOL_COUNT };
 #undef OAR_X
-        OAR_POOL_COUNT
-};
 
 /* pool(x [N, C, spatial...]): the largest or the average of the taps that lie in x.
  *
@@ -201,12 +189,9 @@ typedef struct oar_pool_attrs {
  * max and min, an infinity or the integer type's bound), and a mean of NaN. */
 #define OAR_REDUCE_KINDS(X) X(SUM, sum) X(MEAN, mean) X(MAX, max) X(MIN, min) X(PRODUCT, product)
 
-enum {
 #define OAR_X(id, name) OAR_REDUCE_##id,
-    OAR_REDUCE_KINDS(OAR_X)
+enum { OAR_REDUCE_KINDS(OAR_X) OAR_REDUCE_COUNT };
 #undef OAR_X
-        OAR_REDUCE_COUNT
-};
 
 typedef struct oar_reduce_attrs {
     int32_t kind;
@@ -221,12 +206,9 @@ typedef struct oar_axis_attrs {
 
 #define OAR_RESIZE_KINDS(X) X(NEAREST, nearest) X(LINEAR, linear)
 
-enum {
 #define OAR_X(id, name) OAR_RESIZE_##id,
-    OAR_RESIZE_KINDS(OAR_X)
+enum { OAR_RESIZE_KINDS(OAR_X) OAR_RESIZE_COUNT };
 #undef OAR_X
-        OAR_RESIZE_COUNT
-};
 
 /* resize(x [N, C, spatial...]): each output position reads x at oar_resize_source. Nearest takes
  * the element at its floor, and linear mixes that one with the next by the fraction. Half-pixel

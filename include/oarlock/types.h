@@ -23,11 +23,9 @@
     X(BAD_PLUGIN, "a plugin broke the interface")
 
 typedef int32_t oar_status;
-enum {
 #define OAR_X(id, text) OAR_##id,
-    OAR_STATUSES(OAR_X)
+enum { OAR_STATUSES(OAR_X) };
 #undef OAR_X
-};
 
 /* Element types, with NumPy's names and their sizes. A bool is one byte, 0 or 1. */
 #define OAR_DTYPES(X)                                                                              \
@@ -43,11 +41,9 @@ enum {
     X(BOOL, "bool", 1)
 
 typedef int32_t oar_dtype;
-enum {
 #define OAR_X(id, name, size) OAR_##id,
-    OAR_DTYPES(OAR_X)
+enum { OAR_DTYPES(OAR_X) };
 #undef OAR_X
-};
 
 /* Bytes per element; 0 for a number that is no type. */
 static inline size_t oar_dtype_size(oar_dtype dtype)

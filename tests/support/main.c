@@ -1,0 +1,40 @@
+/* The main function of every Check program. */
+#include "support/test.h"
+
+#include <stdlib.h>
+
+/* Only a hang should reach this: sanitizers and emulated devices are slow. */
+#define TIMEOUT_SECONDS 900
+
+static SRunner *runner;
+
+void test_register(const char *file, const char *name, const TTest *test, int count)
+{
+    Suite *suite = suite_create(strrchr(file, '/') + 1);
+    TCase *tcase = tcase_create(name);
+
+    tcase_set_timeout(tcase, TIMEOUT_SECONDS);
+    tcase_add_loop_test(tcase, test, 0, count);
+    suite_add_tcase(suite, tcase);
+    if (runner)
+        srunner_add_suite(runner, suite);
+    else
+        runner = srunner_create(suite);
+}
+
+bool test_is_full(void)
+{
+    const char *full = getenv("OARLOCK_TEST_FULL");
+    return full && strcmp(full, "1") == 0;
+}
+
+int main(void)
+{
+    setenv("OARLOCK_PLUGIN_PATH", TEST_BUILD_FOLDER "/core/.libs/oarlock", 0);
+    setenv("OARLOCK_CACHE_DIR", TEST_BUILD_FOLDER "/tests/cache", 0);
+
+    srunner_run_all(runner, CK_ENV);
+    const int failures = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}
