@@ -1,0 +1,158 @@
+#include "device.h"
+
+#include "image.h"
+
+#include <stdio.h>
+
+#define MAX_PLATFORMS 16
+#define MAX_DEVICES 64
+#define TEXT_SIZE 256
+
+/* So that the kernels can multiply two lengths in an int. */
+#define MAX_IMAGE_SIDE 32768
+
+typedef struct found_device {
+    oar_device_info info;
+    cl_platform_id platform;
+    cl_device_id id;
+    char name[TEXT_SIZE];
+    char identity[4 * TEXT_SIZE];
+} found_device;
+
+/* The drivers are asked once in a process. */
+static struct {
+    pthread_once_t once;
+    found_device devices[MAX_DEVICES];
+    uint32_t count;
+    const char *why_none;
+} found = {.once = PTHREAD_ONCE_INIT};
+
+static const oar_place places[] = {{OAR_FLOAT32, LAYOUT_IMAGE}, {OAR_FLOAT16, LAYOUT_IMAGE}};
+
+/* A property of the given type; zero if the driver does not answer. */
+#define PROPERTY(id, type, name) (*(type *)read_property(id, name, &(type){0}, sizeof(type)))
+
+static void *read_property(cl_device_id id, cl_device_info name, void *value, size_t size)
+{
+    clGetDeviceInfo(id, name, size, value, NULL);
+    return value;
+}
+
+static bool is_usable(cl_device_id id)
+{
+    return PROPERTY(id, cl_bool, CL_DEVICE_AVAILABLE) &&
+           PROPERTY(id, cl_bool, CL_DEVICE_COMPILER_AVAILABLE) &&
+           PROPERTY(id, cl_bool, CL_DEVICE_IMAGE_SUPPORT) &&
+           PROPERTY(id, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= GROUP_SIZE;
+}
+
+static void add_device(cl_platform_id platform, cl_device_id id, bool is_cpu)
+{
+    found_device *device = &found.devices[found.count++];
+    char name[TEXT_SIZE] = "", version[TEXT_SIZE] = "";
+    char driver[TEXT_SIZE] = "", platform_version[TEXT_SIZE] = "";
+
+    read_property(id, CL_DEVICE_NAME, name, TEXT_SIZE);
+    read_property(id, CL_DEVICE_VERSION, version, TEXT_SIZE);
+    read_property(id, CL_DRIVER_VERSION, driver, TEXT_SIZE);
+    clGetPlatformInfo(platform, CL_PLATFORM_VERSION, TEXT_SIZE, platform_version, NULL);
+    snprintf(device->name, sizeof device->name, "%s", name);
+    snprintf(device->identity, sizeof device->identity, "%s\n%s\n%s\n%s", name, version,
+             driver, platform_version);
+
+    device->platform = platform;
+    device->id = id;
+    device->info = (oar_device_info){.size = sizeof device->info,
+                                     .name = device->name,
+                                     .places = places,
+                                     .place_count = sizeof places / sizeof *places,
+                                     .is_cpu = is_cpu};
+}
+
+static void add_devices(cl_platform_id platform, bool wants_cpus)
+{
+    cl_device_id ids[MAX_DEVICES];
+    cl_uint count = 0;
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count) != CL_SUCCESS)
+        return;
+
+    for (cl_uint i = 0; i < count && i < MAX_DEVICES && found.count < MAX_DEVICES; i++) {
+        const bool is_cpu = PROPERTY(ids[i], cl_device_type, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+        if (!is_usable(ids[i]))
+            found.why_none = "no OpenCL device has images, a compiler and work groups of 128";
+        else if (is_cpu == wants_cpus)
+            add_device(platform, ids[i], is_cpu);
+    }
+}
+
+static void find_devices(void)
+{
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint count = 0;
+    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS || count == 0) {
+        found.why_none = "no OpenCL driver is installed: the ICD loader finds no platform";
+        return;
+    }
+
+    found.why_none = "the OpenCL drivers find no device";
+    for (int wants_cpus = 0; wants_cpus <= 1; wants_cpus++)
+        for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++)
+            add_devices(platforms[i], wants_cpus);
+}
+
+oar_status list_device(uint32_t index, const oar_device_info **info)
+{
+    pthread_once(&found.once, find_devices);
+    if (found.count == 0)
+        return FAIL(OAR_BAD_PLACE, "%s", found.why_none);
+    if (index >= found.count)
+        return FAIL(OAR_BAD_PLACE, "the last OpenCL device is number %" PRIu32, found.count - 1);
+
+    *info = &found.devices[index].info;
+    return OAR_OK;
+}
+
+oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened)
+{
+    const oar_device_info *info;
+    TRY(list_device(index, &info));
+
+    const found_device *listed = &found.devices[index];
+    cl_device_id id = listed->id;
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)listed->platform, 0};
+    cl_int error;
+    cl_context context = clCreateContext(properties, 1, &id, NULL, NULL, &error);
+    TRY(check_driver(error, "open the device"));
+
+    opencl_device *device = core->allocate(sizeof *device);
+    if (!device) {
+        clReleaseContext(context);
+        return OAR_NO_MEMORY;
+    }
+    *device = (opencl_device){
+        .runtime = runtime,
+        .name = listed->name,
+        .identity = listed->identity,
+        .id = id,
+        .context = context,
+        .max_width = smaller(PROPERTY(id, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
+        .max_height = smaller(PROPERTY(id, size_t, CL_DEVICE_IMAGE2D_MAX_HEIGHT), MAX_IMAGE_SIDE),
+        .max_block_bytes = PROPERTY(id, cl_ulong, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .compute_units = PROPERTY(id, cl_uint, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .program_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    *opened = device;
+    return OAR_OK;
+}
+
+void close_device(void *opened)
+{
+    opencl_device *device = opened;
+
+    if (device->program)
+        clReleaseProgram(device->program);
+    clReleaseContext(device->context);
+    pthread_mutex_destroy(&device->program_lock);
+    core->free(device);
+}

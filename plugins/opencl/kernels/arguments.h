@@ -1,0 +1,139 @@
+/* What the host tells the kernels. This file is both C and OpenCL C.
+ *
+ * A kernel's parameters are its inputs, its output, its packed filter if it has one, and one of
+ * these structs. A size is the four axes of an image, as image.h describes them. */
+#ifndef OPENCL_KERNELS_ARGUMENTS_H
+#define OPENCL_KERNELS_ARGUMENTS_H
+
+#ifndef __OPENCL_C_VERSION__
+#include <CL/cl.h>
+typedef cl_int4 int4;
+#endif
+
+/* The one size of work group, since some drivers compile a kernel again for each. */
+#define GROUP_SIZE 128
+
+/* The pixels that a work item of conv or matmul computes. */
+#define TILE 4
+
+/* The operands that one launch of concat reads: as many as a pixel can come from. */
+#define CONCAT_PARTS 4
+
+#define GATHER_RANK 8
+
+enum {
+    AXIS_N,
+    AXIS_C,
+    AXIS_H,
+    AXIS_W,
+    /* Where an operand's axes are matched with the result's, there are two more choices: */
+    AXIS_SUMMED,
+    AXIS_NONE
+};
+
+typedef struct layout_arguments {
+    int4 size;
+    int4 strides; /* of the buffer, in elements */
+    int is_half;
+} layout_arguments;
+
+typedef struct precision_arguments {
+    int count;
+    int from_half;
+} precision_arguments;
+
+typedef struct unary_function {
+    int kind;
+    float alpha, beta;
+} unary_function;
+
+typedef struct unary_arguments {
+    int4 size;
+    unary_function function;
+} unary_arguments;
+
+/* An operand that is broadcast or transposed: `follows` gives the result's axis for each of its
+ * own. */
+typedef struct matched_operand {
+    int4 size;
+    int4 follows;
+} matched_operand;
+
+typedef struct binary_arguments {
+    int4 size;
+    matched_operand a, b;
+    int kind;
+} binary_arguments;
+
+typedef struct product_epilogue {
+    float scale;
+    int has_bias, has_residual;
+    unary_function activation;
+} product_epilogue;
+
+/* A window along one axis. Tap k of position i lies at (i * stride + k * dilation - pad) / divisor,
+ * if that is a whole number. Only a transposed convolution has a divisor above 1. */
+typedef struct window_axis {
+    int taps, stride, dilation, pad, divisor;
+    int pad_end;
+} window_axis;
+
+enum {
+    CONV_DENSE,     /* the four lanes of a result read the same input channels */
+    CONV_DEPTHWISE, /* each lane reads its own channel */
+    CONV_GROUPED    /* a group may start at any lane */
+};
+
+typedef struct conv_arguments {
+    int4 size, x_size;
+    window_axis rows, columns;
+    int method;
+    int depth; /* the packed filter's input channels */
+    int outputs_per_group;
+    int team_size;
+    product_epilogue epilogue;
+} conv_arguments;
+
+typedef struct matmul_arguments {
+    int4 size;
+    matched_operand a, b, bias;
+    int depth;
+    product_epilogue epilogue;
+} matmul_arguments;
+
+typedef struct pool_arguments {
+    int4 size, x_size;
+    window_axis rows, columns;
+    int is_average, count_padding, adaptive;
+    int team_size;
+} pool_arguments;
+
+/* For reduce and softmax. The elements of a box are combined, and `boxes` of them make up x. */
+typedef struct reduce_arguments {
+    int4 x_size, box, boxes;
+    int kind;
+    int team_size;
+} reduce_arguments;
+
+typedef struct resize_arguments {
+    int4 size, x_size;
+    float row_step, column_step, center, offset;
+    int is_linear;
+} resize_arguments;
+
+/* The result's row-major index has `rank` digits, fastest first, each below its count. Weighted by
+ * the strides, and from `start` on, they give the row-major index in x. */
+typedef struct gather_arguments {
+    int4 size, x_size;
+    int counts[GATHER_RANK], strides[GATHER_RANK];
+    int rank, start;
+} gather_arguments;
+
+/* One launch writes the box of the result that starts at `origin`. */
+typedef struct concat_arguments {
+    int4 size, origin, box;
+    int4 starts, lengths; /* of each part, along the axis */
+    int axis;
+} concat_arguments;
+
+#endif

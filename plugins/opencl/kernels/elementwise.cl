@@ -1,0 +1,110 @@
+/* Functions of one element or two. A NaN is kept, so that an overflow stays in sight. */
+
+static float4 larger(float4 a, float4 b)
+{
+    return select(b, a, (a > b) | isnan(a));
+}
+
+static float4 smaller(float4 a, float4 b)
+{
+    return select(b, a, (a < b) | isnan(a));
+}
+
+static float4 clip(float4 x, float low, float high)
+{
+    return smaller(larger(x, low), high);
+}
+
+static float4 sigmoid(float4 x)
+{
+    return 1 / (1 + exp(-x));
+}
+
+static float4 apply_unary(unary_function function, float4 x)
+{
+    const float a = function.alpha, b = function.beta;
+
+    switch (function.kind) {
+    case UNARY_LINEAR:
+        return a * x + b;
+    case UNARY_RELU:
+        return larger(x, 0);
+    case UNARY_LEAKY_RELU:
+        return select(x, a * x, x < 0);
+    case UNARY_CLIP:
+        return clip(x, a, b);
+    case UNARY_SIGMOID:
+        return sigmoid(x);
+    case UNARY_HARD_SIGMOID:
+        return clip(a * x + b, 0, 1);
+    case UNARY_SWISH:
+        return x * sigmoid(a * x);
+    case UNARY_HARD_SWISH:
+        return x * clip(a * x + b, 0, 1);
+    case UNARY_GELU:
+        return 0.5f * x * (1 + erf(x * M_SQRT1_2_F));
+    case UNARY_GELU_TANH: /* (1 + tanh(t)) / 2 is sigmoid(2 t) */
+        return x * sigmoid(M_SQRT2_F * M_2_SQRTPI_F * (x + 0.044715f * x * x * x));
+    case UNARY_ELU:
+        return select(x, a * expm1(x), x < 0);
+    case UNARY_SOFTPLUS:
+        return larger(x, 0) + log1p(exp(-fabs(x)));
+    case UNARY_TANH:
+        return tanh(x);
+    case UNARY_ERF:
+        return erf(x);
+    case UNARY_EXP:
+        return exp(x);
+    case UNARY_LOG:
+        return log(x);
+    case UNARY_SQRT:
+        return sqrt(x);
+    case UNARY_RECIPROCAL:
+        return 1 / x;
+    case UNARY_ABS:
+        return fabs(x);
+    case UNARY_FLOOR:
+        return floor(x);
+    case UNARY_CEIL:
+        return ceil(x);
+    default:
+        return x;
+    }
+}
+
+static float4 apply_binary(int kind, float4 a, float4 b)
+{
+    switch (kind) {
+    case BINARY_ADD:
+        return a + b;
+    case BINARY_SUB:
+        return a - b;
+    case BINARY_MUL:
+        return a * b;
+    case BINARY_DIV:
+        return a / b;
+    case BINARY_MAX:
+        return larger(a, b);
+    case BINARY_MIN:
+        return smaller(a, b);
+    case BINARY_POW:
+        return pow(a, b);
+    default:
+        return select(a, a * b, a < 0);
+    }
+}
+
+KERNEL unary(INPUT x, OUTPUT result, unary_arguments op)
+{
+    const int4 at = locate(op.size, item_number());
+    if (at.N < op.size.N)
+        store(result, op.size, at, apply_unary(op.function, load(x, op.size, at)));
+}
+
+KERNEL binary(INPUT a, INPUT b, OUTPUT result, binary_arguments op)
+{
+    const int4 at = locate(op.size, item_number());
+    if (at.N < op.size.N)
+        store(result, op.size, at,
+              apply_binary(op.kind, load_matched(a, op.a, at, 0), load_matched(b, op.b, at, 0)));
+}

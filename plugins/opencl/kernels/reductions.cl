@@ -1,0 +1,145 @@
+/* Pooling, reduction and softmax: a team combines many pixels into one. */
+
+static float neutral_value(int kind)
+{
+    return kind == REDUCE_MAX ? -INFINITY : kind == REDUCE_MIN ? INFINITY : kind == REDUCE_PRODUCT;
+}
+
+static float4 combine(int kind, float4 a, float4 b)
+{
+    return kind == REDUCE_MAX       ? larger(a, b)
+           : kind == REDUCE_MIN     ? smaller(a, b)
+           : kind == REDUCE_PRODUCT ? a * b
+                                    : a + b;
+}
+
+/* Gives each member the combination of its team's parts. The whole work group must call it. */
+static float4 combine_team(int kind, float4 part, work_team team, local float4 *parts)
+{
+    parts[get_local_id(0)] = part;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    float4 whole = parts[team.leader];
+    for (int id = team.leader + team.spacing; id < GROUP_SIZE; id += team.spacing)
+        whole = combine(kind, whole, parts[id]);
+    return whole;
+}
+
+/* The taps of one window along one axis. */
+typedef struct window_span {
+    int first, count, step; /* of those that lie in x */
+    int padded_count;       /* of those in x or its padding */
+} window_span;
+
+static int taps_before(window_axis window, int start, int end)
+{
+    return min(divide_up(max(end - start, 0), window.dilation), window.taps);
+}
+
+static window_span span_of(window_axis window, bool adaptive, int position, int positions,
+                           int length)
+{
+    window_span span;
+    if (adaptive) {
+        span.first = position * length / positions;
+        span.count = span.padded_count = divide_up((position + 1) * length, positions) - span.first;
+        span.step = 1;
+    } else {
+        const int start = position * window.stride - window.pad;
+        const int skipped = taps_before(window, start, 0);
+        span.first = start + skipped * window.dilation;
+        span.count = taps_before(window, start, length) - skipped;
+        span.step = window.dilation;
+        span.padded_count = taps_before(window, start, length + window.pad_end);
+    }
+    return span;
+}
+
+KERNEL pool(INPUT x, OUTPUT result, pool_arguments op)
+{
+    local float4 parts[GROUP_SIZE];
+    const work_team team = join_team(op.team_size);
+    const int4 at = locate(op.size, team.task);
+    const window_span rows = span_of(op.rows, op.adaptive, at.H, op.size.H, op.x_size.H);
+    const window_span columns = span_of(op.columns, op.adaptive, at.W, op.size.W, op.x_size.W);
+    const int taps = at.N < op.size.N ? rows.count * columns.count : 0;
+    const int kind = op.is_average ? REDUCE_SUM : REDUCE_MAX;
+
+    float4 pixel = neutral_value(kind);
+#pragma unroll 4
+    for (int tap = team.member; tap < taps; tap += team.size) {
+        const int h = rows.first + tap / columns.count * rows.step;
+        const int w = columns.first + tap % columns.count * columns.step;
+        pixel = combine(kind, pixel, load(x, op.x_size, (int4)(at.N, at.C, h, w)));
+    }
+    pixel = combine_team(kind, pixel, team, parts);
+
+    if (taps == 0)
+        pixel = op.is_average ? 0 : -FLT_MAX;
+    else if (op.is_average)
+        pixel /= op.count_padding ? (float)rows.padded_count * columns.padded_count : taps;
+    if (at.N < op.size.N && team.member == 0)
+        store(result, op.size, at, pixel);
+}
+
+/* Where a box holds several channels, the lanes of its pixels belong together too. */
+static float4 combine_lanes(int kind, float4 pixel, int4 box)
+{
+    if (box.C == 1)
+        return pixel;
+    pixel = combine(kind, pixel, pixel.s2301);
+    return combine(kind, pixel, pixel.s1032);
+}
+
+/* The pixels in the box at `origin`; none for a team that has no task. */
+static int box_pixels(reduce_arguments op, int4 origin)
+{
+    return origin.N < op.boxes.N ? pixel_count(op.box) : 0;
+}
+
+static float4 reduce_box(INPUT x, reduce_arguments op, int4 origin, work_team team,
+                         local float4 *parts)
+{
+    const float neutral = neutral_value(op.kind);
+    float4 part = neutral;
+
+    for (int i = team.member; i < box_pixels(op, origin); i += team.size) {
+        const int4 at = origin + locate(op.box, i);
+        part = combine(op.kind, part, pad_lanes(load(x, op.x_size, at), op.x_size, at, neutral));
+    }
+    return combine_lanes(op.kind, combine_team(op.kind, part, team, parts), op.box);
+}
+
+KERNEL reduce(INPUT x, OUTPUT result, reduce_arguments op)
+{
+    local float4 parts[GROUP_SIZE];
+    const work_team team = join_team(op.team_size);
+    const int4 origin = locate(op.boxes, team.task);
+
+    float4 pixel = reduce_box(x, op, origin, team, parts);
+    if (op.kind == REDUCE_MEAN)
+        pixel /= op.box.N * op.box.C * op.box.H * op.box.W;
+    if (origin.N < op.boxes.N && team.member == 0)
+        store(result, op.boxes, origin, pixel);
+}
+
+/* The kind is REDUCE_MAX. */
+KERNEL softmax(INPUT x, OUTPUT result, reduce_arguments op)
+{
+    local float4 maxima[GROUP_SIZE], sums[GROUP_SIZE];
+    const work_team team = join_team(op.team_size);
+    const int4 origin = locate(op.boxes, team.task);
+    const float4 largest = reduce_box(x, op, origin, team, maxima);
+
+    float4 sum = 0;
+    for (int i = team.member; i < box_pixels(op, origin); i += team.size) {
+        const int4 at = origin + locate(op.box, i);
+        sum += pad_lanes(exp(load(x, op.x_size, at) - largest), op.x_size, at, 0);
+    }
+    sum = combine_lanes(REDUCE_SUM, combine_team(REDUCE_SUM, sum, team, sums), op.box);
+
+    for (int i = team.member; i < box_pixels(op, origin); i += team.size) {
+        const int4 at = origin + locate(op.box, i);
+        store(result, op.x_size, at, exp(load(x, op.x_size, at) - largest) / sum);
+    }
+}

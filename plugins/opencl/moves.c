@@ -1,0 +1,138 @@
+/* Recipes for kernels/moves.cl. */
+#include "recipe.h"
+
+#include <string.h>
+
+_Static_assert(GATHER_RANK >= OAR_MAX_RANK, "gather needs a digit for each axis");
+
+static float resize_step(const oar_node *node, int axis)
+{
+    const int entry = spatial_entry(node, axis);
+    return entry < 0 ? 0 : node->attrs.resize.steps[entry];
+}
+
+oar_status describe_resize(const oar_node *node, node_recipe *recipe)
+{
+    const oar_resize_attrs *attrs = &node->attrs.resize;
+    TRY(check_planar(node));
+
+    const resize_arguments resize = {.size = image_size(&node->outputs[0]->shape),
+                                     .x_size = image_size(&node->inputs[0]->shape),
+                                     .row_step = resize_step(node, AXIS_H),
+                                     .column_step = resize_step(node, AXIS_W),
+                                     .center = attrs->center,
+                                     .offset = attrs->offset,
+                                     .is_linear = attrs->kind == OAR_RESIZE_LINEAR};
+    add_launch(recipe, &(kernel_launch){.kernel = "resize",
+                                        .items = pixel_count(resize.size),
+                                        .input_count = 1,
+                                        ARGUMENTS(resize)});
+    return OAR_OK;
+}
+
+/* How far the row-major index in x moves with one step along an axis of the result. */
+static int64_t source_stride(const oar_node *node, int32_t axis)
+{
+    const oar_shape *x = &node->inputs[0]->shape, *result = &node->outputs[0]->shape;
+
+    switch (node->op) {
+    case OAR_OP_TRANSPOSE:
+        return oar_shape_product(x, node->attrs.transpose.order[axis] + 1, x->rank);
+    case OAR_OP_SLICE:
+        return node->attrs.slice.steps[axis] * oar_shape_product(x, axis + 1, x->rank);
+    case OAR_OP_EXPAND:
+        return x->dims[axis] == 1 ? 0 : oar_shape_product(x, axis + 1, x->rank);
+    default:
+        return oar_shape_product(result, axis + 1, result->rank);
+    }
+}
+
+/* Each digit costs the kernel a division, so one that continues the last is merged with it. */
+static void add_digit(gather_arguments *gather, int64_t count, int64_t stride)
+{
+    const int last = gather->rank - 1;
+
+    if (last >= 0 && stride == (int64_t)gather->counts[last] * gather->strides[last]) {
+        gather->counts[last] *= (int)count;
+    } else {
+        gather->counts[gather->rank] = count;
+        gather->strides[gather->rank++] = stride;
+    }
+}
+
+oar_status describe_gather(const oar_node *node, node_recipe *recipe)
+{
+    const oar_value *x = node->inputs[0];
+    const oar_shape *result = &node->outputs[0]->shape;
+    gather_arguments gather = {.size = image_size(result), .x_size = image_size(&x->shape)};
+
+    /* A constant is no view, since its image may have another precision than the result's. */
+    if (node->op == OAR_OP_RESHAPE && !x->is_constant &&
+        memcmp(gather.size.s, gather.x_size.s, sizeof gather.size.s) == 0) {
+        recipe->name = "view";
+        return OAR_OK;
+    }
+
+    for (int32_t axis = result->rank - 1; axis >= 0; axis--) {
+        if (result->dims[axis] > 1)
+            add_digit(&gather, result->dims[axis], source_stride(node, axis));
+        if (node->op == OAR_OP_SLICE)
+            gather.start += (int)(node->attrs.slice.starts[axis] *
+                                  oar_shape_product(&x->shape, axis + 1, x->shape.rank));
+    }
+    add_launch(recipe, &(kernel_launch){.kernel = "gather",
+                                        .items = pixel_count(gather.size),
+                                        .input_count = 1,
+                                        ARGUMENTS(gather)});
+    return OAR_OK;
+}
+
+static int part_length(const oar_node *node, uint32_t part)
+{
+    return part < node->input_count ? node->inputs[part]->shape.dims[node->attrs.concat.axis] : 0;
+}
+
+/* Writes the result from position `done` on, as far as the parts from `first` on fill whole pixels.
+ * Part `first` begins at `start`. Returns the position that is reached. */
+static int launch_concat(const oar_node *node, uint32_t first, int start, int done,
+                         node_recipe *recipe)
+{
+    const oar_shape *result = &node->outputs[0]->shape;
+    const int axis = image_axis(result->rank, node->attrs.concat.axis);
+    const concat_arguments concat = {
+        .size = image_size(result), .box = image_size(result), .axis = axis};
+    kernel_launch launch = {.kernel = "concat", .input_count = CONCAT_PARTS, ARGUMENTS(concat)};
+
+    int end = start;
+    for (uint32_t i = 0; i < CONCAT_PARTS; i++) {
+        launch.inputs[i] = smaller(first + i, node->input_count - 1);
+        launch.arguments.concat.starts.s[i] = end;
+        launch.arguments.concat.lengths.s[i] = part_length(node, first + i);
+        end += launch.arguments.concat.lengths.s[i];
+    }
+    if (axis == AXIS_C && end < concat.size.s[axis])
+        end -= end % 4;
+
+    launch.arguments.concat.origin.s[axis] = done;
+    launch.arguments.concat.box.s[axis] = end - done;
+    launch.items = pixel_count(launch.arguments.concat.box);
+    add_launch(recipe, &launch);
+    return end;
+}
+
+oar_status describe_concat(const oar_node *node, node_recipe *recipe)
+{
+    const oar_shape *result = &node->outputs[0]->shape;
+    const int32_t axis = node->attrs.concat.axis;
+    if (result->dims[axis] == 1)
+        return describe_gather(node, recipe);
+    TRY(check_rows(result, 1u << axis, "joined"));
+
+    uint32_t first = 0;
+    for (int start = 0, done = 0; done < result->dims[axis];) {
+        while (start + part_length(node, first) <= done)
+            start += part_length(node, first++);
+        done = launch_concat(node, first, start, done, recipe);
+    }
+    return OAR_OK;
+}

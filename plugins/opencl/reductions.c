@@ -1,0 +1,70 @@
+/* Recipes for kernels/reductions.cl. */
+#include "recipe.h"
+
+/* About how many taps of a window lie in x, along one axis. */
+static int64_t taps_in_x(const pool_arguments *pool, const window_axis *window, int axis)
+{
+    const int64_t length = pool->x_size.s[axis];
+    return pool->adaptive ? divide_up(length, pool->size.s[axis]) : smaller(window->taps, length);
+}
+
+oar_status describe_pool(const oar_node *node, node_recipe *recipe)
+{
+    const oar_pool_attrs *attrs = &node->attrs.pool;
+    pool_arguments pool = {.size = image_size(&node->outputs[0]->shape),
+                           .x_size = image_size(&node->inputs[0]->shape),
+                           .is_average = attrs->kind == OAR_POOL_AVERAGE,
+                           .count_padding = attrs->count_padding,
+                           .adaptive = attrs->adaptive};
+
+    TRY(check_planar(node));
+    if (!attrs->adaptive) {
+        TRY(describe_window(node, &attrs->window, AXIS_H, &pool.rows));
+        TRY(describe_window(node, &attrs->window, AXIS_W, &pool.columns));
+    }
+
+    const int64_t windows = pixel_count(pool.size);
+    const int64_t taps =
+        taps_in_x(&pool, &pool.rows, AXIS_H) * taps_in_x(&pool, &pool.columns, AXIS_W);
+    pool.team_size = team_size(recipe->device, windows, taps);
+    add_launch(recipe, &(kernel_launch){.kernel = "pool",
+                                        .items = windows * pool.team_size,
+                                        .input_count = 1,
+                                        ARGUMENTS(pool)});
+    return OAR_OK;
+}
+
+static oar_status launch_over_boxes(const oar_node *node, const char *kernel, int kind,
+                                    uint32_t axes, node_recipe *recipe)
+{
+    const oar_shape *x = &node->inputs[0]->shape;
+    TRY(check_rows(x, axes, "reduced"));
+
+    oar_shape box = *x, boxes = *x;
+    for (int32_t axis = 0; axis < x->rank; axis++)
+        (axes >> axis & 1 ? &boxes : &box)->dims[axis] = 1;
+
+    reduce_arguments reduce = {.x_size = image_size(x),
+                               .box = image_size(&box),
+                               .boxes = image_size(&boxes),
+                               .kind = kind};
+    const int64_t tasks = pixel_count(reduce.boxes);
+    reduce.team_size = team_size(recipe->device, tasks, pixel_count(reduce.box));
+    add_launch(recipe, &(kernel_launch){.kernel = kernel,
+                                        .items = tasks * reduce.team_size,
+                                        .input_count = 1,
+                                        ARGUMENTS(reduce)});
+    return OAR_OK;
+}
+
+oar_status describe_reduce(const oar_node *node, node_recipe *recipe)
+{
+    const oar_reduce_attrs *attrs = &node->attrs.reduce;
+    return launch_over_boxes(node, "reduce", attrs->kind, attrs->axes, recipe);
+}
+
+oar_status describe_softmax(const oar_node *node, node_recipe *recipe)
+{
+    const uint32_t axes = 1u << node->attrs.softmax.axis;
+    return launch_over_boxes(node, "softmax", OAR_REDUCE_MAX, axes, recipe);
+}
