@@ -1,0 +1,126 @@
+/* The reference plugin: every op, in plain C, on row-major tensors in host memory.
+ *
+ * It keeps no state and packs nothing. An op is a function of one host_call, and a row of the table
+ * in plugin.c. Each output element is computed by one thread, in an order that only the shapes
+ * decide, so the bits do not depend on the number of threads. */
+#ifndef HOST_H
+#define HOST_H
+
+#include <oarlock/plugin.h>
+
+#include <stdbool.h>
+
+/* Ops that need room for partial results take this many elements at a time, on the stack. */
+#define HOST_CHUNK 256
+
+#define HOST_X(id, name, size) HOST_COUNTS_##id,
+enum { OAR_DTYPES(HOST_X) HOST_DTYPE_COUNT };
+#undef HOST_X
+
+extern const oar_core *host_core;
+
+/* ---- One run of one node ---- */
+
+typedef struct host_call {
+    const oar_attrs *attrs;
+    const oar_binding *binding;
+} host_call;
+
+/* An operand; all zeros if an optional one is absent. */
+typedef struct host_tensor {
+    void *data;
+    oar_dtype dtype;
+    const oar_shape *shape;
+} host_tensor;
+
+host_tensor host_input(const host_call *call, uint32_t index);
+host_tensor host_output(const host_call *call, uint32_t index);
+
+static inline void *host_element(const host_tensor *tensor, int64_t index)
+{
+    return (char *)tensor->data + index * (int64_t)oar_dtype_size(tensor->dtype);
+}
+
+/* Does items [0, count), on the run's threads if that pays. An item takes about `cost` steps. */
+void host_parallel(const host_call *call, int64_t count, int64_t cost, oar_loop_fn *body,
+                   void *context);
+
+/* ---- The ops ---- */
+
+typedef void host_op_fn(const host_call *call);
+
+/* Each op of the set is a function host_NAME, unless it is offered as a view. */
+#define HOST_X(id, name) host_op_fn host_##name;
+OAR_OPS(HOST_X)
+#undef HOST_X
+
+/* transpose, of an input that is held with `shape`. */
+void host_permute(const host_call *call, const oar_shape *shape, const int32_t *order);
+
+/* Completes the plain `candidate` and proposes it, or declines. Most ops need none. */
+typedef oar_status host_offer_fn(const oar_request *request, oar_candidate *candidate);
+
+host_offer_fn host_offer_binary, host_offer_convert, host_offer_reduce, host_offer_resize;
+
+/* Proposes `candidate`, letting the output overwrite any input that is just as large. */
+host_offer_fn host_offer_in_place;
+
+/* Declines the request because `what` is not defined for the type of its first input. */
+oar_status host_decline_type(const oar_request *request, const char *what);
+
+/* ---- Ranges ---- */
+
+typedef struct host_range {
+    int64_t first, count;
+} host_range;
+
+static inline int64_t host_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t host_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* How many pieces of `size` it takes to cover `total`. */
+static inline int64_t host_piece_count(int64_t total, int64_t size)
+{
+    return (total + size - 1) / size;
+}
+
+/* One of those pieces; the last may be short. */
+static inline host_range host_piece(int64_t total, int64_t size, int64_t index)
+{
+    return (host_range){index * size, host_min(size, total - index * size)};
+}
+
+/* ---- Rows of elements, which the ops lend to one another ---- */
+
+/* y[i] = function(x[i]). `y` may be `x`. */
+void host_unary_row(const oar_unary_attrs *function, float *y, const float *x, int64_t count);
+
+/* y[i] = a[i * a_step] KIND b[i * b_step], where `y` may be `a` or `b`.
+ * A step is 0 or 1, and both are 0 only for a single element. */
+typedef void host_binary_fn(void *y, const void *a, int64_t a_step, const void *b, int64_t b_step,
+                            int64_t count);
+
+/* NULL if the kind has no meaning for the type. */
+host_binary_fn *host_binary_row(int32_t kind, oar_dtype dtype);
+
+/* Every element fits exactly in its type's wide type: float64 for floats, int64 for the rest. */
+typedef union host_wide {
+    double real;
+    int64_t integer;
+} host_wide;
+
+oar_dtype host_wide_dtype(oar_dtype dtype);
+
+/* y[i] = x[i * step], from `dtype` to its wide type. */
+void host_widen(host_wide *y, const void *x, oar_dtype dtype, int64_t step, int64_t count);
+
+/* y[i] = x[i], from either wide type to any `dtype`, by the rules of cast. */
+void host_narrow(void *y, oar_dtype dtype, const host_wide *x, oar_dtype wide, int64_t count);
+
+#endif

@@ -1,0 +1,61 @@
+/* matmul: the matrix product, with a walk that broadcasts the batch axes. */
+#include "product.h"
+#include "walk.h"
+
+typedef struct matmul_job {
+    const float *a, *b;
+    host_walk batches;
+    int64_t term_step, column_step; /* of b */
+} matmul_job;
+
+static const float *matrix_of_a(const void *context, int64_t batch)
+{
+    const matmul_job *job = context;
+    return job->a + host_walk_seek(&job->batches, batch).offsets[HOST_A];
+}
+
+static void panel_of_b(const void *context, int64_t batch, host_range terms, host_range columns,
+                       host_panel *panel)
+{
+    const matmul_job *job = context;
+    const float *b = job->b + host_walk_seek(&job->batches, batch).offsets[HOST_B] +
+                     terms.first * job->term_step + columns.first * job->column_step;
+
+    for (int64_t term = 0; term < terms.count; term++)
+        for (int64_t column = 0; column < columns.count; column++)
+            panel->at[term][column] = b[term * job->term_step + column * job->column_step];
+}
+
+void host_matmul(const host_call *call)
+{
+    const oar_matmul_attrs *matmul = &call->attrs->matmul;
+    const host_tensor a = host_input(call, OAR_PRODUCT_X), b = host_input(call, OAR_PRODUCT_WEIGHT);
+    const oar_shape *y = host_output(call, 0).shape;
+    const int64_t rows = y->dims[y->rank - 2], columns = y->dims[y->rank - 1];
+    const int64_t terms = a.shape->dims[y->rank - (matmul->transpose_a ? 2 : 1)];
+
+    matmul_job job = {
+        .a = a.data,
+        .b = b.data,
+        .batches = host_walk_over(y),
+        .term_step = matmul->transpose_b ? 1 : columns,
+        .column_step = matmul->transpose_b ? terms : 1,
+    };
+    host_walk_follow(&job.batches, HOST_A, a.shape);
+    host_walk_follow(&job.batches, HOST_B, b.shape);
+    job.batches.depth -= 2;
+
+    const host_product product = {
+        .batches = host_walk_count(&job.batches),
+        .rows = rows,
+        .terms = terms,
+        .columns = columns,
+        .row_step = matmul->transpose_a ? 1 : terms,
+        .term_step = matmul->transpose_a ? rows : 1,
+        .has_column_bias = true,
+        .left = matrix_of_a,
+        .right = panel_of_b,
+        .context = &job,
+    };
+    host_multiply(call, &product);
+}

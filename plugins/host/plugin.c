@@ -1,0 +1,152 @@
+/* The plugin's table, and the table of its ops. */
+#include "host.h"
+
+const oar_core *host_core;
+
+/* ---- The ops ---- */
+
+#define TYPE(dtype) (UINT32_C(1) << (dtype))
+#define FLOAT32 TYPE(OAR_FLOAT32)
+#define ANY_TYPE UINT32_MAX
+
+typedef struct host_op {
+    host_op_fn *run;
+    uint32_t types;       /* that the first input may have */
+    host_offer_fn *offer; /* NULL: the plain candidate */
+} host_op;
+
+static oar_status offer_view(const oar_request *request, oar_candidate *candidate)
+{
+    candidate->is_view = true;
+    return host_core->propose(request, candidate);
+}
+
+static const host_op ops[OAR_OP_COUNT] = {
+    [OAR_OP_CONVERT] = {host_convert, ANY_TYPE, host_offer_convert},
+    [OAR_OP_CONV] = {host_conv, FLOAT32, NULL},
+    [OAR_OP_CONV_TRANSPOSE] = {host_conv_transpose, FLOAT32, NULL},
+    [OAR_OP_MATMUL] = {host_matmul, FLOAT32, NULL},
+    [OAR_OP_POOL] = {host_pool, FLOAT32, NULL},
+    [OAR_OP_UNARY] = {host_unary, FLOAT32, host_offer_in_place},
+    [OAR_OP_BINARY] = {host_binary, ANY_TYPE, host_offer_binary},
+    [OAR_OP_REDUCE] = {host_reduce, ANY_TYPE, host_offer_reduce},
+    [OAR_OP_SOFTMAX] = {host_softmax, FLOAT32, host_offer_in_place},
+    [OAR_OP_RESIZE] = {host_resize, ANY_TYPE, host_offer_resize},
+    [OAR_OP_CONCAT] = {host_concat, ANY_TYPE, NULL},
+    [OAR_OP_RESHAPE] = {NULL, ANY_TYPE, offer_view},
+    [OAR_OP_TRANSPOSE] = {host_transpose, ANY_TYPE, NULL},
+    [OAR_OP_SLICE] = {host_slice, ANY_TYPE, NULL},
+    [OAR_OP_EXPAND] = {host_expand, ANY_TYPE, NULL},
+    [OAR_OP_CAST] = {host_cast, ANY_TYPE, host_offer_in_place},
+};
+
+#define HOST_X(id, name) #name,
+static const char *const op_names[] = {OAR_OPS(HOST_X)};
+#undef HOST_X
+
+/* ---- Offering ---- */
+
+oar_status host_decline_type(const oar_request *request, const char *what)
+{
+    return host_core->fail(OAR_UNSUPPORTED, "%s does not take %s", what,
+                           oar_dtype_name(request->inputs[0]->dtype));
+}
+
+oar_status host_offer_in_place(const oar_request *request, oar_candidate *candidate)
+{
+    const oar_value *output = request->outputs[0];
+
+    for (uint32_t i = 0; i < request->input_count; i++) {
+        const oar_value *input = request->inputs[i];
+        if (oar_shape_equal(&input->shape, &output->shape) &&
+            oar_dtype_size(input->dtype) == oar_dtype_size(output->dtype))
+            candidate->in_place |= UINT32_C(1) << i;
+    }
+    return host_core->propose(request, candidate);
+}
+
+static oar_status offer(void *device, const oar_request *request)
+{
+    (void)device;
+    const oar_op op = request->nodes[0]->op;
+    if (op >= OAR_OP_COUNT || !ops[op].types)
+        return host_core->fail(OAR_UNSUPPORTED, "op number %d is newer than this plugin", op);
+    if (!(ops[op].types & TYPE(request->inputs[0]->dtype)))
+        return host_decline_type(request, op_names[op]);
+
+    oar_candidate candidate = {.size = sizeof candidate, .name = op_names[op]};
+    return ops[op].offer ? ops[op].offer(request, &candidate)
+                         : host_core->propose(request, &candidate);
+}
+
+/* ---- Running ---- */
+
+/* Waking the team takes about as long as this many steps of a loop. */
+#define STEPS_WORTH_A_TEAM 32768
+
+static host_tensor tensor_of(const oar_operand *operand, const oar_buffer *buffer)
+{
+    if (!operand->value)
+        return (host_tensor){0};
+    return (host_tensor){buffer->base, operand->form.dtype, &operand->value->shape};
+}
+
+host_tensor host_input(const host_call *call, uint32_t index)
+{
+    return tensor_of(&call->binding->candidate->inputs[index], &call->binding->inputs[index]);
+}
+
+host_tensor host_output(const host_call *call, uint32_t index)
+{
+    return tensor_of(&call->binding->candidate->outputs[index], &call->binding->outputs[index]);
+}
+
+void host_parallel(const host_call *call, int64_t count, int64_t cost, oar_loop_fn *body,
+                   void *context)
+{
+    const bool is_large = count > 1 && cost > STEPS_WORTH_A_TEAM / count;
+    host_core->parallel_for(is_large ? call->binding->threads : 1, count, body, context);
+}
+
+static oar_status run(void *instance, const oar_binding *binding)
+{
+    (void)instance;
+    const oar_node *node = binding->candidate->nodes[0];
+
+    ops[node->op].run(&(host_call){&node->attrs, binding});
+    return OAR_OK;
+}
+
+/* ---- The plugin ---- */
+
+static oar_status list(uint32_t index, const oar_device_info **info)
+{
+    static const oar_place place = {OAR_FLOAT32, OAR_LAYOUT_NCHW};
+    static const oar_device_info device = {
+        .size = sizeof device,
+        .name = "the processor, in plain C",
+        .places = &place,
+        .place_count = 1,
+        .is_cpu = true,
+    };
+
+    if (index > 0)
+        return host_core->fail(OAR_BAD_PLACE, "there is only one device");
+    *info = &device;
+    return OAR_OK;
+}
+
+const oar_plugin *oar_plugin_entry(const oar_core *core)
+{
+    static const oar_plugin plugin = {
+        .size = sizeof plugin,
+        .version = OAR_PLUGIN_VERSION,
+        .role = OAR_ROLE_REFERENCE,
+        .list = list,
+        .offer = offer,
+        .run = run,
+    };
+
+    host_core = core;
+    return &plugin;
+}
