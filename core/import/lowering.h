@@ -13,7 +13,13 @@ struct oar_lowering {
     const oar_source_op *source;
     int32_t variant;          /* of the rule */
     const oar_value **values; /* what each variable holds now, by its index */
+    bool *consulted;          /* for each slot of operands, whether the rule has asked for it */
 };
+
+/* What a variable holds now; NULL if it is no weight and nothing has assigned it. */
+const oar_value *oar__current_value(oar_lowering *op, const oar_variable *variable);
+
+/* ---- Operands and results. An operand that the rule never asks for is refused. ---- */
 
 /* The one operand in a slot. An empty slot counts as absent. */
 const oar_value *oar__operand(oar_lowering *op, const char *slot);
@@ -22,5 +28,53 @@ const oar_value *const *oar__operand_list(oar_lowering *op, const char *slot, si
 
 /* Assigns the result at `position` of a slot, if the model has a variable there. */
 void oar__set_result(oar_lowering *op, const char *slot, size_t position, const oar_value *value);
+size_t oar__result_count(const oar_lowering *op, const char *slot);
+
+/* ---- Attributes ----
+ *
+ * A slot of operands can stand in for the attribute of its name, with their elements as its
+ * numbers. An empty list counts as absent, and an absent attribute gives `fallback`. */
+
+typedef struct oar_integer_list {
+    const int64_t *items;
+    size_t count;
+} oar_integer_list;
+
+typedef struct oar_number_list {
+    const double *items;
+    size_t count;
+} oar_number_list;
+
+/* One of the words that an attribute may hold. A list of them ends with a NULL word. */
+typedef struct oar_choice {
+    const char *word;
+    int32_t meaning;
+} oar_choice;
+
+bool oar__is_given(oar_lowering *op, const char *name);
+
+/* For an attribute with two sources: `preferred` if that is given, else `other`. */
+const char *oar__either(oar_lowering *op, const char *preferred, const char *other);
+
+oar_integer_list oar__integer_list(oar_lowering *op, const char *name);
+oar_number_list oar__number_list(oar_lowering *op, const char *name);
+int64_t oar__integer(oar_lowering *op, const char *name, int64_t fallback);
+double oar__number(oar_lowering *op, const char *name, double fallback);
+bool oar__flag(oar_lowering *op, const char *name, bool fallback);
+const char *oar__text(oar_lowering *op, const char *name, const char *fallback);
+
+/* The meaning of the attribute's word; that of the first choice if it is absent. */
+int32_t oar__choose(oar_lowering *op, const char *name, const oar_choice *choices);
+
+/* Fills `sizes` with exactly `count` numbers from `least` to INT32_MAX, or else with `least`. */
+void oar__sizes(oar_lowering *op, const char *name, size_t count, int32_t least, int32_t *sizes);
+
+/* These refuse, with the attribute's name, unless the count or the value is as required. */
+void oar__require_count(oar_lowering *op, const char *name, size_t count, size_t required);
+int64_t oar__in_range(oar_lowering *op, const char *name, int64_t value, int64_t least,
+                      int64_t most);
+
+/* Refuses a feature that no rule provides, if the attribute is anything but zero or empty. */
+void oar__require_off(oar_lowering *op, const char *name);
 
 #endif

@@ -45,8 +45,8 @@ typedef struct oar_rule {
 
 typedef struct oar_source_op {
     const char *type;
-    const oar_rule *rule; /* NULL if the op is unsupported */
-    const oar_slot *inputs, *outputs;
+    const oar_rule *rule;             /* NULL if the op is unsupported */
+    const oar_slot *inputs, *outputs; /* the main result, which names the op, comes first */
     const oar_attribute *attributes;
     size_t input_count, output_count, attribute_count;
 } oar_source_op;

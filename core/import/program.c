@@ -1,0 +1,135 @@
+#include "import/program.h"
+
+#include "base/shape.h"
+#include "base/status.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void oar__program_clear(oar_program *program)
+{
+    oar__arena_clear(&program->arena);
+    *program = (oar_program){0};
+}
+
+static oar_key name_key(const char *name)
+{
+    return oar__hash(name, strlen(name));
+}
+
+oar_variable *oar__declare(oar_program *program, const char *name)
+{
+    oar_arena *arena = &program->arena;
+    const oar_key key = name_key(name);
+    oar_variable *variable = oar__map_find(&program->variables_by_name, key);
+    if (variable)
+        return variable;
+
+    const char *copy = oar__arena_copy(arena, name, strlen(name) + 1);
+    variable = OAR_NEW(arena, oar_variable, 1);
+    if (!copy || !variable)
+        return NULL;
+    variable->declared = (oar_tensor_info){.name = copy, .shape.rank = -1};
+    variable->index = program->variables.count;
+
+    const bool added = OAR_APPEND(arena, program->variables, variable) &&
+                       oar__map_put(arena, &program->variables_by_name, key, variable);
+    return added ? variable : NULL;
+}
+
+const oar_variable *oar__find_variable(const oar_program *program, const char *name)
+{
+    return oar__map_find(&program->variables_by_name, name_key(name));
+}
+
+static const oar_tensor_info *describe_tensors(oar_arena *arena,
+                                               const oar_variable *const *variables, size_t count)
+{
+    oar_tensor_info *tensors = OAR_NEW(arena, oar_tensor_info, count);
+    for (size_t i = 0; tensors && i < count; i++)
+        tensors[i] = variables[i]->declared;
+    return tensors;
+}
+
+/* An op type can be supported in some uses only, so the unsupported uses get their own entry. */
+static int compare_usages(const void *left, const void *right)
+{
+    const oar_op_usage *a = left, *b = right;
+    const int order = strcmp(a->type, b->type);
+    return order ? order : a->is_supported - b->is_supported;
+}
+
+static oar_status count_ops(oar_program *program)
+{
+    oar_op_usage *usages = OAR_NEW(&program->arena, oar_op_usage, program->ops.count);
+    if (!usages)
+        return OAR_NO_MEMORY;
+
+    for (size_t i = 0; i < program->ops.count; i++) {
+        const oar_source_op *op = &program->ops.items[i];
+        usages[i] = (oar_op_usage){.type = op->type, .count = 1, .is_supported = op->rule != NULL};
+    }
+    qsort(usages, program->ops.count, sizeof *usages, compare_usages);
+
+    size_t count = 0;
+    for (size_t i = 0; i < program->ops.count; i++) {
+        if (count && compare_usages(&usages[count - 1], &usages[i]) == 0)
+            usages[count - 1].count++;
+        else
+            usages[count++] = usages[i];
+    }
+    program->info.ops = usages;
+    program->info.op_count = count;
+    return OAR_OK;
+}
+
+oar_status oar__program_finish(oar_program *program, const char *format)
+{
+    oar_model_info *info = &program->info;
+
+    *info = (oar_model_info){
+        .format = format,
+        .inputs = describe_tensors(&program->arena, program->inputs.items, program->inputs.count),
+        .outputs =
+            describe_tensors(&program->arena, program->outputs.items, program->outputs.count),
+        .input_count = program->inputs.count,
+        .output_count = program->outputs.count,
+        .has_weights = true,
+    };
+    if (!info->inputs || !info->outputs)
+        return OAR_NO_MEMORY;
+
+    for (size_t i = 0; i < program->variables.count; i++) {
+        const oar_variable *variable = program->variables.items[i];
+        if (!variable->is_weight)
+            continue;
+        info->weight_bytes +=
+            oar__tensor_bytes(variable->declared.dtype, &variable->declared.shape);
+        if (!variable->data)
+            info->has_weights = false;
+    }
+    return count_ops(program);
+}
+
+oar_status oar__program_check_runnable(const oar_program *program)
+{
+    char types[OAR_MESSAGE_SIZE];
+    size_t length = 0, unsupported = 0;
+
+    for (size_t i = 0; i < program->info.op_count; i++) {
+        const oar_op_usage *usage = &program->info.ops[i];
+        if (usage->is_supported)
+            continue;
+        if (length < sizeof types)
+            length += (size_t)snprintf(types + length, sizeof types - length, "%s%s",
+                                       unsupported ? ", " : "", usage->type);
+        unsupported++;
+    }
+    if (unsupported)
+        return oar__fail(OAR_UNSUPPORTED, "the model has %zu unsupported op%s: %s", unsupported,
+                         unsupported == 1 ? "" : "s", types);
+    if (!program->info.has_weights)
+        return oar__fail(OAR_BAD_MODEL, "the model was opened without its weights");
+    return OAR_OK;
+}
