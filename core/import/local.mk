@@ -1,7 +1,33 @@
 noinst_LTLIBRARIES += core/import/libimport.la
 core_import_libimport_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS)
 core_import_libimport_la_SOURCES = \
-	core/import/import.h \
+	core/import/compose.c core/import/compose.h \
+	core/import/format.h \
+	core/import/import.c core/import/import.h \
+	core/import/locate.c core/import/locate.h \
 	core/import/lowering.c core/import/lowering.h \
 	core/import/program.c core/import/program.h \
-	core/import/trace.c
+	core/import/trace.c \
+	core/import/paddle/activations.c \
+	core/import/paddle/arithmetic.c \
+	core/import/paddle/attributes.c core/import/paddle/attributes.h \
+	core/import/paddle/creation.c \
+	core/import/paddle/messages.c core/import/paddle/messages.h \
+	core/import/paddle/program_desc.c core/import/paddle/program_desc.h \
+	core/import/paddle/reductions.c \
+	core/import/paddle/resizing.c \
+	core/import/paddle/rules.c core/import/paddle/rules.h \
+	core/import/paddle/shapes.c \
+	core/import/paddle/slicing.c \
+	core/import/paddle/weights.c core/import/paddle/weights.h \
+	core/import/paddle/windows.c
+
+PADDLE_SCHEMA = core/import/paddle/schema.pb-c.c core/import/paddle/schema.pb-c.h
+nodist_core_import_libimport_la_SOURCES = $(PADDLE_SCHEMA)
+BUILT_SOURCES += $(PADDLE_SCHEMA)
+CLEANFILES += $(PADDLE_SCHEMA)
+EXTRA_DIST += core/import/paddle/schema.proto
+
+# A pattern rule, because one run makes both files.
+core/%.pb-c.c core/%.pb-c.h: $(srcdir)/core/%.proto
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(PROTOC_C) --proto_path=$(srcdir)/core --c_out=core $<

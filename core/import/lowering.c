@@ -77,6 +77,11 @@ const oar_value *const *oar__operand_list(oar_lowering *op, const char *slot, si
     return values;
 }
 
+void oar__pass_over(oar_lowering *op, const char *slot)
+{
+    consult(op, slot);
+}
+
 void oar__set_result(oar_lowering *op, const char *slot, size_t position, const oar_value *value)
 {
     const oar_slot *found = find_slot(op->source->outputs, op->source->output_count, slot);
@@ -88,6 +93,14 @@ size_t oar__result_count(const oar_lowering *op, const char *slot)
 {
     const oar_slot *found = find_slot(op->source->outputs, op->source->output_count, slot);
     return found ? found->count : 0;
+}
+
+oar_tensor_info oar__declared_result(const oar_source_op *source)
+{
+    for (size_t i = 0; i < source->output_count; i++)
+        if (source->outputs[i].count && source->outputs[i].variables[0])
+            return source->outputs[i].variables[0]->declared;
+    return (oar_tensor_info){.name = source->type, .shape.rank = -1};
 }
 
 /* ---- Attributes ---- */
@@ -109,7 +122,7 @@ bool oar__is_given(oar_lowering *op, const char *name)
 
 const char *oar__either(oar_lowering *op, const char *preferred, const char *other)
 {
-    consult(op, other);
+    oar__pass_over(op, other);
     return oar__is_given(op, preferred) ? preferred : other;
 }
 

@@ -26,9 +26,15 @@ const oar_value *oar__operand(oar_lowering *op, const char *slot);
 const oar_value *oar__optional_operand(oar_lowering *op, const char *slot);
 const oar_value *const *oar__operand_list(oar_lowering *op, const char *slot, size_t *count);
 
+/* For an operand that cannot change the result. */
+void oar__pass_over(oar_lowering *op, const char *slot);
+
 /* Assigns the result at `position` of a slot, if the model has a variable there. */
 void oar__set_result(oar_lowering *op, const char *slot, size_t position, const oar_value *value);
 size_t oar__result_count(const oar_lowering *op, const char *slot);
+
+/* The main result as the file declares it, with an unknown type and shape if it has none. */
+oar_tensor_info oar__declared_result(const oar_source_op *source);
 
 /* ---- Attributes ----
  *

@@ -3,14 +3,6 @@
 
 #include "import/lowering.h"
 
-static const char *main_result_name(const oar_source_op *source)
-{
-    for (size_t i = 0; i < source->output_count; i++)
-        if (source->outputs[i].count && source->outputs[i].variables[0])
-            return source->outputs[i].variables[0]->declared.name;
-    return source->type;
-}
-
 /* An operand that the rule does not know may well change the result. */
 static void refuse_unread_operands(const oar_lowering *op)
 {
@@ -25,7 +17,7 @@ static void refuse_unread_operands(const oar_lowering *op)
 static void lower_op(oar_lowering *op, const oar_source_op *source)
 {
     op->graph->source_type = source->type;
-    op->graph->source_name = main_result_name(source);
+    op->graph->source_name = oar__declared_result(source).name;
     op->source = source;
     op->variant = source->rule->variant;
     op->consulted = OAR_ARRAY(op->graph, bool, source->input_count);

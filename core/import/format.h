@@ -1,0 +1,20 @@
+/* What the reader of one file format is given, and what it provides. */
+#ifndef OAR_IMPORT_FORMAT_H
+#define OAR_IMPORT_FORMAT_H
+
+#include "base/file.h"
+#include "import/program.h"
+
+typedef struct oar_model_source {
+    const char *path;  /* of the program's file; NULL if the model is in memory */
+    const char *label; /* for messages, such as "'mnist/__model__'" */
+    oar_bytes contents;
+    oar_bytes weights; /* of a model in memory; `data` is NULL if there are none */
+    bool weights_optional;
+    oar_arena *scratch; /* lasts until the reader returns */
+} oar_model_source;
+
+/* Fills an empty program, and keeps no pointer into `source`. */
+typedef oar_status oar_read_fn(const oar_model_source *source, oar_program *program);
+
+#endif

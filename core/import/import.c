@@ -1,0 +1,114 @@
+/* Tells a model's format by its contents, and hands it to that format's reader. */
+#include "import/import.h"
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "import/format.h"
+#include "import/locate.h"
+#include "import/paddle/program_desc.h"
+
+#include <string.h>
+
+/* Protobuf's own limit on a message. */
+#define MAX_PROGRAM_BYTES ((size_t)INT32_MAX)
+
+#define MAGIC(text) .magic = {text, sizeof(text) - 1}
+
+static const struct format {
+    oar_bytes magic;     /* what the file starts with */
+    const char *mark;    /* text that it also holds, or NULL */
+    oar_read_fn *read;   /* NULL for a file that is only recognised */
+    const char *refusal; /* then, what it is and what to give instead */
+} formats[] = {
+    {MAGIC("\x0a"), .read = oar__read_program_desc},
+    {MAGIC("{"), .mark = "\"base_code\"",
+     .refusal = "a Paddle 3 program (PIR JSON), which is not supported; export the model as "
+                ".pdmodel"},
+    {MAGIC("\x80"), .refusal = "a Python pickle; export the model for inference"},
+    {MAGIC("\0\0\0\0"), .refusal = "a weights file; give the model's program file or its folder"},
+};
+
+static bool has_format(oar_bytes contents, const struct format *format)
+{
+    return contents.size >= format->magic.size &&
+           memcmp(contents.data, format->magic.data, format->magic.size) == 0 &&
+           (!format->mark ||
+            memmem(contents.data, contents.size, format->mark, strlen(format->mark)));
+}
+
+static oar_status check_size(const char *label, size_t size)
+{
+    if (size == 0)
+        return oar__fail(OAR_BAD_MODEL, "%s is empty", label);
+    if (size > MAX_PROGRAM_BYTES)
+        return oar__fail(OAR_TOO_LARGE, "%s has %zu bytes, but a program may have at most %zu",
+                         label, size, MAX_PROGRAM_BYTES);
+    return OAR_OK;
+}
+
+static oar_status read_source(const oar_model_source *source, oar_program *program)
+{
+    OAR_TRY(check_size(source->label, source->contents.size));
+
+    for (const struct format *format = formats; format < formats + OAR_LENGTH(formats); format++) {
+        if (!has_format(source->contents, format))
+            continue;
+        if (format->read)
+            return format->read(source, program);
+        return oar__fail(OAR_UNSUPPORTED, "%s is %s", source->label, format->refusal);
+    }
+    return oar__fail(OAR_BAD_MODEL, "%s is not a model in a supported format (Paddle ProgramDesc)",
+                     source->label);
+}
+
+static oar_status load_program_file(oar_model_source *source, const char *path)
+{
+    FILE *file;
+    uint8_t *data;
+
+    OAR_TRY(oar__locate_program(source->scratch, path, &source->path));
+    source->label = oar__arena_text(source->scratch, "'%s'", source->path);
+    if (!source->label)
+        return OAR_NO_MEMORY;
+
+    OAR_TRY(oar__open_file(source->path, &file, &source->contents.size));
+    fclose(file);
+    OAR_TRY(check_size(source->label, source->contents.size));
+
+    OAR_TRY(oar__read_file(source->scratch, source->path, &data, &source->contents.size));
+    source->contents.data = data;
+    return OAR_OK;
+}
+
+oar_status oar__import_path(const char *path, const oar_model_options *options,
+                            oar_program *program)
+{
+    oar_arena scratch = {0};
+    oar_model_source source = {
+        .weights_optional = options && options->weights_optional,
+        .scratch = &scratch,
+    };
+
+    oar_status status = load_program_file(&source, path);
+    if (status == OAR_OK)
+        status = read_source(&source, program);
+    oar__arena_clear(&scratch);
+    return status;
+}
+
+oar_status oar__import_memory(oar_bytes contents, oar_bytes weights,
+                              const oar_model_options *options, oar_program *program)
+{
+    oar_arena scratch = {0};
+    const oar_model_source source = {
+        .label = "the program in memory",
+        .contents = contents,
+        .weights = weights,
+        .weights_optional = options && options->weights_optional,
+        .scratch = &scratch,
+    };
+
+    const oar_status status = read_source(&source, program);
+    oar__arena_clear(&scratch);
+    return status;
+}

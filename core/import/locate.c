@@ -1,0 +1,122 @@
+#include "import/locate.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/status.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define NO_RANK INT32_MAX
+
+/* Folders hold other JSON files, and copies of their model in other formats, so only the names of
+ * the lowest rank that occurs count. */
+static const struct {
+    const char *pattern;
+    int32_t rank;
+} program_names[] = {
+    {"*.pdmodel", 0},
+    {"__model__", 0},
+    {"model", 0},
+    {"*.json", 1},
+};
+
+static bool has_type(const char *path, mode_t type)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && (info.st_mode & S_IFMT) == type;
+}
+
+bool oar__is_absent(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) != 0 && errno == ENOENT;
+}
+
+static int32_t rank_of(const char *name)
+{
+    for (size_t i = 0; i < OAR_LENGTH(program_names); i++)
+        if (fnmatch(program_names[i].pattern, name, 0) == 0)
+            return program_names[i].rank;
+    return NO_RANK;
+}
+
+static oar_status refuse_several(const char *folder, const char *const *names, size_t count)
+{
+    oar__set_message("'%s' holds %zu models, so name one of them: %s", folder, count, names[0]);
+    for (size_t i = 1; i < count; i++)
+        oar__set_message("%s, %s", oar__message(), names[i]);
+    return OAR_BAD_ARGUMENT;
+}
+
+static oar_status locate_in_folder(oar_arena *arena, const char *folder, const char **file)
+{
+    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    const char **names;
+    size_t count, found = 0;
+    int32_t best = NO_RANK;
+
+    OAR_TRY(oar__list_folder(arena, folder, &names, &count));
+    for (size_t i = 0; i < count; i++) {
+        const int32_t rank = rank_of(names[i]);
+        if (rank == NO_RANK || rank > best)
+            continue;
+
+        const char *path = oar__arena_text(arena, "%s%s%s", folder, separator, names[i]);
+        if (!path)
+            return OAR_NO_MEMORY;
+        if (has_type(path, S_IFDIR))
+            continue;
+        if (rank < best)
+            found = 0;
+        best = rank;
+        names[found++] = names[i];
+        *file = path;
+    }
+    if (!found)
+        return oar__fail(OAR_BAD_FILE,
+                         "'%s' holds no model: no file is named *.pdmodel, __model__ or model",
+                         folder);
+    return found == 1 ? OAR_OK : refuse_several(folder, names, found);
+}
+
+oar_status oar__locate_program(oar_arena *arena, const char *path, const char **file)
+{
+    *file = path;
+    if (has_type(path, S_IFDIR))
+        return locate_in_folder(arena, path, file);
+
+    for (size_t i = 0; i < OAR_LENGTH(program_names) && oar__is_absent(*file); i++) {
+        const char *pattern = program_names[i].pattern;
+        if (pattern[0] != '*')
+            continue;
+
+        const char *completed = oar__arena_text(arena, "%s%s", path, pattern + 1);
+        if (!completed)
+            return OAR_NO_MEMORY;
+        if (has_type(completed, S_IFREG))
+            *file = completed;
+    }
+    return OAR_OK;
+}
+
+static bool leaves_its_folder(const char *name)
+{
+    for (const char *dots = name; (dots = strstr(dots, "..")); dots++)
+        if ((dots == name || dots[-1] == '/') && (dots[2] == '\0' || dots[2] == '/'))
+            return true;
+    return name[0] == '/';
+}
+
+oar_status oar__path_beside(oar_arena *arena, const char *file, const char *name, const char **path)
+{
+    if (leaves_its_folder(name))
+        return oar__fail(OAR_BAD_MODEL, "'%s': the name '%s' leads outside the model's folder",
+                         file, name);
+
+    const char *slash = strrchr(file, '/');
+    *path = oar__arena_text(arena, "%.*s%s", slash ? (int)(slash + 1 - file) : 0, file, name);
+    return *path ? OAR_OK : OAR_NO_MEMORY;
+}

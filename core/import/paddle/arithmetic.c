@@ -1,0 +1,154 @@
+/* Paddle's arithmetic on several tensors: element-wise ops, matrix products and batch norm. */
+#include "import/paddle/rules.h"
+
+#include "base/shape.h"
+#include "graph/build.h"
+#include "import/compose.h"
+
+#include <inttypes.h>
+
+/* The operand of lower rank, with its first axis under `axis` of the other. Old files let its
+ * last axes hang over the end if they have size 1. */
+static const oar_value *line_up(oar_lowering *op, const oar_value *smaller, int32_t rank)
+{
+    const int64_t given = oar__integer(op, "axis", -1);
+    const int64_t axis = given < 0 ? rank - smaller->shape.rank + 1 + given : given;
+    oar_shape shape = smaller->shape;
+
+    while (shape.rank > 0 && axis > rank - shape.rank && shape.dims[shape.rank - 1] == 1)
+        shape.dims[--shape.rank] = 0;
+    if (axis < 0 || axis > rank - shape.rank)
+        oar__refuse(op->graph, OAR_BAD_SHAPE, "%s does not fit at 'axis' %" PRId64 " of rank %d",
+                    OAR_SHAPE_TEXT(&smaller->shape), given, rank);
+    return oar__align(op->graph, oar__reshape(op->graph, smaller, &shape), (int32_t)axis, rank);
+}
+
+static void lower_elementwise(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X"), *y = oar__operand(op, "Y");
+
+    if (x->shape.rank < y->shape.rank)
+        x = line_up(op, x, y->shape.rank);
+    else if (!oar_shape_equal(&x->shape, &y->shape))
+        y = line_up(op, y, x->shape.rank);
+    oar__paddle_out(op, oar__binary(op->graph, op->variant, x, y));
+}
+
+static void lower_sum(oar_lowering *op)
+{
+    size_t count;
+    const oar_value *const *terms = oar__operand_list(op, "X", &count);
+    const oar_value *total = count ? terms[0] : oar__operand(op, "X");
+
+    for (size_t i = 1; i < count; i++)
+        total = oar__binary(op->graph, OAR_BINARY_ADD, total, terms[i]);
+    oar__paddle_out(op, total);
+}
+
+/* Paddle's oneDNN passes leave these in a program that they have rewritten. */
+static void refuse_fused_layouts(oar_lowering *op)
+{
+    static const char *const names[] = {
+        "fused_reshape_X",   "fused_reshape_Y",     "fused_reshape_Out", "fused_transpose_X",
+        "fused_transpose_Y", "fused_transpose_Out", "fuse_activation",   NULL,
+    };
+
+    for (const char *const *name = names; *name; name++)
+        oar__require_off(op, *name);
+}
+
+static const oar_value *multiply(oar_lowering *op, bool transpose_x, bool transpose_y)
+{
+    const oar_value *x = oar__operand(op, "X"), *y = oar__operand(op, "Y");
+
+    refuse_fused_layouts(op);
+    return oar__matmul(op->graph, x, y, transpose_x, transpose_y);
+}
+
+static void lower_matmul_v2(oar_lowering *op)
+{
+    const bool transpose_x = oar__flag(op, "trans_x", false);
+    oar__paddle_out(op, multiply(op, transpose_x, oar__flag(op, "trans_y", false)));
+}
+
+/* The first version would turn a transposed vector into a matrix. */
+static bool transposes_matrix(oar_lowering *op, const char *slot, const char *name)
+{
+    if (oar__operand(op, slot)->shape.rank == 1)
+        oar__require_off(op, name);
+    return oar__flag(op, name, false);
+}
+
+static void lower_matmul(oar_lowering *op)
+{
+    const bool transpose_x = transposes_matrix(op, "X", "transpose_X");
+    const oar_value *product = multiply(op, transpose_x, transposes_matrix(op, "Y", "transpose_Y"));
+
+    oar__in_range(op, "head_number", oar__integer(op, "head_number", 1), 1, 1);
+    oar__paddle_out(op, oar__affine(op->graph, product, oar__number(op, "alpha", 1), 0));
+}
+
+static int32_t row_axis_count(oar_lowering *op, const char *name, const oar_value *operand)
+{
+    return (int32_t)oar__in_range(op, name, oar__integer(op, name, 1), 1, operand->shape.rank - 1);
+}
+
+/* The product keeps X's leading axes, so that a bias which follows can join it. */
+static void lower_mul(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *x = oar__operand(op, "X"), *y = oar__operand(op, "Y");
+    const int32_t x_split = row_axis_count(op, "x_num_col_dims", x);
+    const int32_t y_split = row_axis_count(op, "y_num_col_dims", y);
+    int64_t dims[2 * OAR_MAX_RANK];
+    size_t rank = 0;
+
+    while (rank < (size_t)x_split) {
+        dims[rank] = x->shape.dims[rank];
+        rank++;
+    }
+    dims[rank] = oar_shape_product(&x->shape, x_split, x->shape.rank);
+    const oar_value *rows = oar__reshape_to(graph, x, dims, rank + 1);
+    const oar_value *product =
+        oar__matmul(graph, rows, oar__as_matrix(graph, y, y_split), false, false);
+
+    for (int32_t axis = y_split; axis < y->shape.rank; axis++)
+        dims[rank++] = y->shape.dims[axis];
+    oar__paddle_out(op, oar__reshape_to(graph, product, dims, rank));
+}
+
+static void lower_batch_norm(oar_lowering *op)
+{
+    const oar_batch_norm norm = {
+        .scale = oar__operand(op, "Scale"),
+        .bias = oar__operand(op, "Bias"),
+        .mean = oar__operand(op, "Mean"),
+        .variance = oar__operand(op, "Variance"),
+        .epsilon = oar__number(op, "epsilon", 1e-5),
+        .channel_axis = oar__paddle_channel_axis(op, "data_layout"),
+    };
+
+    if (!oar__flag(op, "use_global_stats", false))
+        oar__require_off(op, "trainable_statistics"); /* asks for each batch's own statistics */
+    oar__require_off(op, "fuse_with_relu");
+    oar__pass_over(op, "MomentumTensor");
+    oar__set_result(op, "Y", 0, oar__batch_norm(op->graph, oar__operand(op, "X"), &norm));
+}
+
+const oar_rule oar__paddle_arithmetic[] = {
+    {"batch_norm", lower_batch_norm, 0},
+    {"bmm", lower_matmul_v2, 0},
+    {"elementwise_add", lower_elementwise, OAR_BINARY_ADD},
+    {"elementwise_div", lower_elementwise, OAR_BINARY_DIV},
+    {"elementwise_max", lower_elementwise, OAR_BINARY_MAX},
+    {"elementwise_min", lower_elementwise, OAR_BINARY_MIN},
+    {"elementwise_mul", lower_elementwise, OAR_BINARY_MUL},
+    {"elementwise_pow", lower_elementwise, OAR_BINARY_POW},
+    {"elementwise_sub", lower_elementwise, OAR_BINARY_SUB},
+    {"matmul", lower_matmul, 0},
+    {"matmul_v2", lower_matmul_v2, 0},
+    {"mul", lower_mul, 0},
+    {"sum", lower_sum, 0},
+    {"sync_batch_norm", lower_batch_norm, 0},
+    {0},
+};

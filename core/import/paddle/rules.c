@@ -1,0 +1,52 @@
+#include "import/paddle/rules.h"
+
+#include "base/memory.h"
+#include "graph/build.h"
+#include "import/paddle/messages.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const oar_rule *oar__paddle_rule(const char *type)
+{
+    static const oar_rule *const topics[] = {
+        oar__paddle_windows, oar__paddle_arithmetic, oar__paddle_activations, oar__paddle_shapes,
+        oar__paddle_slicing, oar__paddle_reductions, oar__paddle_resizing,    oar__paddle_creation,
+    };
+
+    for (size_t i = 0; i < OAR_LENGTH(topics); i++)
+        for (const oar_rule *rule = topics[i]; rule->type; rule++)
+            if (strcmp(rule->type, type) == 0)
+                return rule;
+    return NULL;
+}
+
+void oar__paddle_out(oar_lowering *op, const oar_value *value)
+{
+    const oar_shape one = {1, {1}}, declared = oar__declared_result(op->source).shape;
+
+    if (value->shape.rank == 0 && oar_shape_equal(&declared, &one))
+        value = oar__reshape(op->graph, value, &one);
+    oar__set_result(op, "Out", 0, value);
+}
+
+int32_t oar__paddle_channel_axis(oar_lowering *op, const char *name)
+{
+    static const oar_choice layouts[] = {
+        {"NCHW", 1},  {"AnyLayout", 1}, {"NC", 1},   {"NCL", 1},    {"NCW", 1}, {"NCDHW", 1},
+        {"NHWC", -1}, {"NLC", -1},      {"NWC", -1}, {"NDHWC", -1}, {0},
+    };
+    return oar__choose(op, name, layouts);
+}
+
+oar_dtype oar__paddle_dtype_attribute(oar_lowering *op, const char *name, oar_dtype fallback)
+{
+    const int64_t element_type = oar__integer(op, name, -1);
+    const oar_dtype dtype = element_type == -1 ? fallback : oar__paddle_dtype(element_type);
+
+    if (dtype == OAR_NO_DTYPE)
+        oar__refuse(op->graph, OAR_UNSUPPORTED,
+                    "'%s' names element type %" PRId64 ", which is not supported", name,
+                    element_type);
+    return dtype;
+}

@@ -1,0 +1,10 @@
+/* Reading Paddle's weights: tensor records, one to a file or all in one. */
+#ifndef OAR_IMPORT_PADDLE_WEIGHTS_H
+#define OAR_IMPORT_PADDLE_WEIGHTS_H
+
+#include "import/format.h"
+
+/* Gives every weight of `program` its data; or none, if they are optional and absent. */
+oar_status oar__paddle_read_weights(const oar_model_source *source, oar_program *program);
+
+#endif
