@@ -1,0 +1,57 @@
+/* The vector loops, over small two-dimensional blocks of floats. Steps are counted in floats. */
+#ifndef CPU_ONEDNN_BLOCKS_H
+#define CPU_ONEDNN_BLOCKS_H
+
+#include <oarlock/ops.h>
+
+/* Compiles a function once more for AVX2, to be chosen when the plugin loads. */
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+/* For the parts of a VECTORISED function, which must be compiled along with each copy of it. */
+#define INLINED static inline __attribute__((always_inline))
+
+#define EACH_LANE _Pragma("omp simd") for
+
+/* What is written. The columns of a row are adjacent. */
+typedef struct block {
+    float *data;
+    int64_t row_step, rows, columns;
+} block;
+
+/* What is read, with as many rows and columns as the block that is written. */
+typedef struct source {
+    const float *data;
+    int64_t row_step, step;
+} source;
+
+static inline source block_source(block from)
+{
+    return (source){from.data, from.row_step, 1};
+}
+
+void copy_block(block to, source from);
+void fill_block(block to, float value);
+
+/* to = a KIND b, row after row, for an OAR_BINARY_ kind. Each source has step 0 or 1, and may be
+ * the block itself. */
+void combine_blocks(int32_t kind, block to, source a, source b);
+
+/* Combines `rows` rows of `from`, in order, into the row `total`. */
+static inline void accumulate_rows(int32_t kind, float *total, int64_t columns, const float *from,
+                                   int64_t row_step, int64_t rows)
+{
+    const block to = {total, 0, rows, columns};
+    combine_blocks(kind, to, block_source(to), (source){from, row_step, 1});
+}
+
+/* Combines `count` numbers, at least one, by add, mul, max or min. */
+float fold_row(int32_t kind, const float *from, int64_t count);
+
+/* to = function(from), where the two are the same or do not overlap. */
+void apply_function(const oar_unary_attrs *function, float *to, const float *from, int64_t count);
+
+#endif

@@ -1,0 +1,63 @@
+/* unary and binary, in either layout. */
+#include "walk.h"
+
+/* Threads get whole cache lines of the output. */
+#define UNARY_CHUNK 256
+
+oar_status offer_unary(const oar_request *request)
+{
+    return propose_in_each_layout(
+        request, (oar_candidate){.name = "unary", .variant = VARIANT_unary, .in_place = 1});
+}
+
+static void unary_chunks(void *context, int64_t begin, int64_t end, int32_t thread)
+{
+    const job *work = context;
+    const oar_node *node = work->kernel->node;
+    const int64_t first = begin * UNARY_CHUNK;
+    const int64_t last = smaller(end * UNARY_CHUNK, oar_shape_count(&node->inputs[0]->shape));
+    (void)thread;
+
+    apply_function(&node->attrs.unary, job_output(work) + first, job_input(work, 0) + first,
+                   last - first);
+}
+
+static void run_unary(job *work)
+{
+    const int64_t count = oar_shape_count(&work->kernel->node->inputs[0]->shape);
+    run_items(work, divide_up(count, UNARY_CHUNK), 2 * count, unary_chunks);
+}
+
+const kernel_type unary_kernel = {NULL, run_unary};
+
+oar_status offer_binary(const oar_request *request)
+{
+    oar_candidate candidate = {.name = "binary", .variant = VARIANT_binary};
+
+    for (uint32_t i = 0; i < 2; i++)
+        if (oar_shape_equal(&request->inputs[i]->shape, &request->outputs[0]->shape))
+            candidate.in_place |= 1u << i;
+    return propose_in_each_layout(request, candidate);
+}
+
+static oar_status prepare_binary(kernel *self, const oar_preparation *preparation)
+{
+    const oar_operand *inputs = preparation->candidate->inputs;
+    const oar_operand *output = preparation->candidate->outputs;
+    const strides tensors[] = {operand_strides(output), operand_strides(&inputs[0]),
+                               operand_strides(&inputs[1])};
+    walk *plan = new_state(self, sizeof *plan);
+
+    if (!plan)
+        return OAR_NO_MEMORY;
+    *plan = plan_walk(&output->value->shape, output->form.layout, tensors);
+    return OAR_OK;
+}
+
+static void run_binary(job *work)
+{
+    walk_combine(work, work->kernel->state, work->kernel->node->attrs.binary.kind,
+                 job_input(work, 0), job_input(work, 1));
+}
+
+const kernel_type binary_kernel = {prepare_binary, run_binary};

@@ -1,0 +1,166 @@
+/* What the plugin's kernels have in common.
+ *
+ * A kernel cuts its work into items when it is prepared, and a run hands those to the core's
+ * threads. An item is computed in the same way whichever thread takes it, so one thread gives the
+ * same bits as the team. */
+#ifndef CPU_ONEDNN_KERNEL_H
+#define CPU_ONEDNN_KERNEL_H
+
+#include "primitive.h"
+
+#include <oarlock/plugin.h>
+
+#include <stdbool.h>
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        const oar_status tried = (call);                                                           \
+        if (tried != OAR_OK)                                                                       \
+            return tried;                                                                          \
+    } while (0)
+
+extern const oar_core *core;
+
+/* ---- Kernels ---- */
+
+#define KERNEL_TYPES(X)                                                                            \
+    X(conv_bands)                                                                                  \
+    X(product_tiles)                                                                               \
+    X(matmul) X(unary) X(binary) X(copy) X(concat) X(pool) X(reduce) X(softmax) X(resize)
+
+/* The values of oar_candidate.variant. */
+#define X(name) VARIANT_##name,
+enum { KERNEL_TYPES(X) };
+#undef X
+
+#define MAX_PRIMITIVES 5
+
+/* Everything here is released with the kernel, even if `prepare` fails. */
+typedef struct kernel {
+    const struct kernel_type *type;
+    const oar_node *node;
+    int32_t threads; /* the full team */
+    void *state;     /* from new_state */
+    primitive *primitives[MAX_PRIMITIVES];
+    const float *weights[MAX_PRIMITIVES]; /* packed for each primitive; the core owns them */
+    int32_t primitive_count;
+} kernel;
+
+/* One run of a kernel. It is the context of the kernel's loops. */
+typedef struct job {
+    const kernel *kernel;
+    const oar_binding *binding;
+    caller *const *callers; /* by thread, then by primitive */
+    _Atomic int *failure;   /* where a thread leaves a status of oneDNN */
+} job;
+
+typedef struct kernel_type {
+    oar_status (*prepare)(kernel *self, const oar_preparation *preparation); /* may be NULL */
+    void (*run)(job *work);
+} kernel_type;
+
+#define X(name) extern const kernel_type name##_kernel;
+KERNEL_TYPES(X)
+#undef X
+
+/* Gives the kernel zeroed state. On NULL, return OAR_NO_MEMORY. */
+void *new_state(kernel *self, size_t bytes);
+
+/* The threads worth using for `effort`, counted in elements read and written. */
+int32_t useful_threads(int32_t threads, int64_t effort);
+
+/* Runs items [0, count) of `body`, which add up to `effort`. */
+void run_items(job *work, int64_t count, int64_t effort, oar_loop_fn *body);
+
+static inline const float *job_input(const job *work, uint32_t index)
+{
+    return work->binding->inputs[index].base;
+}
+
+static inline float *job_output(const job *work)
+{
+    return work->binding->outputs[0].base;
+}
+
+/* ---- Offers ---- */
+
+/* For estimates of cost: how fast one core reads and writes. */
+#define ELEMENTS_PER_US 4000.0f
+
+typedef oar_status offer_fn(const oar_request *request);
+
+offer_fn offer_binary, offer_concat, offer_conv, offer_convert, offer_matmul, offer_pool,
+    offer_rearrangement, offer_reduce, offer_reshape, offer_resize, offer_softmax, offer_unary;
+
+/* Proposes `candidate` on all of the request's operands. Without a cost, it gets that of reading
+ * and writing them once. */
+oar_status propose(const oar_request *request, oar_candidate candidate, int32_t input_layout,
+                   int32_t output_layout);
+
+/* The same in nchw and, where that is another layout, in nhwc. */
+oar_status propose_in_each_layout(const oar_request *request, oar_candidate candidate);
+
+/* ---- Shapes ---- */
+
+/* The last layout worth offering for tensors of this shape; the first is nchw. */
+static inline int32_t last_layout(const oar_shape *shape)
+{
+    return shape->rank < 3 ? OAR_LAYOUT_NCHW : OAR_LAYOUT_NHWC;
+}
+
+/* The axis that comes at `position` in memory, counting from the outermost. */
+static inline int32_t axis_at(const oar_shape *shape, int32_t layout, int32_t position)
+{
+    if (layout == OAR_LAYOUT_NCHW || position == 0)
+        return position;
+    return position == shape->rank - 1 ? 1 : position + 1;
+}
+
+/* A window over exactly three axes: those that the op lacks come first, with size 1. */
+typedef struct window_axis {
+    int64_t input, output, size, stride, dilation, pad_begin, pad_end;
+} window_axis;
+
+enum { DEPTH, HEIGHT, WIDTH };
+
+void window_axes(const oar_node *node, const oar_window *window, window_axis axes[OAR_MAX_SPATIAL]);
+
+/* The distance from a window's first tap to its last, inclusive. */
+static inline int64_t window_span(const window_axis *axis)
+{
+    return (axis->size - 1) * axis->dilation + 1;
+}
+
+static inline int64_t tap_position(const window_axis *axis, int64_t output, int64_t tap)
+{
+    return output * axis->stride + tap * axis->dilation - axis->pad_begin;
+}
+
+typedef struct range {
+    int64_t begin, end;
+} range;
+
+/* The i in [0, count) for which start + i * step lies in [0, size). `step` is positive. */
+range range_inside(int64_t start, int64_t step, int64_t count, int64_t size);
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static inline int64_t round_up(int64_t a, int64_t multiple)
+{
+    return divide_up(a, multiple) * multiple;
+}
+
+#endif

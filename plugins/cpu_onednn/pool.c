@@ -1,0 +1,148 @@
+/* pool in nhwc, a pixel at a time. oneDNN has no adaptive windows, and counts those that reach past
+ * the padding differently; this one loop covers them all, at the speed of memory. */
+#include "blocks.h"
+#include "kernel.h"
+
+#include <float.h>
+#include <math.h>
+
+/* One window along one axis. */
+typedef struct taps {
+    int64_t first, count; /* of those in the input */
+    int64_t divisor;
+} taps;
+
+typedef struct pool {
+    window_axis axes[OAR_MAX_SPATIAL];
+    int64_t channels, rows, effort;
+    const taps *windows[OAR_MAX_SPATIAL]; /* by axis, then by output position */
+    taps storage[];
+} pool;
+
+static taps window_at(const oar_pool_attrs *attrs, const window_axis *axis, int64_t position)
+{
+    if (attrs->adaptive) {
+        const int64_t first = position * axis->input / axis->output;
+        const int64_t count = divide_up((position + 1) * axis->input, axis->output) - first;
+        return (taps){first, count, count};
+    }
+
+    const int64_t start = tap_position(axis, position, 0);
+    const range inside = range_inside(start, axis->dilation, axis->size, axis->input);
+    const range padded = range_inside(start + axis->pad_begin, axis->dilation, axis->size,
+                                      axis->pad_begin + axis->input + axis->pad_end);
+    const range counted = attrs->count_padding ? padded : inside;
+    return (taps){start + inside.begin * axis->dilation, inside.end - inside.begin,
+                  counted.end - counted.begin};
+}
+
+static bool is_global(const oar_node *node)
+{
+    window_axis axes[OAR_MAX_SPATIAL];
+
+    window_axes(node, &node->attrs.pool.window, axes);
+    for (int i = 0; i < OAR_MAX_SPATIAL; i++) {
+        const taps window = window_at(&node->attrs.pool, &axes[i], 0);
+        if (axes[i].output > 1 || window.count != axes[i].input || window.divisor != window.count)
+            return false;
+    }
+    return true;
+}
+
+oar_status offer_pool(const oar_request *request)
+{
+    if (is_global(request->nodes[0]))
+        return offer_reduce(request);
+    return propose(request, (oar_candidate){.name = "pool", .variant = VARIANT_pool},
+                   OAR_LAYOUT_NHWC, OAR_LAYOUT_NHWC);
+}
+
+static oar_status prepare_pool(kernel *self, const oar_preparation *preparation)
+{
+    const oar_pool_attrs *attrs = &self->node->attrs.pool;
+    const oar_shape *input = &self->node->inputs[0]->shape;
+    window_axis axes[OAR_MAX_SPATIAL];
+    (void)preparation;
+
+    window_axes(self->node, &attrs->window, axes);
+    const int64_t positions = axes[DEPTH].output + axes[HEIGHT].output + axes[WIDTH].output;
+    pool *plan = new_state(self, sizeof *plan + (size_t)positions * sizeof(taps));
+    if (!plan)
+        return OAR_NO_MEMORY;
+
+    taps *next = plan->storage;
+    for (int i = 0; i < OAR_MAX_SPATIAL; i++) {
+        plan->axes[i] = axes[i];
+        if (attrs->adaptive)
+            plan->axes[i].dilation = 1;
+        plan->windows[i] = next;
+        for (int64_t position = 0; position < axes[i].output; position++)
+            *next++ = window_at(attrs, &axes[i], position);
+    }
+    plan->channels = input->dims[1];
+    plan->rows = input->dims[0] * axes[DEPTH].output * axes[HEIGHT].output;
+    plan->effort = 4 * oar_shape_count(input);
+    return OAR_OK;
+}
+
+static void pool_pixel(const pool *plan, bool is_max, const float *picture,
+                       const taps window[OAR_MAX_SPATIAL], float *pixel)
+{
+    const window_axis *axes = plan->axes;
+    const block total = {pixel, 0, 1, plan->channels};
+
+    if (window[DEPTH].count == 0 || window[HEIGHT].count == 0 || window[WIDTH].count == 0) {
+        fill_block(total, is_max ? -FLT_MAX : 0);
+        return;
+    }
+    fill_block(total, is_max ? -INFINITY : 0);
+    for (int64_t d = 0; d < window[DEPTH].count; d++) {
+        for (int64_t h = 0; h < window[HEIGHT].count; h++) {
+            const int64_t row =
+                (window[DEPTH].first + d * axes[DEPTH].dilation) * axes[HEIGHT].input +
+                window[HEIGHT].first + h * axes[HEIGHT].dilation;
+            const int64_t first = row * axes[WIDTH].input + window[WIDTH].first;
+
+            accumulate_rows(is_max ? OAR_BINARY_MAX : OAR_BINARY_ADD, pixel, plan->channels,
+                            picture + first * plan->channels, axes[WIDTH].dilation * plan->channels,
+                            window[WIDTH].count);
+        }
+    }
+    if (!is_max) {
+        const float divisor = (float)window[DEPTH].divisor * (float)window[HEIGHT].divisor *
+                              (float)window[WIDTH].divisor;
+        combine_blocks(OAR_BINARY_DIV, total, block_source(total), (source){&divisor, 0, 0});
+    }
+}
+
+static void pool_rows(void *context, int64_t begin, int64_t end, int32_t thread)
+{
+    const job *work = context;
+    const pool *plan = work->kernel->state;
+    const window_axis *axes = plan->axes;
+    const bool is_max = work->kernel->node->attrs.pool.kind == OAR_POOL_MAX;
+    const int64_t picture_size =
+        axes[DEPTH].input * axes[HEIGHT].input * axes[WIDTH].input * plan->channels;
+    float *pixel = job_output(work) + begin * axes[WIDTH].output * plan->channels;
+    (void)thread;
+
+    for (int64_t row = begin; row < end; row++) {
+        const int64_t plane = row / axes[HEIGHT].output;
+        const float *picture = job_input(work, 0) + plane / axes[DEPTH].output * picture_size;
+        taps window[OAR_MAX_SPATIAL] = {plan->windows[DEPTH][plane % axes[DEPTH].output],
+                                        plan->windows[HEIGHT][row % axes[HEIGHT].output]};
+
+        for (int64_t x = 0; x < axes[WIDTH].output; x++, pixel += plan->channels) {
+            window[WIDTH] = plan->windows[WIDTH][x];
+            pool_pixel(plan, is_max, picture, window, pixel);
+        }
+    }
+}
+
+static void run_pool(job *work)
+{
+    const pool *plan = work->kernel->state;
+    run_items(work, plan->rows, plan->effort, pool_rows);
+}
+
+const kernel_type pool_kernel = {prepare_pool, run_pool};

@@ -1,0 +1,67 @@
+/* What the kernels of conv, conv_transpose and matmul share. */
+#ifndef CPU_ONEDNN_PRODUCT_H
+#define CPU_ONEDNN_PRODUCT_H
+
+#include "blocks.h"
+#include "kernel.h"
+
+/* A piece of a product should fit the second-level cache of any current processor. */
+#define CACHE_FLOATS 65536
+
+/* The effort of `outputs` sums of `depth` terms. Eight multiply-adds take as long as one element.
+ */
+static inline int64_t product_effort(int64_t outputs, int64_t depth)
+{
+    return outputs * (2 + depth / 8);
+}
+
+/* Each proposes its kernel, or fails with OAR_UNSUPPORTED. */
+offer_fn offer_conv_bands, offer_product_tiles;
+
+/* Whether the weights are so large that threads should share them out, rather than the pixels. */
+bool has_large_weights(const oar_node *node);
+
+/* Proposes a product whose tensors are in `layout`. Packed weights are no operand of it. */
+oar_status propose_product(const oar_request *request, oar_candidate candidate, int32_t layout,
+                           bool packs_weights);
+
+/* A convolution that has the node's bias and residual, and its activation if oneDNN has that. */
+convolution with_epilogue(const oar_node *node, convolution conv);
+
+/* Applies the node's activation, unless the primitive did. */
+void finish_activation(const oar_node *node, float *values, int64_t count);
+
+/* An operand of the running product, or NULL if it has none. */
+static inline const float *optional_input(const job *work, uint32_t index)
+{
+    return work->kernel->node->inputs[index] ? job_input(work, index) : NULL;
+}
+
+/* A thread's equal share of the scratch memory. */
+static inline void *thread_scratch(const job *work, int32_t thread)
+{
+    const uint64_t share =
+        work->binding->candidate->scratch_bytes / (uint64_t)work->kernel->threads;
+    return share ? (char *)work->binding->scratch.base + (uint64_t)thread * share : NULL;
+}
+
+/* Writes matrix number `panel` of those that the primitives read, in row-major order. */
+typedef void arrange_fn(const kernel *self, const float *weights, int64_t panel, float *plain);
+
+/* The node's weights as `count` matrices of `plain_floats` each. The kernel's type and `shape`
+ * together name all that `arrange` depends on. */
+typedef struct panels {
+    int64_t count, plain_floats;
+    arrange_fn *arrange;
+    int64_t shape[12];
+} panels;
+
+/* Gives the kernel one more primitive, and the weights in its format, times the node's scale. */
+oar_status add_primitive(kernel *self, const oar_preparation *preparation, const convolution *conv,
+                         const panels *weights);
+
+/* Runs primitive number `index` on one panel of its weights. */
+void run_primitive(const job *work, int32_t thread, int32_t index, int64_t panel,
+                   call_arguments arguments);
+
+#endif
