@@ -6,6 +6,7 @@ tests_support_libsupport_la_SOURCES = \
 	tests/support/network.c tests/support/network.h \
 	tests/support/random.c tests/support/random.h \
 	tests/support/running.c tests/support/running.h \
+	tests/support/sample.c tests/support/sample.h \
 	tests/support/tensors.c tests/support/tensors.h
 
 clean-local:

@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "base/shape.h"
-#include "support/test.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #define MAX_PLACES 16
@@ -23,6 +23,22 @@ static const struct {
 
 static const char *places_to_test[MAX_PLACES];
 
+typedef struct log_entry {
+    oar_log_level level;
+    const char *message;
+} log_entry;
+
+static struct {
+    pthread_mutex_t lock;
+    oar_arena arena;
+    OAR_LIST(log_entry) entries;
+} logged = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+bool test_is_built(const char *plugin)
+{
+    return strstr(TEST_BUILT_PLUGINS, plugin) != NULL;
+}
+
 int test_place_count(void)
 {
     static int count;
@@ -36,7 +52,7 @@ int test_place_count(void)
         places_to_test[count++] = strsep(&rest, ",");
     if (count == 0)
         for (size_t i = 0; i < OAR_LENGTH(known_places); i++)
-            if (strstr(TEST_BUILT_PLUGINS, known_places[i].plugin))
+            if (test_is_built(known_places[i].plugin))
                 places_to_test[count++] = known_places[i].place;
     return count;
 }
@@ -51,12 +67,38 @@ double test_tolerance(const char *places)
     return strstr(places, "fp16") ? 3e-2 : 1e-4;
 }
 
+static void keep_message(void *context, oar_log_level level, const char *message)
+{
+    (void)context;
+    pthread_mutex_lock(&logged.lock);
+    const log_entry entry = {level, oar__arena_text(&logged.arena, "%s", message)};
+    ck_assert(entry.message && OAR_APPEND(&logged.arena, logged.entries, entry));
+    pthread_mutex_unlock(&logged.lock);
+}
+
+size_t test_count_log(oar_log_level level, const char *words)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < logged.entries.count; i++) {
+        const log_entry *entry = &logged.entries.items[i];
+        count += entry->level == level && strstr(entry->message, words);
+    }
+    return count;
+}
+
+void test_forget_log(void)
+{
+    logged.entries.count = 0;
+}
+
 oar_runtime *test_runtime(void)
 {
     static oar_runtime *runtime;
+    const oar_runtime_options options = {.size = sizeof options, .log = keep_message};
 
     if (!runtime)
-        ASSERT_OK(oar_runtime_create(NULL, &runtime));
+        ASSERT_OK(oar_runtime_create(&options, &runtime));
     return runtime;
 }
 

@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_RUNNING_H
 
 #include "support/tensors.h"
+#include "support/test.h"
 
 #define TEST_ALL_PASSES                                                                            \
     (OAR_PASS_CONSTANTS | OAR_PASS_SCALES | OAR_PASS_EPILOGUES | OAR_PASS_DEAD_CODE)
@@ -11,16 +12,31 @@
 #define TEST_OPTIONS(...)                                                                          \
     (&(oar_predictor_options){.size = sizeof(oar_predictor_options), __VA_ARGS__})
 
+bool test_is_built(const char *plugin);
+
 /* The places to test: `host`, and those of the other plugins that were built. A list in
- * $OARLOCK_TEST_PLACES replaces them. For TEST_EACH(name, index, test_place_count()). */
+ * $OARLOCK_TEST_PLACES replaces them. */
 int test_place_count(void);
 const char *test_place(int index);
+
+/* A test that runs once for each of them, with its name in `place`. */
+#define TEST_ON_EVERY_PLACE(name, place)                                                           \
+    static void name##_on(const char *);                                                           \
+    TEST_EACH(name, index, test_place_count())                                                     \
+    {                                                                                              \
+        name##_on(test_place(index));                                                              \
+    }                                                                                              \
+    static void name##_on(const char *(place))
 
 /* The error that a whole model may have on these places: 3e-2 with fp16, else 1e-4. */
 double test_tolerance(const char *places);
 
 /* One runtime for the whole test, since opening a device is slow. Not to be destroyed. */
 oar_runtime *test_runtime(void);
+
+/* How many of that runtime's log messages have held `words` since test_forget_log. */
+size_t test_count_log(oar_log_level level, const char *words);
+void test_forget_log(void);
 
 oar_predictor *test_predictor(oar_model *model, const oar_predictor_options *options);
 
