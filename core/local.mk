@@ -5,12 +5,55 @@ core_libcore_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 core_libcore_la_LIBADD = core/import/libimport.la $(CORE_LIBS) -lltdl -ldl -lm
 core_libcore_la_SOURCES = \
 	core/base/arena.c core/base/arena.h \
+	core/base/cache.c core/base/cache.h \
 	core/base/file.c core/base/file.h \
 	core/base/hash.c core/base/hash.h \
 	core/base/map.c core/base/map.h \
 	core/base/memory.c core/base/memory.h \
 	core/base/shape.c core/base/shape.h \
-	core/base/status.c core/base/status.h
+	core/base/status.c core/base/status.h \
+	core/base/threads.c core/base/threads.h \
+	core/graph/build.c core/graph/build.h \
+	core/graph/constants.c core/graph/constants.h \
+	core/graph/graph.c core/graph/graph.h \
+	core/graph/op_table.c core/graph/op_table.h \
+	core/graph/shape_rules.c core/graph/shape_rules.h \
+	core/graph/window_rules.c \
+	core/backend/devices.c \
+	core/backend/discovery.c \
+	core/backend/evaluate.c \
+	core/backend/kernel.c core/backend/kernel.h \
+	core/backend/loader.c core/backend/loader.h \
+	core/backend/offer.c core/backend/offer.h \
+	core/backend/places.c core/backend/places.h \
+	core/backend/queue.c core/backend/queue.h \
+	core/backend/registry.h \
+	core/backend/services.c core/backend/services.h \
+	core/backend/storage.c core/backend/storage.h \
+	core/backend/store.c core/backend/store.h \
+	core/passes/epilogues.c \
+	core/passes/passes.c core/passes/passes.h \
+	core/passes/product.c core/passes/product.h \
+	core/passes/scales.c \
+	core/plan/blocks.c \
+	core/plan/choose.c \
+	core/plan/memory.c \
+	core/plan/offers.c \
+	core/plan/packing.c core/plan/packing.h \
+	core/plan/plan.c core/plan/plan.h \
+	core/plan/planner.h \
+	core/plan/prepare.c \
+	core/plan/regions.c \
+	core/plan/routes.c core/plan/routes.h \
+	core/plan/solver.c core/plan/solver.h \
+	core/plan/steps.c \
+	core/runtime/executor.c core/runtime/executor.h \
+	core/runtime/family.c core/runtime/family.h \
+	core/runtime/model.c core/runtime/model.h \
+	core/runtime/options.h \
+	core/runtime/predictor.c \
+	core/runtime/runtime.c \
+	core/runtime/workspace.c core/runtime/workspace.h
 
 # OpenMP's workers outlive their last job, so the library must never be unloaded.
 lib_LTLIBRARIES += core/liboarlock.la

@@ -21,13 +21,18 @@ static void copy_without_controls(char *to, const char *from)
     *to = '\0';
 }
 
-void oar__set_message_v(const char *format, va_list values)
+void oar__format_message(char result[OAR_MESSAGE_SIZE], const char *format, va_list values)
 {
     char text[OAR_MESSAGE_SIZE];
 
     if (vsnprintf(text, sizeof text, format, values) >= (int)sizeof text)
         memcpy(text + sizeof text - sizeof "...", "...", sizeof "...");
-    copy_without_controls(message, text);
+    copy_without_controls(result, text);
+}
+
+void oar__set_message_v(const char *format, va_list values)
+{
+    oar__format_message(message, format, values);
 }
 
 void oar__set_message(const char *format, ...)

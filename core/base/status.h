@@ -16,6 +16,10 @@
 
 #define OAR_MESSAGE_SIZE 4096
 
+/* Formats text that is fit for a terminal, cut to size. */
+void oar__format_message(char result[OAR_MESSAGE_SIZE], const char *format, va_list values)
+    OAR_PRINTF(2, 0);
+
 /* Sets the message. An argument may be the current message. */
 void oar__set_message(const char *format, ...) OAR_PRINTF(1, 2);
 void oar__set_message_v(const char *format, va_list values) OAR_PRINTF(1, 0);

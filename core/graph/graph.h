@@ -31,6 +31,7 @@ typedef struct oar_node_record {
     oar_node view;
     struct oar_node_record *previous, *next;
     size_t index; /* its position, as of oar__link */
+    bool is_removed;
 } oar_node_record;
 
 static inline oar_value_record *oar__value(const oar_value *view)
@@ -57,7 +58,7 @@ typedef struct oar_graph {
     oar_evaluate_fn *evaluate;
     void *evaluate_context;
     oar_arena bulk; /* large computed constants, which are dropped once they have been packed */
-    OAR_LIST(oar_value_record *) in_bulk;
+    OAR_LIST(oar_value_record *) in_bulk, to_compute;
 
     /* While building: */
     const char *source_type; /* the model's op that is being lowered, for messages */
@@ -66,6 +67,11 @@ typedef struct oar_graph {
     jmp_buf *escape;
     oar_status status;
 } oar_graph;
+
+/* The body may remove or replace `node`, and add nodes before it. */
+#define OAR_EACH_NODE(node, graph)                                                                 \
+    for (const oar_node *node = (const oar_node *)(graph)->first; node;                            \
+         node = (const oar_node *)oar__node(node)->next)
 
 void oar__graph_clear(oar_graph *graph);
 
@@ -91,6 +97,9 @@ void oar__add_output(oar_graph *graph, const oar_value *value);
 /* A value with no producer and no data yet. */
 oar_value_record *oar__add_value(oar_graph *graph, oar_dtype dtype, const oar_shape *shape);
 
+/* `key`, extended by the type and shape of `value`. */
+oar_key oar__typed_key(oar_key key, const oar_value *value);
+
 /* Adds a node, checked by the op's rule. `attrs` is the op's own struct, or NULL if it has none.
  * `dtype` and `shape` are the result's, for the ops whose rule does not derive them. */
 const oar_node *oar__add_node(oar_graph *graph, oar_op op, const void *attrs,
@@ -103,7 +112,8 @@ void oar__remove_node(oar_graph *graph, const oar_node *node);
 /* Lets `node`, whose one output nothing reads, compute the output of `old` in its stead. */
 void oar__replace_node(oar_graph *graph, const oar_node *old, const oar_node *node);
 
-/* Numbers the nodes and lists each value's readers. Between calls, only the counts are kept up. */
+/* Drops folded nodes, numbers the others and lists each value's readers. Between calls, only the
+ * readers' counts are kept up. */
 void oar__link(oar_graph *graph);
 
 #endif

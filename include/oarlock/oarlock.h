@@ -184,10 +184,10 @@ OAR_API oar_status oar_predictor_set_input(oar_predictor *predictor, size_t inde
 OAR_API oar_status oar_predictor_borrow_input(oar_predictor *predictor, size_t index,
                                               const oar_tensor *tensor);
 
-/* Makes every run write an output into the caller's `buffer`, until this is called with NULL. A
+/* Makes every run write an output into the caller's `data`, until this is called with NULL. A
  * run fails if the output needs more than `capacity` bytes, or if the buffer overlaps a borrowed
  * input or another output. */
-OAR_API oar_status oar_predictor_borrow_output(oar_predictor *predictor, size_t index, void *buffer,
+OAR_API oar_status oar_predictor_borrow_output(oar_predictor *predictor, size_t index, void *data,
                                                size_t capacity);
 
 /* Runs the model, planning first if the input shapes are new. */

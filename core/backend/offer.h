@@ -1,0 +1,28 @@
+/* Asking a place for candidates, and checking what it answers. */
+#ifndef OAR_BACKEND_OFFER_H
+#define OAR_BACKEND_OFFER_H
+
+#include "backend/places.h"
+
+/* A candidate that has been checked, with its nodes, operands and types filled in. */
+typedef struct oar_option {
+    const oar_listed_place *place;
+    oar_candidate candidate;
+} oar_option;
+
+typedef OAR_LIST(oar_option) oar_options;
+
+/* The request for one node, which `node` must go on pointing to. */
+oar_request oar__request_for(const oar_node *const *node);
+
+/* Appends the place's candidates to `options`, in `arena`. If it has none, this fails with
+ * OAR_UNSUPPORTED and the message is its reason. */
+oar_status oar__ask(const oar_listed_place *place, int32_t threads, oar_request request,
+                    oar_arena *arena, oar_options *options);
+
+bool oar__lists_value(const oar_operand *operands, uint32_t count, const oar_value *value);
+
+/* oar_core.propose */
+oar_status oar__propose(const oar_request *request, const oar_candidate *candidate);
+
+#endif

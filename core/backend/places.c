@@ -1,0 +1,250 @@
+#include "backend/places.h"
+
+#include "base/memory.h"
+#include "base/status.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One entry of the list: PLUGIN[@DEVICE][:PRECISION[:LAYOUT]]. */
+typedef struct place_pattern {
+    const char *text;
+    const char *plugin, *device, *layout; /* the last two may be NULL */
+    oar_dtype precision;
+} place_pattern;
+
+typedef struct resolver {
+    oar_runtime *runtime;
+    oar_arena *arena;
+    oar_places *places;
+    int32_t rank;
+} resolver;
+
+/* Adds ", item" to a list for a message. */
+static void add_to_text(char text[OAR_MESSAGE_SIZE], const char *item)
+{
+    const size_t length = strlen(text);
+    snprintf(text + length, OAR_MESSAGE_SIZE - length, "%s%s", length ? ", " : "", item);
+}
+
+static oar_status parse_pattern(oar_arena *arena, const char *text, place_pattern *pattern)
+{
+    static const oar_dtype precisions[] = {OAR_FLOAT32, OAR_FLOAT16, OAR_BFLOAT16, OAR_INT8};
+    char *rest = oar__arena_text(arena, "%s", text);
+
+    if (!rest)
+        return OAR_NO_MEMORY;
+
+    char *device = strsep(&rest, ":");
+    const char *precision = rest ? strsep(&rest, ":") : "fp32";
+    const char *plugin = strsep(&device, "@");
+    *pattern = (place_pattern){text, plugin, device, rest, OAR_NO_DTYPE};
+
+    for (size_t i = 0; i < OAR_LENGTH(precisions); i++)
+        if (strcmp(precision, oar__precision_name(precisions[i])) == 0)
+            pattern->precision = precisions[i];
+    if (!pattern->precision)
+        return oar__fail(OAR_BAD_PLACE,
+                         "unknown precision '%s' in the place '%s'; a place is "
+                         "PLUGIN[@DEVICE][:PRECISION[:LAYOUT]], with fp32, fp16, bf16 or int8",
+                         precision, text);
+    return OAR_OK;
+}
+
+/* Keeps the current message as the reason why a place cannot be used. */
+static oar_status add_unusable(resolver *r, const char *name)
+{
+    const oar_listed_place place = {
+        .name = name,
+        .problem = oar__arena_text(r->arena, "%s", oar__message()),
+        .rank = r->rank++,
+    };
+    return place.problem && OAR_APPEND(r->arena, r->places->list, place) ? OAR_OK : OAR_NO_MEMORY;
+}
+
+static bool is_listed(const oar_places *places, const char *name)
+{
+    for (size_t i = 0; i < places->list.count; i++)
+        if (strcmp(places->list.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool fits(const place_pattern *pattern, const oar_device *device, oar_place place)
+{
+    return place.precision == pattern->precision &&
+           (!pattern->layout ||
+            strcmp(pattern->layout, oar__layout_name(device->plugin, place.layout)) == 0);
+}
+
+/* Adds the places of a device that fit, as one rank. */
+static oar_status add_device(resolver *r, oar_device *device, const place_pattern *pattern)
+{
+    const oar_status status = oar__open_device(device);
+
+    if (status != OAR_OK)
+        return status == OAR_NO_MEMORY ? status : add_unusable(r, pattern->text);
+
+    for (uint32_t i = 0; i < device->info->place_count; i++) {
+        const oar_listed_place place = {
+            .name = device->report.places[i],
+            .device = device,
+            .place = device->info->places[i],
+            .rank = r->rank,
+        };
+        if (fits(pattern, device, place.place) && !is_listed(r->places, place.name) &&
+            !OAR_APPEND(r->arena, r->places->list, place))
+            return OAR_NO_MEMORY;
+    }
+    r->rank++;
+    return OAR_OK;
+}
+
+/* ---- Entries that name a plugin ---- */
+
+static oar_status unknown_plugin(const oar_runtime *runtime, const place_pattern *pattern)
+{
+    char names[OAR_MESSAGE_SIZE] = "";
+
+    for (size_t i = 0; i < runtime->backends.count; i++)
+        add_to_text(names, runtime->backends.items[i]->report.name);
+    return oar__fail(OAR_BAD_PLACE, "unknown place '%s': there is no plugin '%s', only %s",
+                     pattern->text, pattern->plugin, names);
+}
+
+static oar_status find_device(const oar_backend *backend, const place_pattern *pattern,
+                              oar_device **found)
+{
+    const char *wanted = pattern->device ? pattern->device : "0";
+    char names[OAR_MESSAGE_SIZE] = "", *end;
+    const unsigned long number = strtoul(wanted, &end, 10);
+
+    for (size_t i = 0; i < backend->devices.count; i++) {
+        *found = backend->devices.items[i];
+        if (*end ? strcasestr((*found)->info->name, wanted) != NULL : *wanted && number == i)
+            return OAR_OK;
+        add_to_text(names, (*found)->info->name);
+    }
+    return oar__fail(OAR_BAD_PLACE,
+                     "unknown place '%s': %s has no device '%s'; counting from 0, it has %s",
+                     pattern->text, pattern->plugin, wanted, names);
+}
+
+static oar_status require_place(const oar_device *device, const place_pattern *pattern)
+{
+    char names[OAR_MESSAGE_SIZE] = "";
+
+    for (uint32_t i = 0; i < device->info->place_count; i++) {
+        if (fits(pattern, device, device->info->places[i]))
+            return OAR_OK;
+        add_to_text(names, device->report.places[i]);
+    }
+    return oar__fail(OAR_BAD_PLACE, "unknown place '%s': that device has %s", pattern->text, names);
+}
+
+static oar_status add_named(resolver *r, const place_pattern *pattern)
+{
+    oar_backend *backend = oar__find_backend(r->runtime, pattern->plugin);
+    oar_device *device = NULL;
+
+    if (!backend)
+        return unknown_plugin(r->runtime, pattern);
+    OAR_TRY(oar__list_devices(backend));
+    if (backend->report.problem) {
+        oar__set_message("%s", backend->report.problem);
+        return add_unusable(r, pattern->text);
+    }
+    OAR_TRY(find_device(backend, pattern, &device));
+    OAR_TRY(require_place(device, pattern));
+    return add_device(r, device, pattern);
+}
+
+/* ---- Entries that stand for many ---- */
+
+/* Adds the devices of every plugin with this role, but no accelerator that is really the CPU. */
+static oar_status add_role(resolver *r, int32_t role)
+{
+    for (size_t i = 0; i < r->runtime->backends.count; i++) {
+        oar_backend *backend = r->runtime->backends.items[i];
+        const place_pattern pattern = {.text = backend->report.name, .precision = OAR_FLOAT32};
+
+        if (!backend->plugin || backend->plugin->role != role)
+            continue;
+        OAR_TRY(oar__list_devices(backend));
+        for (size_t j = 0; j < backend->devices.count; j++) {
+            oar_device *device = backend->devices.items[j];
+            if (role != OAR_ROLE_ACCELERATOR || !device->info->is_cpu)
+                OAR_TRY(add_device(r, device, &pattern));
+        }
+    }
+    return OAR_OK;
+}
+
+static oar_status add_entry(resolver *r, const char *text)
+{
+    place_pattern pattern;
+
+    if (strcmp(text, "auto") == 0) {
+        OAR_TRY(add_role(r, OAR_ROLE_ACCELERATOR));
+        return add_role(r, OAR_ROLE_CPU);
+    }
+    OAR_TRY(parse_pattern(r->arena, text, &pattern));
+    return add_named(r, &pattern);
+}
+
+static char *trim(char *text)
+{
+    size_t length = strlen(text += strspn(text, " "));
+
+    while (length && text[length - 1] == ' ')
+        text[--length] = '\0';
+    return text;
+}
+
+/* A place that cannot be used is a warning if another can, and else the error. */
+static oar_status report_unusable(const resolver *r)
+{
+    const oar_places *places = r->places;
+    bool any_usable = false;
+
+    for (size_t i = 0; i < places->list.count; i++)
+        any_usable |= places->list.items[i].device != NULL;
+
+    for (size_t i = 0; i < places->list.count; i++) {
+        const oar_listed_place *place = &places->list.items[i];
+        if (place->device)
+            continue;
+        if (!any_usable)
+            return oar__fail(OAR_BAD_PLACE, "the place '%s' cannot be used: %s", place->name,
+                             place->problem);
+        oar__log(r->runtime, OAR_LOG_WARNING, "the place '%s' is passed over: %s", place->name,
+                 place->problem);
+    }
+    return OAR_OK;
+}
+
+oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena *arena,
+                               oar_places *places)
+{
+    resolver r = {runtime, arena, places, 0};
+
+    if (text) {
+        char *rest = oar__arena_text(arena, "%s", text);
+        if (!rest)
+            return OAR_NO_MEMORY;
+        while (rest)
+            OAR_TRY(add_entry(&r, trim(strsep(&rest, ","))));
+    } else {
+        OAR_TRY(add_role(&r, OAR_ROLE_CPU));
+    }
+    OAR_TRY(report_unusable(&r));
+
+    const size_t listed = places->list.count;
+    OAR_TRY(add_role(&r, OAR_ROLE_REFERENCE));
+    for (size_t i = listed; listed && i < places->list.count; i++)
+        places->list.items[i].is_fallback = true;
+    if (!places->list.count)
+        return oar__fail(OAR_BAD_PLACE, "no CPU plugin can be used; `oarlock devices` says why");
+    return OAR_OK;
+}

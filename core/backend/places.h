@@ -1,0 +1,26 @@
+/* A user's list of places, resolved to open devices. */
+#ifndef OAR_BACKEND_PLACES_H
+#define OAR_BACKEND_PLACES_H
+
+#include "backend/registry.h"
+
+typedef struct oar_listed_place {
+    const char *name;
+    oar_device *device;  /* NULL if this machine cannot use the place */
+    const char *problem; /* and then, why */
+    oar_place place;
+    int32_t rank;     /* 0 is the best; the places that one entry stands for share a rank */
+    bool is_fallback; /* the reference, which the user did not list */
+} oar_listed_place;
+
+typedef struct oar_places {
+    OAR_LIST(oar_listed_place) list; /* by rank */
+    bool is_strict;                  /* the fallback only converts, and computes constants */
+    int32_t threads;
+} oar_places;
+
+/* Fills `places`, which starts as zeros, from a list as oar_predictor_options has it. */
+oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena *arena,
+                               oar_places *places);
+
+#endif

@@ -1,0 +1,62 @@
+#include "backend/services.h"
+
+#include "backend/kernel.h"
+#include "backend/offer.h"
+#include "backend/registry.h"
+#include "base/cache.h"
+#include "base/memory.h"
+#include "base/status.h"
+#include "base/threads.h"
+
+#include <stdio.h>
+
+static oar_status OAR_PRINTF(2, 3) fail(oar_status status, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    oar__set_message_v(format, values);
+    va_end(values);
+    return status;
+}
+
+void oar__log(const oar_runtime *runtime, oar_log_level level, const char *format, ...)
+{
+    char message[OAR_MESSAGE_SIZE];
+    va_list values;
+
+    if (!runtime->log)
+        return;
+    va_start(values, format);
+    oar__format_message(message, format, values);
+    va_end(values);
+    runtime->log(runtime->log_context, level, message);
+}
+
+static void *cache_load(const oar_runtime *runtime, const void *key, size_t key_size, size_t *size)
+{
+    if (!runtime->cache_folder[0])
+        return NULL;
+    return oar__cache_load(runtime->cache_folder, oar__hash(key, key_size), size);
+}
+
+static void cache_store(const oar_runtime *runtime, const void *key, size_t key_size,
+                        const void *data, size_t size)
+{
+    if (runtime->cache_folder[0] &&
+        oar__cache_store(runtime->cache_folder, oar__hash(key, key_size), data, size) != OAR_OK)
+        oar__log(runtime, OAR_LOG_WARNING, "nothing is cached: %s", oar__message());
+}
+
+const oar_core oar__services = {
+    .size = sizeof(oar_core),
+    .version = OAR_PLUGIN_VERSION,
+    .fail = fail,
+    .log = oar__log,
+    .allocate = oar__allocate,
+    .free = oar__free,
+    .parallel_for = oar__parallel_for,
+    .propose = oar__propose,
+    .pack = oar__pack,
+    .cache_load = cache_load,
+    .cache_store = cache_store,
+};

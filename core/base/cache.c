@@ -1,0 +1,91 @@
+/* An entry is a file named by its key: a checksum of the key and the data, then the data. */
+#include "base/cache.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/status.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *oar__default_cache_folder(oar_arena *arena)
+{
+    const char *own = secure_getenv("OARLOCK_CACHE_DIR");
+    const char *shared = secure_getenv("XDG_CACHE_HOME");
+    const char *home = secure_getenv("HOME");
+
+    if (own)
+        return oar__arena_text(arena, "%s", own);
+    if (shared && shared[0] == '/')
+        return oar__arena_text(arena, "%s/oarlock", shared);
+    return home && home[0] == '/' ? oar__arena_text(arena, "%s/.cache/oarlock", home) : "";
+}
+
+static oar_status entry_path(const char *folder, oar_key key, char path[PATH_MAX])
+{
+    struct stat info;
+
+    if (stat(folder, &info) != 0)
+        return oar__fail(OAR_BAD_FILE, "cannot use '%s': %s", folder, strerror(errno));
+    /* A group of the user's own is how Debian and Ubuntu set up accounts. */
+    if ((info.st_uid != geteuid() && info.st_uid != 0) || info.st_mode & S_IWOTH ||
+        (info.st_mode & S_IWGRP && info.st_gid != geteuid()))
+        return oar__fail(OAR_BAD_FILE, "other users can write to '%s'", folder);
+    if (snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64, folder, key.high, key.low) >=
+        PATH_MAX)
+        return oar__fail(OAR_BAD_FILE, "the path '%s' is too long", folder);
+    return OAR_OK;
+}
+
+void *oar__cache_load(const char *folder, oar_key key, size_t *size)
+{
+    char path[PATH_MAX];
+    FILE *file;
+    oar_key checksum;
+    void *data = NULL;
+
+    if (entry_path(folder, key, path) != OAR_OK || oar__open_file(path, &file, size) != OAR_OK)
+        return NULL;
+    if (*size >= sizeof checksum && fread(&checksum, sizeof checksum, 1, file) == 1) {
+        *size -= sizeof checksum;
+        data = oar__allocate_dirty(*size);
+    }
+    if (data && (fread(data, 1, *size, file) != *size ||
+                 !oar__same_key(checksum, oar__hash_more(key, data, *size)))) {
+        oar__free(data);
+        data = NULL;
+    }
+    fclose(file);
+    return data;
+}
+
+static oar_status make_folders(const char *folder)
+{
+    char path[PATH_MAX];
+    const size_t length = strlen(folder);
+
+    for (size_t end = 1; end <= length && end < sizeof path; end++) {
+        if (folder[end] != '/' && folder[end] != '\0')
+            continue;
+        snprintf(path, sizeof path, "%.*s", (int)end, folder);
+        if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+            return oar__fail(OAR_BAD_FILE, "cannot make '%s': %s", path, strerror(errno));
+    }
+    return OAR_OK;
+}
+
+oar_status oar__cache_store(const char *folder, oar_key key, const void *data, size_t size)
+{
+    const oar_key checksum = oar__hash_more(key, data, size);
+    const oar_bytes parts[] = {{&checksum, sizeof checksum}, {data, size}};
+    char path[PATH_MAX];
+
+    OAR_TRY(make_folders(folder));
+    OAR_TRY(entry_path(folder, key, path));
+    return oar__write_file(path, parts, OAR_LENGTH(parts));
+}

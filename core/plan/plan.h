@@ -1,0 +1,93 @@
+/* A plan: the steps that run a graph, their kernels, and where each tensor lies.
+ * Once made it never changes, so any number of predictors can run it at once. */
+#ifndef OAR_PLAN_PLAN_H
+#define OAR_PLAN_PLAN_H
+
+#include "backend/kernel.h"
+#include "backend/storage.h"
+
+/* A piece of memory that whoever runs the plan supplies. */
+typedef struct oar_area {
+    oar_device *device; /* NULL for host memory */
+    oar_storage storage;
+} oar_area;
+
+/* A value in one form, or a kernel's scratch. */
+typedef struct oar_copy {
+    const oar_value *value; /* NULL for scratch */
+    oar_full_form form;
+    oar_storage storage;
+    struct oar_copy *next;     /* the value's next form; the first is the one that it is made in */
+    const struct oar_hop *hop; /* the last conversion on the way here */
+
+    /* Only a copy that is its own `owner` has a location. A view, or a result written in place,
+     * lies where its owner does. */
+    struct oar_copy *owner;
+    void *constant; /* a constant's block; else it is in an area */
+    size_t area;
+    uint64_t offset;
+    size_t first_step, last_step; /* the owner's life */
+} oar_copy;
+
+typedef struct oar_step {
+    const oar_option *option; /* NULL for a transfer between the host and a device */
+    oar_device *device;
+    void *kernel;
+    bool is_prepared;
+    bool touches_host;
+    oar_copy **inputs, **outputs; /* NULL where an operand is absent */
+    uint32_t input_count, output_count;
+    oar_copy *scratch;
+    oar_step_report report;
+} oar_step;
+
+typedef struct oar_plan {
+    oar_graph graph; /* its arena holds the rest */
+    oar_holdings holdings;
+    OAR_LIST(oar_step) steps;
+    OAR_LIST(oar_copy *) copies;
+
+    /* One area for each input, then one for each output, then the working memory. An output that
+     * does not lie in its own area, such as an input passed through, is copied there at the end. */
+    OAR_LIST(oar_area) areas;
+    oar_copy **inputs, **outputs;
+    oar_plan_report report;
+} oar_plan;
+
+typedef struct oar_plan_settings {
+    oar_places places;
+    uint32_t disabled_passes;
+    oar_reuse reuse;
+    const char *const *output_names; /* for the report */
+} oar_plan_settings;
+
+/* Adds a model's inputs, nodes and outputs to an empty graph, inside oar__build. */
+typedef void oar_lower_fn(oar_graph *graph, void *context);
+
+/* Fills `plan`, which is cleared whether this fails or not. Both use `store`, so the caller holds
+ * its lock. `settings` outlives the plan. */
+oar_status oar__make_plan(const oar_plan_settings *settings, oar_store *store, oar_lower_fn *lower,
+                          void *context, oar_plan *plan);
+void oar__plan_clear(oar_plan *plan);
+
+static inline size_t oar__port_count(const oar_plan *plan)
+{
+    return plan->graph.inputs.count + plan->graph.outputs.count;
+}
+
+static inline oar_copy *oar__owner(const oar_copy *copy)
+{
+    return copy->owner->owner; /* a view of a result that was written in place */
+}
+
+static inline bool oar__is_constant(const oar_copy *copy)
+{
+    return copy->value && copy->value->is_constant;
+}
+
+static inline bool oar__is_view(const oar_step *step)
+{
+    return step->option && step->option->candidate.is_view;
+}
+
+#endif

@@ -1,0 +1,267 @@
+/* Variable elimination. The factors of one variable are replaced by a table of their least sum
+ * over its choices; when none is left, the choices are read off in reverse. That is exact in any
+ * order. Taking the smallest table first keeps them tiny on networks, which are nearly chains. */
+#include "plan/solver.h"
+
+#include "base/status.h"
+
+#include <math.h>
+
+typedef struct live_factor {
+    oar_factor table;
+    bool is_used_up;
+} live_factor;
+
+typedef struct variable {
+    OAR_LIST(live_factor *) factors; /* once it is eliminated, those that decide its choice */
+    size_t table_size;               /* that eliminating it would make; past the cap, cap + 1 */
+    size_t mark;
+    bool is_gone;
+} variable;
+
+typedef struct candidate {
+    size_t table_size, variable;
+} candidate;
+
+typedef struct solver {
+    const oar_problem *problem;
+    oar_arena *arena;
+    variable *variables;
+    size_t *choices;
+    size_t mark;
+    OAR_LIST(candidate) heap; /* stale entries are passed over */
+    OAR_LIST(size_t) eliminated;
+    size_t *neighbours, neighbour_count;
+} solver;
+
+bool oar__next_combination(const oar_problem *problem, const size_t *variables, size_t count,
+                           size_t *choices)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (++choices[variables[i]] < problem->choice_counts[variables[i]])
+            return true;
+        choices[variables[i]] = 0;
+    }
+    return false;
+}
+
+static double cost_of(const solver *s, const oar_factor *factor)
+{
+    size_t at = 0;
+
+    for (size_t i = factor->variable_count; i-- > 0;)
+        at =
+            at * s->problem->choice_counts[factor->variables[i]] + s->choices[factor->variables[i]];
+    return factor->costs[at];
+}
+
+/* Gives a variable the choice that makes its factors cheapest, and returns their sum. */
+static double choose_best(const solver *s, size_t index)
+{
+    const variable *v = &s->variables[index];
+    double least = INFINITY;
+    size_t best = 0;
+
+    for (size_t choice = 0; choice < s->problem->choice_counts[index]; choice++) {
+        double sum = 0;
+        s->choices[index] = choice;
+        for (size_t i = 0; i < v->factors.count; i++)
+            sum += cost_of(s, &v->factors.items[i]->table);
+        if (sum < least) {
+            least = sum;
+            best = choice;
+        }
+    }
+    s->choices[index] = best;
+    return least;
+}
+
+/* ---- The order ---- */
+
+static bool precedes(candidate a, candidate b)
+{
+    return a.table_size != b.table_size ? a.table_size < b.table_size : a.variable < b.variable;
+}
+
+static oar_status push(solver *s, candidate added)
+{
+    if (!OAR_APPEND(s->arena, s->heap, added))
+        return OAR_NO_MEMORY;
+
+    size_t at = s->heap.count - 1;
+    for (; at && precedes(added, s->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
+        s->heap.items[at] = s->heap.items[(at - 1) / 2];
+    s->heap.items[at] = added;
+    return OAR_OK;
+}
+
+static candidate pop(solver *s)
+{
+    candidate *heap = s->heap.items;
+    const candidate first = heap[0], moved = heap[--s->heap.count];
+    size_t at = 0;
+
+    for (size_t child = 1; child < s->heap.count; at = child, child = 2 * at + 1) {
+        child += child + 1 < s->heap.count && precedes(heap[child + 1], heap[child]);
+        if (!precedes(heap[child], moved))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+    return first;
+}
+
+/* Lists the variables that share a factor with this one, and returns the size of a table over
+ * them. It stops early once that is past the cap. */
+static size_t find_neighbours(solver *s, size_t index)
+{
+    variable *v = &s->variables[index];
+    size_t size = 1;
+
+    v->mark = ++s->mark;
+    s->neighbour_count = 0;
+    for (size_t i = v->factors.count; i-- > 0;) {
+        const live_factor *factor = v->factors.items[i];
+        if (factor->is_used_up) {
+            v->factors.items[i] = v->factors.items[--v->factors.count];
+            continue;
+        }
+        for (size_t j = 0; j < factor->table.variable_count; j++) {
+            const size_t other = factor->table.variables[j];
+            if (s->variables[other].mark == s->mark || s->variables[other].is_gone)
+                continue;
+            s->variables[other].mark = s->mark;
+            s->neighbours[s->neighbour_count++] = other;
+            if ((size *= s->problem->choice_counts[other]) > s->problem->max_table)
+                return s->problem->max_table + 1;
+        }
+    }
+    return size;
+}
+
+static oar_status rank_again(solver *s, const size_t *variables, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        variable *v = &s->variables[variables[i]];
+        if (v->is_gone)
+            continue;
+        v->table_size = find_neighbours(s, variables[i]);
+        OAR_TRY(push(s, (candidate){v->table_size, variables[i]}));
+    }
+    return OAR_OK;
+}
+
+/* ---- Taking variables out ---- */
+
+static oar_status add_factor(solver *s, oar_factor table)
+{
+    live_factor *factor = OAR_NEW(s->arena, live_factor, 1);
+    if (!factor)
+        return OAR_NO_MEMORY;
+
+    factor->table = table;
+    for (size_t i = 0; i < table.variable_count; i++)
+        if (!OAR_APPEND(s->arena, s->variables[table.variables[i]].factors, factor))
+            return OAR_NO_MEMORY;
+    return OAR_OK;
+}
+
+static oar_status eliminate(solver *s, size_t index)
+{
+    variable *v = &s->variables[index];
+    double *costs = OAR_NEW(s->arena, double, find_neighbours(s, index));
+    const size_t count = s->neighbour_count;
+    const size_t *scope = oar__arena_copy(s->arena, s->neighbours, count * sizeof *scope);
+    size_t at = 0;
+
+    if (!costs || !scope || !OAR_APPEND(s->arena, s->eliminated, index))
+        return OAR_NO_MEMORY;
+    do
+        costs[at++] = choose_best(s, index);
+    while (oar__next_combination(s->problem, scope, count, s->choices));
+
+    for (size_t i = 0; i < v->factors.count; i++)
+        v->factors.items[i]->is_used_up = true;
+    v->is_gone = true;
+    OAR_TRY(add_factor(s, (oar_factor){scope, count, costs}));
+    return rank_again(s, scope, count);
+}
+
+/* The least that a factor can cost, over the choices that are still open. */
+static double best_case(solver *s, const oar_factor *factor)
+{
+    double least = INFINITY;
+    size_t count = 0;
+
+    for (size_t i = 0; i < factor->variable_count; i++)
+        if (!s->variables[factor->variables[i]].is_gone)
+            s->neighbours[count++] = factor->variables[i];
+    do
+        least = fmin(least, cost_of(s, factor));
+    while (oar__next_combination(s->problem, s->neighbours, count, s->choices));
+    return least;
+}
+
+/* Fixes a variable for good, at the choice with the best outlook. Its factors stay, and are read
+ * at that choice from now on. */
+static oar_status guess(solver *s, size_t index)
+{
+    variable *v = &s->variables[index];
+    double least = INFINITY;
+    size_t best = 0;
+
+    v->is_gone = true;
+    for (size_t choice = 0; choice < s->problem->choice_counts[index]; choice++) {
+        double sum = 0;
+        s->choices[index] = choice;
+        for (size_t i = 0; i < v->factors.count; i++)
+            sum += v->factors.items[i]->is_used_up ? 0 : best_case(s, &v->factors.items[i]->table);
+        if (sum < least) {
+            least = sum;
+            best = choice;
+        }
+    }
+    s->choices[index] = best;
+
+    for (size_t i = 0; i < v->factors.count; i++) {
+        const oar_factor *factor = &v->factors.items[i]->table;
+        OAR_TRY(rank_again(s, factor->variables, factor->variable_count));
+    }
+    return OAR_OK;
+}
+
+oar_status oar__solve(const oar_problem *problem, oar_arena *arena, size_t *choices,
+                      bool *is_optimal)
+{
+    solver s = {
+        .problem = problem,
+        .arena = arena,
+        .variables = OAR_NEW(arena, variable, problem->variable_count),
+        .choices = choices,
+        .neighbours = OAR_NEW(arena, size_t, problem->variable_count),
+    };
+
+    if (!s.variables || !s.neighbours)
+        return OAR_NO_MEMORY;
+    for (size_t i = 0; i < problem->factors.count; i++)
+        OAR_TRY(add_factor(&s, problem->factors.items[i]));
+    for (size_t i = 0; i < problem->variable_count; i++) {
+        choices[i] = 0;
+        OAR_TRY(rank_again(&s, &i, 1));
+    }
+
+    *is_optimal = true;
+    while (s.heap.count) {
+        const candidate next = pop(&s);
+        const variable *v = &s.variables[next.variable];
+        if (v->is_gone || v->table_size != next.table_size)
+            continue;
+
+        const bool fits = next.table_size <= problem->max_table;
+        *is_optimal &= fits;
+        OAR_TRY(fits ? eliminate(&s, next.variable) : guess(&s, next.variable));
+    }
+    while (s.eliminated.count)
+        choose_best(&s, s.eliminated.items[--s.eliminated.count]);
+    return OAR_OK;
+}

@@ -1,0 +1,257 @@
+/* Writes the steps: each task's kernel, and a conversion for each (tensor, form) that is read.
+ *
+ * A tensor leaves a device as soon as it is made, and enters one as late as it can. So transfers
+ * stand next to the device's own work, and share its one wait. */
+#include "base/shape.h"
+#include "graph/op_table.h"
+#include "plan/routes.h"
+
+typedef struct step_writer {
+    oar_planner *planner;
+    oar_copy **copies; /* each value's first, by its index */
+} step_writer;
+
+static oar_copy *new_copy(oar_planner *planner, const oar_value *value, oar_full_form form)
+{
+    oar_copy *copy = OAR_ARRAY(planner->graph, oar_copy, 1);
+
+    *copy = (oar_copy){.value = value, .form = form, .owner = copy};
+    OAR_KEEP(planner, planner->plan->copies, copy);
+    return copy;
+}
+
+/* The link that holds the value's copy in this form, or the empty one at the end of its list. */
+static oar_copy **find_copy(const step_writer *writer, const oar_value *value, oar_full_form form)
+{
+    oar_copy **link = &writer->copies[oar__value(value)->index];
+
+    while (*link && !oar__same_form((*link)->form, form))
+        link = &(*link)->next;
+    return link;
+}
+
+static oar_copy *add_copy(const step_writer *writer, const oar_value *value, oar_full_form form)
+{
+    oar_copy *copy = new_copy(writer->planner, value, form);
+
+    oar__require(writer->planner->graph, oar__measure(form, &value->shape, &copy->storage));
+    return *find_copy(writer, value, form) = copy;
+}
+
+static bool any_on_host(oar_copy *const *copies, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (copies[i] && !copies[i]->form.device)
+            return true;
+    return false;
+}
+
+static void add_step(oar_planner *planner, oar_step step)
+{
+    const oar_value *result = step.outputs[0]->value;
+
+    if (step.option && step.option->candidate.scratch_bytes) {
+        step.scratch =
+            new_copy(planner, NULL, (oar_full_form){.device = oar__scratch_memory(step.option)});
+        step.scratch->storage = oar__linear_storage(step.option->candidate.scratch_bytes);
+    }
+    step.touches_host =
+        any_on_host(step.inputs, step.input_count) || any_on_host(step.outputs, step.output_count);
+    step.report.name = result->name;
+    step.report.dtype = result->dtype;
+    step.report.shape = result->shape;
+    OAR_KEEP(planner, planner->plan->steps, step);
+}
+
+/* ---- Conversions ---- */
+
+static const char *kind_of(oar_full_form from, oar_full_form to)
+{
+    return from.device != to.device   ? "transfer"
+           : from.layout != to.layout ? "layout"
+                                      : "precision";
+}
+
+/* The copy that a hop makes, with the steps that lead to it if they are new. */
+static oar_copy *follow(const step_writer *writer, const oar_value *value, const oar_hop *hop,
+                        const char *reason)
+{
+    oar_planner *planner = writer->planner;
+    oar_copy *made = *find_copy(writer, value, hop->form);
+
+    if (made)
+        return made;
+
+    oar_copy *source = follow(writer, value, hop->previous, reason);
+    oar_copy **operands = OAR_ARRAY(planner->graph, oar_copy *, 2);
+    operands[0] = source;
+    operands[1] = add_copy(writer, value, hop->form);
+
+    const oar_step_report report = {
+        .kind = kind_of(source->form, hop->form),
+        .op = oar__op_entry(OAR_OP_CONVERT)->name,
+        .detail = oar__plan_text(planner, "%s -> %s", oar__form_text(planner, source->form),
+                                 oar__form_text(planner, hop->form)),
+        .place = hop->place->name,
+        .kernel = hop->option        ? hop->option->candidate.name
+                  : hop->form.device ? "upload"
+                                     : "download",
+        .reason = reason,
+    };
+    add_step(planner, (oar_step){.option = hop->option,
+                                 .device = hop->place->device,
+                                 .inputs = operands,
+                                 .outputs = operands + 1,
+                                 .input_count = 1,
+                                 .output_count = 1,
+                                 .report = report});
+    return operands[1];
+}
+
+static const oar_hop *require_route(const step_writer *writer, const oar_value *value,
+                                    oar_full_form to)
+{
+    oar_planner *planner = writer->planner;
+    const oar_full_form from = value->is_constant ? oar__plain_form(value)
+                                                  : writer->copies[oar__value(value)->index]->form;
+    const oar_hop *hop = oar__route(planner, value, from, to);
+
+    if (!hop)
+        oar__refuse(planner->graph, OAR_UNSUPPORTED, "no place converts '%s' (%s) from %s to %s",
+                    value->name, OAR_SHAPE_TEXT(&value->shape), oar__form_text(planner, from),
+                    oar__form_text(planner, to));
+    return hop;
+}
+
+/* Why a conversion is there. With no `reader`, it is for the application. */
+static const char *reason_for(oar_planner *planner, const oar_option *reader, oar_full_form form)
+{
+    if (!reader)
+        return "the application reads it";
+
+    const oar_node *node = reader->candidate.nodes[0];
+    return oar__plan_text(planner, "%s '%s' reads it as %s", oar__op_entry(node->op)->name,
+                          node->name, oar__form_text(planner, form));
+}
+
+static oar_copy *provide(const step_writer *writer, const oar_value *value, oar_full_form form,
+                         const oar_option *reader)
+{
+    oar_copy *copy = *find_copy(writer, value, form);
+
+    if (copy)
+        return copy;
+    if (!value->is_constant)
+        return follow(writer, value, require_route(writer, value, form),
+                      reason_for(writer->planner, reader, form));
+
+    copy = add_copy(writer, value, form);
+    if (oar_shape_count(&value->shape))
+        copy->hop = require_route(writer, value, form);
+    return copy;
+}
+
+/* Takes the route to a form as far as the first copy in host memory. */
+static void send_ahead(const step_writer *writer, const oar_value *value, oar_full_form form,
+                       const oar_option *reader)
+{
+    const oar_hop *landing = NULL;
+
+    for (const oar_hop *hop = require_route(writer, value, form); hop; hop = hop->previous)
+        if (!hop->form.device)
+            landing = hop;
+    if (landing)
+        follow(writer, value, landing, reason_for(writer->planner, reader, form));
+}
+
+static void leave_device(const step_writer *writer, const oar_value *value)
+{
+    for (uint32_t r = 0; r < value->reader_count; r++) {
+        const oar_option *reader = oar__task_of(writer->planner, value->readers[r])->chosen;
+        for (uint32_t i = 0; i < reader->candidate.input_count; i++) {
+            const oar_operand *operand = &reader->candidate.inputs[i];
+            if (operand->value == value)
+                send_ahead(writer, value, oar__full_form(reader->place->device, operand), reader);
+        }
+    }
+    if (value->is_output)
+        send_ahead(writer, value, oar__plain_form(value), NULL);
+}
+
+/* ---- Compute steps ---- */
+
+static oar_step_report describe(oar_planner *planner, const oar_task *task)
+{
+    const oar_candidate *candidate = &task->chosen->candidate;
+    const oar_node_text first = oar__node_text(task->node);
+    oar_step_report report = {
+        .kind = "compute",
+        .op = oar__op_entry(task->node->op)->name,
+        .detail = candidate->node_count == 1 ? oar__plan_text(planner, "%s", first.text)
+                                             : oar__plan_text(planner, "%s and %u more", first.text,
+                                                              candidate->node_count - 1),
+        .place = task->chosen->place->name,
+        .kernel = candidate->name,
+        .reason = *task->declines ? task->declines : "the first place in the list takes it",
+        .node_count = candidate->node_count,
+    };
+
+    for (uint32_t i = 0; i < candidate->node_count; i++)
+        report.multiply_adds += oar__multiply_adds(candidate->nodes[i]);
+    return report;
+}
+
+static void write_task(const step_writer *writer, const oar_task *task)
+{
+    oar_planner *planner = writer->planner;
+    const oar_candidate *candidate = &task->chosen->candidate;
+    const oar_step step = {
+        .option = task->chosen,
+        .device = task->chosen->place->device,
+        .inputs = OAR_ARRAY(planner->graph, oar_copy *, candidate->input_count),
+        .outputs = OAR_ARRAY(planner->graph, oar_copy *, candidate->output_count),
+        .input_count = candidate->input_count,
+        .output_count = candidate->output_count,
+        .report = describe(planner, task),
+    };
+
+    for (uint32_t i = 0; i < step.input_count; i++) {
+        const oar_operand *operand = &candidate->inputs[i];
+        if (operand->value)
+            step.inputs[i] =
+                provide(writer, operand->value, oar__full_form(step.device, operand), task->chosen);
+    }
+    for (uint32_t i = 0; i < step.output_count; i++) {
+        const oar_operand *operand = &candidate->outputs[i];
+        if (operand->value)
+            step.outputs[i] =
+                add_copy(writer, operand->value, oar__full_form(step.device, operand));
+    }
+    add_step(planner, step);
+
+    for (uint32_t i = 0; i < step.output_count; i++)
+        if (step.outputs[i] && step.outputs[i]->form.device)
+            leave_device(writer, step.outputs[i]->value);
+}
+
+void oar__write_steps(oar_planner *planner)
+{
+    oar_graph *graph = planner->graph;
+    oar_plan *plan = planner->plan;
+    const step_writer writer = {planner, OAR_SCRATCH(planner, oar_copy *, graph->value_count)};
+
+    plan->inputs = OAR_ARRAY(graph, oar_copy *, graph->inputs.count);
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const oar_value *input = graph->inputs.items[i];
+        plan->inputs[i] = add_copy(&writer, input, oar__plain_form(input));
+    }
+
+    for (size_t i = 0; i < planner->tasks.count; i++)
+        write_task(&writer, planner->tasks.items[i]);
+
+    plan->outputs = OAR_ARRAY(graph, oar_copy *, graph->outputs.count);
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const oar_value *output = graph->outputs.items[i];
+        plan->outputs[i] = provide(&writer, output, oar__plain_form(output), NULL);
+    }
+}

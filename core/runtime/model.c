@@ -1,0 +1,71 @@
+/* The public functions of oar_model. */
+#include "runtime/model.h"
+
+#include "import/import.h"
+#include "runtime/options.h"
+
+oar_model *oar__model_create(void)
+{
+    oar_model *model = oar__allocate(sizeof *model);
+    if (model)
+        atomic_init(&model->references, 1);
+    return model;
+}
+
+oar_model *oar__model_retain(oar_model *model)
+{
+    atomic_fetch_add(&model->references, 1);
+    return model;
+}
+
+void oar_model_destroy(oar_model *model)
+{
+    if (!model || atomic_fetch_sub(&model->references, 1) > 1)
+        return;
+    oar__program_clear(&model->program);
+    oar__free(model);
+}
+
+/* Opens the model at `path` or, if that is NULL, the one in memory. */
+static oar_status open_model(const char *path, oar_bytes program, oar_bytes weights,
+                             const oar_model_options *options, oar_model **model)
+{
+    oar_model_options chosen;
+    OAR_TRY(oar__read_options(&chosen, sizeof chosen, options));
+
+    oar_model *made = oar__model_create();
+    if (!made)
+        return OAR_NO_MEMORY;
+
+    const oar_status status = path ? oar__import_path(path, &chosen, &made->program)
+                                   : oar__import_memory(program, weights, &chosen, &made->program);
+    if (status == OAR_OK)
+        *model = made;
+    else
+        oar_model_destroy(made);
+    return status;
+}
+
+oar_status oar_model_open(const char *path, const oar_model_options *options, oar_model **model)
+{
+    OAR_REQUIRE_ARGUMENT(model);
+    *model = NULL;
+    OAR_REQUIRE_ARGUMENT(path);
+    return open_model(path, (oar_bytes){0}, (oar_bytes){0}, options, model);
+}
+
+oar_status oar_model_open_memory(const void *program, size_t program_size, const void *weights,
+                                 size_t weights_size, const oar_model_options *options,
+                                 oar_model **model)
+{
+    OAR_REQUIRE_ARGUMENT(model);
+    *model = NULL;
+    OAR_REQUIRE_ARGUMENT(program);
+    return open_model(NULL, (oar_bytes){program, program_size},
+                      (oar_bytes){weights, weights ? weights_size : 0}, options, model);
+}
+
+const oar_model_info *oar_model_describe(const oar_model *model)
+{
+    return model ? &model->program.info : NULL;
+}

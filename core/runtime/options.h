@@ -1,0 +1,32 @@
+/* Reading a caller's struct, which may come from an older or a newer header. */
+#ifndef OAR_RUNTIME_OPTIONS_H
+#define OAR_RUNTIME_OPTIONS_H
+
+#include "base/memory.h"
+#include "base/status.h"
+
+#include <string.h>
+
+/* Returns from a public function unless a pointer that it needs is there. */
+#define OAR_REQUIRE_ARGUMENT(pointer)                                                              \
+    do {                                                                                           \
+        if (!(pointer))                                                                            \
+            return oar__fail(OAR_BAD_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer);            \
+    } while (0)
+
+/* Copies what both sides know of `given`, which starts with its size, and zeroes the rest. */
+static inline oar_status oar__read_options(void *options, size_t size, const void *given)
+{
+    uint32_t given_size = 0;
+
+    memset(options, 0, size);
+    if (!given)
+        return OAR_OK;
+    memcpy(&given_size, given, sizeof given_size);
+    if (given_size < sizeof given_size)
+        return oar__fail(OAR_BAD_ARGUMENT, "the options' `size` must be set to their sizeof");
+    memcpy(options, given, OAR_MIN(size, given_size));
+    return OAR_OK;
+}
+
+#endif

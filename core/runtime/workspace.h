@@ -1,0 +1,20 @@
+/* One predictor's working memory. All its plans use the same blocks, which grow to fit. */
+#ifndef OAR_RUNTIME_WORKSPACE_H
+#define OAR_RUNTIME_WORKSPACE_H
+
+#include "plan/plan.h"
+
+/* All zeros is an empty workspace. */
+typedef struct oar_workspace {
+    struct oar_block *blocks;
+} oar_workspace;
+
+/* Whether reserving for the plan would leave every device block where it is. */
+bool oar__keeps_device_blocks(oar_workspace *workspace, const oar_plan *plan);
+
+/* Makes room for a plan's working memory, and fills in `bases` for those of its areas. */
+oar_status oar__reserve(oar_workspace *workspace, const oar_plan *plan, void **bases);
+
+void oar__workspace_clear(oar_workspace *workspace);
+
+#endif
