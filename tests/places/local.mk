@@ -1,0 +1,29 @@
+check_PROGRAMS += tests/places/suite
+tests_places_suite_CPPFLAGS = $(TEST_INCLUDES)
+tests_places_suite_LDADD = $(TEST_LIBS)
+tests_places_suite_LDFLAGS = $(OPENMP_CFLAGS)
+tests_places_suite_SOURCES = \
+	tests/places/cases.c tests/places/cases.h \
+	tests/places/generators.c \
+	tests/places/graphs.c \
+	tests/places/interface.c \
+	tests/places/ops.c \
+	tests/places/traps.c \
+	tests/places/plugins/use.h
+
+# Without -rpath, libtool makes no shared object of a library that is never installed.
+TEST_PLUGIN_LINKING = $(PLUGIN_LINKING) -rpath $(plugindir)
+TEST_PLUGIN_COMMON = tests/places/plugins/elementwise.c tests/places/plugins/elementwise.h
+TEST_PLUGINS = \
+	tests/places/plugins/compiler.la \
+	tests/places/plugins/fuser.la \
+	tests/places/plugins/remote.la
+check_LTLIBRARIES += $(TEST_PLUGINS)
+EXTRA_tests_places_suite_DEPENDENCIES = $(TEST_PLUGINS)
+
+tests_places_plugins_compiler_la_SOURCES = tests/places/plugins/compiler.c $(TEST_PLUGIN_COMMON)
+tests_places_plugins_compiler_la_LDFLAGS = $(TEST_PLUGIN_LINKING)
+tests_places_plugins_fuser_la_SOURCES = tests/places/plugins/fuser.c $(TEST_PLUGIN_COMMON)
+tests_places_plugins_fuser_la_LDFLAGS = $(TEST_PLUGIN_LINKING)
+tests_places_plugins_remote_la_SOURCES = tests/places/plugins/remote.c $(TEST_PLUGIN_COMMON)
+tests_places_plugins_remote_la_LDFLAGS = $(TEST_PLUGIN_LINKING)

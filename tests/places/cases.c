@@ -1,0 +1,131 @@
+/* Choosing seeds, and putting cases into words. */
+#include "places/cases.h"
+
+#include "base/shape.h"
+#include "support/test.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define NAME_OF(id, name) #name,
+static const char *const op_names[] = {OAR_OPS(NAME_OF)};
+static const char *const unary_names[] = {OAR_UNARY_KINDS(NAME_OF)};
+static const char *const binary_names[] = {OAR_BINARY_KINDS(NAME_OF)};
+static const char *const pool_names[] = {OAR_POOL_KINDS(NAME_OF)};
+static const char *const reduce_names[] = {OAR_REDUCE_KINDS(NAME_OF)};
+static const char *const resize_names[] = {OAR_RESIZE_KINDS(NAME_OF)};
+#undef NAME_OF
+
+static const char *const source_names[] = {
+    [FROM_INPUT] = "an input",
+    [FROM_CONSTANT] = "a constant",
+    [FROM_POOL] = "through a pool",
+    [FROM_DIVISION] = "through a division",
+    [FROM_FIRST] = "the same as operand 0",
+};
+
+static uint64_t setting(const char *name, uint64_t fallback)
+{
+    const char *text = getenv(name);
+    return text && *text ? strtoull(text, NULL, 10) : fallback;
+}
+
+uint64_t first_seed(void)
+{
+    return setting("OARLOCK_TEST_SEED", 0);
+}
+
+uint64_t seed_count(void)
+{
+    return setting("OARLOCK_TEST_CASES", test_is_full() ? 1000 : 64);
+}
+
+const char *op_name(oar_op op)
+{
+    return op_names[op];
+}
+
+static void print_unary(FILE *stream, const oar_unary_attrs *unary)
+{
+    fprintf(stream, " %s(%g, %g)", unary_names[unary->kind], unary->alpha, unary->beta);
+}
+
+static void print_epilogue(FILE *stream, const oar_epilogue *epilogue)
+{
+    fprintf(stream, " scale %g,", epilogue->scale);
+    print_unary(stream, &epilogue->activation);
+}
+
+static void print_window(FILE *stream, const oar_window *window, int32_t axes)
+{
+    for (int32_t axis = 0; axis < axes; axis++)
+        fprintf(stream, ", (size %d, stride %d, dilation %d, pads %d %d)", window->sizes[axis],
+                window->strides[axis], window->dilations[axis], window->pads_begin[axis],
+                window->pads_end[axis]);
+}
+
+static void print_attributes(FILE *stream, oar_op op, const oar_attrs *attrs, int32_t rank)
+{
+    switch (op) {
+    case OAR_OP_CONV:
+    case OAR_OP_CONV_TRANSPOSE:
+        print_epilogue(stream, &attrs->epilogue);
+        fprintf(stream, ", groups %d", attrs->conv.groups);
+        print_window(stream, &attrs->conv.window, rank - 2);
+        break;
+    case OAR_OP_MATMUL:
+        print_epilogue(stream, &attrs->epilogue);
+        fprintf(stream, ", transposed %d %d", attrs->matmul.transpose_a, attrs->matmul.transpose_b);
+        break;
+    case OAR_OP_POOL:
+        fprintf(stream, " %s, count_padding %d, adaptive %d", pool_names[attrs->pool.kind],
+                attrs->pool.count_padding, attrs->pool.adaptive);
+        print_window(stream, &attrs->pool.window, rank - 2);
+        break;
+    case OAR_OP_UNARY:
+        print_unary(stream, &attrs->unary);
+        break;
+    case OAR_OP_BINARY:
+        fprintf(stream, " %s", binary_names[attrs->binary.kind]);
+        break;
+    case OAR_OP_REDUCE:
+        fprintf(stream, " %s, axes %#x", reduce_names[attrs->reduce.kind], attrs->reduce.axes);
+        break;
+    case OAR_OP_SOFTMAX:
+    case OAR_OP_CONCAT:
+        fprintf(stream, " axis %d", attrs->concat.axis);
+        break;
+    case OAR_OP_RESIZE:
+        fprintf(stream, " %s, center %g, offset %g, steps", resize_names[attrs->resize.kind],
+                attrs->resize.center, attrs->resize.offset);
+        for (int32_t axis = 0; axis < rank - 2; axis++)
+            fprintf(stream, " %.9g", attrs->resize.steps[axis]);
+        break;
+    case OAR_OP_TRANSPOSE:
+        for (int32_t axis = 0; axis < rank; axis++)
+            fprintf(stream, " %d", attrs->transpose.order[axis]);
+        break;
+    case OAR_OP_SLICE:
+        for (int32_t axis = 0; axis < rank; axis++)
+            fprintf(stream, " (from %" PRId64 " by %" PRId64 ")", attrs->slice.starts[axis],
+                    attrs->slice.steps[axis]);
+        break;
+    default:
+        break;
+    }
+}
+
+void print_case(FILE *stream, const op_case *drawn)
+{
+    fprintf(stream, "  %s", op_name(drawn->op));
+    print_attributes(stream, drawn->op, &drawn->attrs, drawn->operands[0].shape.rank);
+    fputc('\n', stream);
+
+    for (size_t i = 0; i < drawn->operand_count; i++) {
+        const case_operand *operand = &drawn->operands[i];
+        if (operand->dtype != OAR_NO_DTYPE)
+            fprintf(stream, "  operand %zu: %s %s from %g to %g, %s\n", i,
+                    oar_dtype_name(operand->dtype), OAR_SHAPE_TEXT(&operand->shape), operand->low,
+                    operand->high, source_names[operand->source]);
+    }
+}

@@ -1,0 +1,589 @@
+/* One generator of random cases for each op.
+ *
+ * Values stay where the op is well conditioned, and within the range of float16. */
+#include "places/cases.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+
+#define MAX_CASE_RANK 5
+
+/* These draw from the case `c` that is in scope. */
+#define BETWEEN(low, high) test_between(&c->random, low, high)
+#define CHANCE(percent) test_chance(&c->random, percent)
+#define PICK(...) TEST_PICK(&c->random, __VA_ARGS__)
+#define UNUSUAL(percent) (!c->is_ordinary && CHANCE(percent))
+
+/* ---- Shapes and operands ---- */
+
+/* Around the widths of image texels and of vector registers. */
+static int64_t draw_channels(op_case *c)
+{
+    return c->is_large ? PICK(32, 48, 64, 67, 96) : PICK(1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 24, 33);
+}
+
+/* [N, C, spatial...], or as much of it as the rank holds. */
+static oar_shape draw_shape_of_rank(op_case *c, int32_t rank)
+{
+    oar_shape shape = {.rank = rank};
+
+    for (int32_t axis = 0; axis < rank; axis++)
+        if (axis == 1 || rank == 1)
+            shape.dims[axis] = draw_channels(c);
+        else if (axis == 0)
+            shape.dims[axis] = PICK(1, 1, 1, 2, 3);
+        else if (rank == MAX_CASE_RANK)
+            shape.dims[axis] = BETWEEN(1, 5);
+        else
+            shape.dims[axis] = c->is_large ? BETWEEN(13, 24) : BETWEEN(1, 11);
+    return shape;
+}
+
+static oar_shape draw_shape(op_case *c, int32_t least_rank)
+{
+    return draw_shape_of_rank(c, UNUSUAL(70) ? BETWEEN(least_rank, MAX_CASE_RANK) : 4);
+}
+
+static oar_shape draw_image_shape(op_case *c)
+{
+    return draw_shape_of_rank(c, UNUSUAL(25) ? PICK(3, 5) : 4);
+}
+
+static operand_source draw_source(op_case *c, oar_dtype dtype, const oar_shape *shape)
+{
+    if (dtype != OAR_FLOAT32 || oar_shape_count(shape) == 0)
+        return FROM_INPUT;
+    if (shape->rank >= 3 && CHANCE(40))
+        return FROM_POOL;
+    return CHANCE(50) ? FROM_DIVISION : FROM_INPUT;
+}
+
+static case_operand *add_typed(op_case *c, oar_dtype dtype, oar_shape shape, double low,
+                               double high)
+{
+    case_operand *operand = &c->operands[c->operand_count++];
+
+    *operand = (case_operand){dtype, shape, low, high, draw_source(c, dtype, &shape)};
+    return operand;
+}
+
+static case_operand *add_operand(op_case *c, oar_shape shape, double low, double high)
+{
+    return add_typed(c, OAR_FLOAT32, shape, low, high);
+}
+
+/* Wide integers get values that would not survive a trip through a float. */
+static case_operand *add_of_type(op_case *c, oar_dtype dtype, oar_shape shape)
+{
+    static const double ranges[][2] = {
+        [OAR_FLOAT32] = {-2, 2}, [OAR_FLOAT64] = {-2, 2},   [OAR_INT8] = {-128, 127},
+        [OAR_UINT8] = {0, 255},  [OAR_INT32] = {-2e9, 2e9}, [OAR_INT64] = {-1e15, 1e15},
+        [OAR_BOOL] = {0, 1},
+    };
+    return add_typed(c, dtype, shape, ranges[dtype][0], ranges[dtype][1]);
+}
+
+static oar_dtype draw_dtype(op_case *c, int unusual_percent)
+{
+    if (!UNUSUAL(unusual_percent))
+        return OAR_FLOAT32;
+    return PICK(OAR_FLOAT64, OAR_INT8, OAR_UINT8, OAR_INT32, OAR_INT64, OAR_BOOL);
+}
+
+/* The one operand of an op that only moves data. */
+static const oar_shape *add_data(op_case *c, oar_shape shape)
+{
+    c->dtype = draw_dtype(c, 30);
+    return &add_of_type(c, c->dtype, shape)->shape;
+}
+
+static oar_shape with_some_ones(op_case *c, oar_shape shape, int percent)
+{
+    for (int32_t axis = 0; axis < shape.rank; axis++)
+        if (CHANCE(percent))
+            shape.dims[axis] = 1;
+    return shape;
+}
+
+/* ---- Element-wise ops ---- */
+
+static bool needs_positive(int32_t kind)
+{
+    return kind == OAR_UNARY_LOG || kind == OAR_UNARY_SQRT || kind == OAR_UNARY_RECIPROCAL;
+}
+
+static oar_unary_attrs draw_function(op_case *c)
+{
+    /* For the kinds that have constants: the usual pair, and another. */
+    static const float constants[OAR_UNARY_COUNT][2][2] = {
+        [OAR_UNARY_LINEAR] = {{0.5f, 1}, {-1.75f, -0.3f}},
+        [OAR_UNARY_LEAKY_RELU] = {{0.1f, 0}, {1.5f, 0}},
+        [OAR_UNARY_CLIP] = {{0, 6}, {-0.25f, 0.5f}},
+        [OAR_UNARY_HARD_SIGMOID] = {{0.2f, 0.5f}, {1.0f / 6, 0.4f}},
+        [OAR_UNARY_SWISH] = {{1, 0}, {1.702f, 0}},
+        [OAR_UNARY_HARD_SWISH] = {{1.0f / 6, 0.5f}, {0.4f, 0.3f}},
+        [OAR_UNARY_ELU] = {{1, 0}, {0.3f, 0}},
+    };
+    const int32_t kind = c->is_ordinary
+                             ? PICK(OAR_UNARY_RELU, OAR_UNARY_CLIP, OAR_UNARY_LINEAR,
+                                    OAR_UNARY_SIGMOID, OAR_UNARY_HARD_SIGMOID, OAR_UNARY_HARD_SWISH)
+                             : BETWEEN(0, OAR_UNARY_COUNT - 1);
+    const float *pair = constants[kind][UNUSUAL(50)];
+
+    return (oar_unary_attrs){kind, pair[0], pair[1]};
+}
+
+static void draw_unary(op_case *c)
+{
+    c->attrs.unary = draw_function(c);
+
+    const int32_t kind = c->attrs.unary.kind;
+    const double reach = kind != OAR_UNARY_EXP && UNUSUAL(30) ? 200 : 7;
+    add_operand(c, draw_shape(c, 0), needs_positive(kind) ? 0.05 : -reach, reach);
+}
+
+/* Itself, one number for each channel of each image, one for each channel, or just one. */
+static oar_shape draw_usual_broadcast(op_case *c, oar_shape shape)
+{
+    const int64_t kept_axes = PICK(0xf, 0xf, 0x3, 0x2, 0x0);
+
+    for (int32_t axis = 0; axis < shape.rank; axis++)
+        if (!(kept_axes >> axis & 1))
+            shape.dims[axis] = 1;
+    return shape;
+}
+
+static void draw_binary(op_case *c)
+{
+    const oar_shape whole = draw_shape(c, 0);
+    const oar_shape left = UNUSUAL(50) ? with_some_ones(c, whole, 50) : whole;
+    const oar_shape right =
+        c->is_ordinary ? draw_usual_broadcast(c, whole) : with_some_ones(c, whole, 40);
+
+    if (UNUSUAL(12)) {
+        const oar_dtype dtype = PICK(OAR_INT32, OAR_INT64);
+        c->attrs.binary.kind = BETWEEN(OAR_BINARY_ADD, OAR_BINARY_MIN);
+        add_of_type(c, dtype, left);
+        add_typed(c, dtype, right, -9, 9);
+        return;
+    }
+
+    const int32_t kind = c->is_ordinary ? PICK(OAR_BINARY_ADD, OAR_BINARY_MUL, OAR_BINARY_SUB)
+                                        : BETWEEN(0, OAR_BINARY_COUNT - 1);
+    c->attrs.binary.kind = kind;
+    add_operand(c, left, kind == OAR_BINARY_POW ? 0.25 : -2, 2);
+    add_operand(c, right, kind == OAR_BINARY_DIV ? 0.25 : -2, 2);
+
+    if (CHANCE(35))
+        c->operands[UNUSUAL(40) ? 0 : 1].source = FROM_CONSTANT;
+    else if (kind != OAR_BINARY_DIV && UNUSUAL(10))
+        c->operands[1].source = FROM_FIRST;
+}
+
+static void draw_cast(op_case *c)
+{
+    const oar_dtype from = draw_dtype(c, 80);
+    case_operand *x = add_of_type(c, from, draw_shape(c, 0));
+
+    x->low = fmax(x->low * 200, from == OAR_INT8 ? x->low : -400);
+    x->high = fmin(from == OAR_FLOAT32 ? 400 : x->high, 400);
+    do
+        c->dtype = PICK(OAR_FLOAT32, OAR_FLOAT64, OAR_UINT8, OAR_INT32, OAR_INT64, OAR_BOOL);
+    while (c->dtype == from);
+    c->shape = x->shape;
+}
+
+/* ---- Products ---- */
+
+/* Adds all four operands. Each sum has `terms` terms, and the weights keep it near 1. */
+static void add_product_operands(op_case *c, oar_shape x, oar_shape weight, oar_shape result,
+                                 int64_t channels, int64_t terms)
+{
+    oar_epilogue *epilogue = &c->attrs.epilogue;
+
+    epilogue->scale = UNUSUAL(40) ? 0.625f : 1;
+    if (CHANCE(70))
+        epilogue->activation = draw_function(c);
+
+    /* The last bit of a sum may differ between places, and rounding would magnify it. */
+    const int32_t kind = epilogue->activation.kind;
+    if (kind == OAR_UNARY_FLOOR || kind == OAR_UNARY_CEIL)
+        epilogue->activation.kind = OAR_UNARY_ABS;
+
+    const bool positive = needs_positive(kind);
+    const double bound = 1.5 / sqrt(fmax(1, (double)terms));
+    add_operand(c, x, positive ? 0 : -1, 1);
+    add_operand(c, weight, positive ? 0 : -bound, bound);
+    add_operand(c, TEST_SHAPE(channels), positive ? 1.5 : -1, positive ? 2 : 1);
+    add_operand(c, result, positive ? 0 : -1, 1);
+
+    if (!UNUSUAL(25))
+        c->operands[OAR_PRODUCT_WEIGHT].source = FROM_CONSTANT;
+    if (!UNUSUAL(20))
+        c->operands[OAR_PRODUCT_BIAS].source = FROM_CONSTANT;
+    if (UNUSUAL(15))
+        c->operands[OAR_PRODUCT_RESIDUAL].source = FROM_CONSTANT;
+    else if (oar_shape_equal(&x, &result) && CHANCE(50))
+        c->operands[OAR_PRODUCT_RESIDUAL].source = FROM_FIRST;
+
+    if (!positive && CHANCE(30))
+        c->operands[OAR_PRODUCT_BIAS].dtype = OAR_NO_DTYPE;
+    if (CHANCE(60))
+        c->operands[OAR_PRODUCT_RESIDUAL].dtype = OAR_NO_DTYPE;
+}
+
+static int64_t span_of(const oar_window *window, int32_t axis)
+{
+    return (window->sizes[axis] - 1) * window->dilations[axis] + 1;
+}
+
+/* In an ordinary case, a square of `size` that is padded by half or not at all. */
+static oar_window draw_window(op_case *c, int32_t axes, int32_t size, int32_t stride)
+{
+    const int32_t pad = CHANCE(75) ? (size - 1) / 2 : 0;
+    const bool is_irregular = UNUSUAL(75);
+    oar_window window = {0};
+
+    for (int32_t axis = 0; axis < axes; axis++) {
+        window.sizes[axis] = is_irregular || axes == 3 ? BETWEEN(1, 7 - axes) : size;
+        window.strides[axis] = is_irregular ? PICK(1, 1, 2, 3) : stride;
+        window.dilations[axis] = is_irregular ? PICK(1, 1, 1, 2, 3) : 1;
+        window.pads_begin[axis] = is_irregular ? BETWEEN(0, window.sizes[axis]) : pad;
+        window.pads_end[axis] = is_irregular ? BETWEEN(0, window.sizes[axis]) : pad;
+    }
+    return window;
+}
+
+/* Grows x to hold at least one window, and gives the room left for the window to slide in. */
+static int64_t fit_window(const oar_window *window, int32_t axis, oar_shape *x)
+{
+    const int64_t least = span_of(window, axis) - window->pads_begin[axis] - window->pads_end[axis];
+
+    x->dims[2 + axis] = OAR_MAX(x->dims[2 + axis], least);
+    return x->dims[2 + axis] - least;
+}
+
+/* Sets the channels of x and of the result: dense, depthwise, with a multiplier, or in groups. */
+static int32_t draw_groups(op_case *c, oar_shape *x, oar_shape *result, int depthwise_percent)
+{
+    if (CHANCE(depthwise_percent)) {
+        result->dims[1] = x->dims[1] * (UNUSUAL(40) ? BETWEEN(2, 3) : 1);
+        return x->dims[1];
+    }
+    if (CHANCE(c->is_ordinary ? 10 : 30)) {
+        const int32_t groups = BETWEEN(2, 4);
+        x->dims[1] = groups * (c->is_ordinary ? PICK(4, 8, 16) : BETWEEN(1, 9));
+        result->dims[1] = groups * (c->is_ordinary ? PICK(4, 8, 16) : BETWEEN(1, 9));
+        return groups;
+    }
+    result->dims[1] = CHANCE(25) ? x->dims[1] : draw_channels(c);
+    return 1;
+}
+
+static oar_shape filter_shape(const oar_window *window, int32_t rank, int64_t outer, int64_t inner)
+{
+    oar_shape shape = {rank, {outer, inner}};
+
+    for (int32_t axis = 2; axis < rank; axis++)
+        shape.dims[axis] = window->sizes[axis - 2];
+    return shape;
+}
+
+static void draw_conv(op_case *c)
+{
+    oar_conv_attrs *conv = &c->attrs.conv;
+    oar_shape x = draw_image_shape(c), result = x;
+    const int32_t size = c->is_large ? PICK(1, 3) : PICK(1, 1, 3, 3, 3, 5, 7);
+
+    conv->groups = draw_groups(c, &x, &result, 30);
+    conv->window = draw_window(c, x.rank - 2, size, PICK(1, 1, 2));
+    for (int32_t axis = 0; axis < x.rank - 2; axis++)
+        result.dims[2 + axis] =
+            fit_window(&conv->window, axis, &x) / conv->window.strides[axis] + 1;
+
+    const oar_shape weight =
+        filter_shape(&conv->window, x.rank, result.dims[1], x.dims[1] / conv->groups);
+    add_product_operands(c, x, weight, result, result.dims[1],
+                         oar_shape_product(&weight, 1, weight.rank));
+}
+
+static void draw_conv_transpose(op_case *c)
+{
+    oar_conv_attrs *conv = &c->attrs.conv;
+    oar_window *window = &conv->window;
+    oar_shape x = draw_image_shape(c), result = x;
+    const int32_t size = PICK(2, 2, 3, 4);
+
+    conv->groups = draw_groups(c, &x, &result, c->is_ordinary ? 5 : 25);
+    *window = draw_window(c, x.rank - 2, size, PICK(2, 2, 1));
+    for (int32_t axis = 0; axis < x.rank - 2; axis++) {
+        if (c->is_large)
+            x.dims[2 + axis] = (x.dims[2 + axis] + 1) / 2;
+        if (UNUSUAL(20))
+            (CHANCE(75) ? window->pads_end : window->pads_begin)[axis] = -BETWEEN(1, 2);
+
+        const int64_t reached =
+            (x.dims[2 + axis] - 1) * window->strides[axis] + span_of(window, axis);
+        if (reached <= window->pads_begin[axis] + window->pads_end[axis])
+            window->pads_begin[axis] = window->pads_end[axis] = 0;
+        result.dims[2 + axis] = reached - window->pads_begin[axis] - window->pads_end[axis];
+    }
+
+    const oar_shape weight = filter_shape(window, x.rank, x.dims[1], result.dims[1] / conv->groups);
+    add_product_operands(c, x, weight, result, result.dims[1],
+                         x.dims[1] / conv->groups * oar_shape_product(&weight, 2, weight.rank));
+}
+
+static oar_shape with_matrix(oar_shape batch, int64_t rows, int64_t columns, bool is_transposed)
+{
+    batch.dims[batch.rank++] = is_transposed ? columns : rows;
+    batch.dims[batch.rank++] = is_transposed ? rows : columns;
+    return batch;
+}
+
+static void draw_matmul(op_case *c)
+{
+    oar_matmul_attrs *matmul = &c->attrs.matmul;
+    const int64_t rows = CHANCE(40) ? 1 : draw_channels(c);
+    const int64_t columns = draw_channels(c);
+    const int64_t terms = UNUSUAL(4) ? 0 : c->is_large ? BETWEEN(200, 700) : BETWEEN(1, 70);
+    oar_shape batch = {.rank = UNUSUAL(65) ? BETWEEN(1, MAX_CASE_RANK - 2) : 0};
+
+    for (int32_t axis = 0; axis < batch.rank; axis++)
+        batch.dims[axis] = BETWEEN(1, c->is_large ? 2 : 3);
+    const oar_shape left = with_some_ones(c, batch, 20), right = with_some_ones(c, batch, 50);
+    for (int32_t axis = 0; axis < batch.rank; axis++)
+        batch.dims[axis] = OAR_MAX(left.dims[axis], right.dims[axis]);
+
+    matmul->transpose_a = UNUSUAL(30);
+    matmul->transpose_b = CHANCE(30);
+    add_product_operands(c, with_matrix(left, rows, terms, matmul->transpose_a),
+                         with_matrix(right, terms, columns, matmul->transpose_b),
+                         with_matrix(batch, rows, columns, false), columns, terms);
+}
+
+/* ---- Pooling, reduction and resizing ---- */
+
+static bool every_window_has_a_tap(const oar_window *window, int32_t axis, int64_t in, int64_t out)
+{
+    for (int64_t i = 0; i < out; i++) {
+        int64_t tap = i * window->strides[axis] - window->pads_begin[axis];
+        const int64_t end = OAR_MIN(in, tap + span_of(window, axis));
+
+        while (tap < 0)
+            tap += window->dilations[axis];
+        if (tap >= end)
+            return false;
+    }
+    return true;
+}
+
+/* The maximum of no taps is -FLT_MAX, which would hide every other error, so only averages get
+ * such windows. */
+static bool try_sliding_pool(op_case *c, oar_shape *x)
+{
+    oar_pool_attrs *pool = &c->attrs.pool;
+    const int32_t size = BETWEEN(2, 3);
+    const bool rounds_up = CHANCE(c->is_ordinary ? 15 : 40);
+    bool is_good = true;
+
+    pool->window = draw_window(c, x->rank - 2, size, PICK(1, 2, 2));
+    for (int32_t axis = 0; axis < x->rank - 2; axis++) {
+        const int32_t stride = pool->window.strides[axis];
+        const int64_t room = fit_window(&pool->window, axis, x) + (rounds_up ? stride - 1 : 0);
+
+        c->shape.dims[2 + axis] = room / stride + 1;
+        is_good &=
+            every_window_has_a_tap(&pool->window, axis, x->dims[2 + axis], room / stride + 1);
+    }
+    return is_good || (pool->kind == OAR_POOL_AVERAGE && UNUSUAL(50));
+}
+
+static void draw_pool(op_case *c)
+{
+    oar_pool_attrs *pool = &c->attrs.pool;
+    oar_shape x = draw_image_shape(c);
+
+    c->dtype = OAR_FLOAT32;
+    c->shape = x;
+    pool->kind = BETWEEN(0, OAR_POOL_COUNT - 1);
+    if (UNUSUAL(20)) {
+        pool->adaptive = 1;
+        for (int32_t axis = 2; axis < x.rank; axis++)
+            c->shape.dims[axis] = BETWEEN(1, x.dims[axis] + 2);
+    } else if (CHANCE(20)) {
+        for (int32_t axis = 0; axis < x.rank - 2; axis++) {
+            pool->window.sizes[axis] = x.dims[2 + axis];
+            pool->window.strides[axis] = pool->window.dilations[axis] = 1;
+            c->shape.dims[2 + axis] = 1;
+        }
+    } else {
+        pool->count_padding = pool->kind == OAR_POOL_AVERAGE && CHANCE(50);
+        while (!try_sliding_pool(c, &x))
+            continue;
+    }
+
+    /* Mostly below zero, where a padding of zeros would win a maximum. */
+    add_operand(c, x, -3, 1);
+}
+
+static void draw_reduce(op_case *c)
+{
+    oar_reduce_attrs *reduce = &c->attrs.reduce;
+    oar_shape x = draw_shape(c, 1);
+
+    reduce->kind = BETWEEN(0, OAR_REDUCE_COUNT - 1);
+    reduce->axes = c->is_ordinary ? PICK(0x2, 0x8, 0xc) : BETWEEN(1, (1 << x.rank) - 1);
+    if (reduce->kind != OAR_REDUCE_MEAN && UNUSUAL(8))
+        x.dims[__builtin_ctz(reduce->axes)] = 0;
+
+    if (reduce->kind == OAR_REDUCE_PRODUCT)
+        add_operand(c, x, 0.995, 1.005);
+    else if (UNUSUAL(15))
+        add_of_type(c, PICK(OAR_INT32, OAR_INT64), x);
+    else if (reduce->kind == OAR_REDUCE_MAX)
+        add_operand(c, x, -1, -0.1);
+    else
+        add_operand(c, x, 0.05, 0.5);
+}
+
+static void draw_softmax(op_case *c)
+{
+    const oar_shape x = c->is_ordinary ? draw_shape_of_rank(c, BETWEEN(2, 4)) : draw_shape(c, 1);
+
+    /* Far from zero, exp overflows or vanishes unless the largest element is taken off first. */
+    const double middle = UNUSUAL(40) ? PICK(-150, 150) : 0;
+
+    c->attrs.softmax.axis = c->is_ordinary ? PICK(1, x.rank - 1) : BETWEEN(0, x.rank - 1);
+    add_operand(c, x, middle - 4, middle + 4);
+}
+
+static void draw_resize(op_case *c)
+{
+    static const struct {
+        int32_t kind;
+        float center, offset;
+        bool aligns_corners;
+    } rules[] = {
+        {OAR_RESIZE_NEAREST, 0, 0, false},    {OAR_RESIZE_LINEAR, 0.5f, -0.5f, false},
+        {OAR_RESIZE_NEAREST, 0.5f, 0, false}, {OAR_RESIZE_NEAREST, 0, 0.5f, true},
+        {OAR_RESIZE_LINEAR, 0, 0, false},     {OAR_RESIZE_LINEAR, 0, 0, true},
+    };
+    const int64_t rule = BETWEEN(0, c->is_ordinary ? 1 : OAR_LENGTH(rules) - 1);
+    const int64_t factor = c->is_large ? 2 : PICK(2, 2, 4, 8);
+    const oar_shape x = draw_image_shape(c);
+    oar_resize_attrs *resize = &c->attrs.resize;
+
+    *resize = (oar_resize_attrs){rules[rule].kind, {0}, rules[rule].center, rules[rule].offset};
+    c->dtype = OAR_FLOAT32;
+    c->shape = x;
+    for (int32_t axis = 2; axis < x.rank; axis++) {
+        const int64_t in = x.dims[axis], out = c->is_ordinary ? in * factor : BETWEEN(1, 3 * in);
+        float *step = &resize->steps[axis - 2];
+
+        c->shape.dims[axis] = out;
+        if (rules[rule].aligns_corners)
+            *step = out > 1 ? (float)(in - 1) / (float)(out - 1) : 0;
+        else /* a scale in the file need not give a whole size */
+            *step = (float)in / ((float)out + (UNUSUAL(20) ? 0.5f : 0));
+    }
+    add_operand(c, x, -1, 3);
+}
+
+/* ---- Moving data ---- */
+
+static void draw_concat(op_case *c)
+{
+    oar_shape part = draw_shape(c, 1);
+    const oar_dtype dtype = draw_dtype(c, 20);
+    const int32_t axis = c->is_ordinary ? 1 : BETWEEN(0, part.rank - 1);
+    const size_t count = BETWEEN(2, MAX_OPERANDS);
+
+    c->attrs.concat.axis = axis;
+    add_of_type(c, dtype, part);
+    while (c->operand_count < count) {
+        part.dims[axis] = UNUSUAL(10) ? 0 : axis == 1 ? draw_channels(c) : BETWEEN(1, 6);
+
+        case_operand *operand = add_of_type(c, dtype, part);
+        if (UNUSUAL(25))
+            operand->source = PICK(FROM_CONSTANT, FROM_FIRST);
+    }
+}
+
+/* Deals the prime factors of x's dimensions out to new axes, often keeping the leading ones. */
+static void draw_reshape(op_case *c)
+{
+    const oar_shape *x = add_data(c, draw_shape(c, 0));
+    const int32_t kept = BETWEEN(0, OAR_MIN(x->rank, 2));
+    int64_t rest = oar_shape_product(x, kept, x->rank);
+
+    c->shape.rank = BETWEEN(kept + (rest > 1), MAX_CASE_RANK);
+    for (int32_t axis = 0; axis < c->shape.rank; axis++)
+        c->shape.dims[axis] = axis < kept ? x->dims[axis] : 1;
+    for (int64_t factor = 2; rest > 1; factor++)
+        for (; rest % factor == 0; rest /= factor)
+            c->shape.dims[BETWEEN(kept, c->shape.rank - 1)] *= factor;
+}
+
+static void draw_transpose(op_case *c)
+{
+    const oar_shape *x = add_data(c, draw_shape(c, 2));
+    int32_t *order = c->attrs.transpose.order;
+
+    for (int32_t axis = 0; axis < x->rank; axis++) {
+        const int32_t other = BETWEEN(0, axis);
+        order[axis] = order[other];
+        order[other] = axis;
+    }
+}
+
+static void draw_slice(op_case *c)
+{
+    const oar_shape *x = add_data(c, draw_shape(c, 1));
+    oar_slice_attrs *slice = &c->attrs.slice;
+
+    c->shape = *x;
+    for (int32_t axis = 0; axis < x->rank; axis++) {
+        slice->steps[axis] = 1;
+        if (CHANCE(50))
+            continue;
+
+        const int64_t step = UNUSUAL(60) ? PICK(-2, -1, 2, 3) : 1;
+        const int64_t start = BETWEEN(0, x->dims[axis] - 1);
+        const int64_t further = step > 0 ? (x->dims[axis] - 1 - start) / step : start / -step;
+        slice->starts[axis] = start;
+        slice->steps[axis] = step;
+        c->shape.dims[axis] = BETWEEN(1, 1 + further);
+    }
+}
+
+static void draw_expand(op_case *c)
+{
+    c->shape = draw_shape(c, 1);
+    add_data(c, with_some_ones(c, c->shape, 50));
+}
+
+/* `convert` has none: the planner adds it around all the others. */
+static void (*const generators[OAR_OP_COUNT])(op_case *c) = {
+    [OAR_OP_CONV] = draw_conv,       [OAR_OP_CONV_TRANSPOSE] = draw_conv_transpose,
+    [OAR_OP_MATMUL] = draw_matmul,   [OAR_OP_POOL] = draw_pool,
+    [OAR_OP_UNARY] = draw_unary,     [OAR_OP_BINARY] = draw_binary,
+    [OAR_OP_REDUCE] = draw_reduce,   [OAR_OP_SOFTMAX] = draw_softmax,
+    [OAR_OP_RESIZE] = draw_resize,   [OAR_OP_CONCAT] = draw_concat,
+    [OAR_OP_RESHAPE] = draw_reshape, [OAR_OP_TRANSPOSE] = draw_transpose,
+    [OAR_OP_SLICE] = draw_slice,     [OAR_OP_EXPAND] = draw_expand,
+    [OAR_OP_CAST] = draw_cast,
+};
+
+bool draw_case(oar_op op, uint64_t seed, op_case *drawn)
+{
+    /* The first seeds are all small, for emulators. */
+    *drawn = (op_case){.is_ordinary = seed % 3 == 0,
+                       .is_large = seed % 16 == 15,
+                       .op = op,
+                       .random = {seed * OAR_OP_COUNT + op}};
+    if (generators[op])
+        generators[op](drawn);
+    return generators[op] != NULL;
+}
