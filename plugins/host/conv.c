@@ -5,8 +5,6 @@
 #include "product.h"
 #include "window.h"
 
-#define PADDING (-1)
-
 typedef struct conv_job {
     const float *x, *weights;
     host_window window;
@@ -20,60 +18,85 @@ static const float *group_weights(const void *context, int64_t batch)
     return job->weights + batch % job->groups * job->filters * job->channels * job->taps;
 }
 
-/* Where in a plane of the input one tap of each of these output positions lies, or PADDING. */
-static void locate_tap(const host_window *window, int64_t tap, host_range positions,
-                       int64_t *offsets)
+/* The output positions of a panel that lie on one line. */
+typedef struct segment {
+    host_range columns;       /* of the panel */
+    int64_t start[HOST_AXES]; /* where the first window starts in the input */
+} segment;
+
+/* Columns of a panel whose elements lie one stride apart in a plane of the input. */
+typedef struct stretch {
+    host_range columns;
+    int64_t source;
+} stretch;
+
+static int cut_into_segments(const host_window *window, host_range positions, segment *segments)
 {
     const host_axis *axes = window->axes;
-    int64_t index[HOST_AXES], reach[HOST_AXES];
+    const int64_t width = axes[HOST_WIDTH].out;
+    int count = 0;
 
-    for (int64_t i = HOST_AXES - 1, position = positions.first; i >= 0; i--) {
-        index[i] = position % axes[i].out;
-        reach[i] = tap % axes[i].taps * axes[i].dilation - axes[i].pad_begin;
-        position /= axes[i].out;
-        tap /= axes[i].taps;
-    }
+    for (int64_t done = 0; done < positions.count; done += segments[count++].columns.count) {
+        const int64_t position = positions.first + done;
+        const host_line line = host_line_at(window, position / width);
+        const int64_t at[HOST_AXES] = {line.depth, line.height, position % width};
 
-    /* One line of the output at a time. */
-    for (int64_t done = 0; done < positions.count;) {
-        const host_axis across = axes[HOST_WIDTH];
-        const int64_t count = host_min(across.out - index[HOST_WIDTH], positions.count - done);
-        int64_t at[HOST_AXES];
+        segments[count].columns =
+            (host_range){done, host_min(width - at[HOST_WIDTH], positions.count - done)};
         for (int i = 0; i < HOST_AXES; i++)
-            at[i] = index[i] * axes[i].stride + reach[i];
-
-        const bool has_row = host_is_within(at[HOST_DEPTH], axes[HOST_DEPTH].in) &&
-                             host_is_within(at[HOST_HEIGHT], axes[HOST_HEIGHT].in);
-        const int64_t row =
-            has_row ? host_row_start(window, 0, at[HOST_DEPTH], at[HOST_HEIGHT]) : 0;
-        for (int64_t i = 0; i < count; i++) {
-            const int64_t column = at[HOST_WIDTH] + i * across.stride;
-            offsets[done++] = has_row && host_is_within(column, across.in) ? row + column : PADDING;
-        }
-
-        index[HOST_WIDTH] = 0;
-        if (++index[HOST_HEIGHT] == axes[HOST_HEIGHT].out) {
-            index[HOST_HEIGHT] = 0;
-            index[HOST_DEPTH]++;
-        }
+            segments[count].start[i] = at[i] * axes[i].stride - axes[i].pad_begin;
     }
+    return count;
+}
+
+/* The part of a segment whose tap lies in the input, and not in its padding. */
+static stretch locate_tap(const host_window *window, const segment *line, const int64_t *tap)
+{
+    const host_axis *axes = window->axes;
+    int64_t at[HOST_AXES];
+
+    for (int i = 0; i < HOST_AXES; i++)
+        at[i] = line->start[i] + tap[i] * axes[i].dilation;
+    for (int i = 0; i < HOST_WIDTH; i++)
+        if (at[i] < 0 || at[i] >= axes[i].in)
+            return (stretch){0};
+
+    const int64_t stride = axes[HOST_WIDTH].stride;
+    const host_range inside =
+        host_steps_within(at[HOST_WIDTH], stride, line->columns.count, axes[HOST_WIDTH].in);
+    if (inside.count == 0)
+        return (stretch){0};
+    return (stretch){{line->columns.first + inside.first, inside.count},
+                     host_row_start(window, 0, at[HOST_DEPTH], at[HOST_HEIGHT]) + at[HOST_WIDTH] +
+                         inside.first * stride};
 }
 
 static void gather_panel(const void *context, int64_t batch, host_range terms, host_range positions,
                          host_panel *panel)
 {
     const conv_job *job = context;
-    int64_t offsets[HOST_TILE];
+    const host_axis *axes = job->window.axes;
+    const int64_t width = axes[HOST_WIDTH].taps, height = axes[HOST_HEIGHT].taps;
+    segment segments[HOST_TILE];
+    const int segment_count = cut_into_segments(&job->window, positions, segments);
 
-    /* Rows that lie `taps` apart are one tap in successive channels, and share their offsets. */
+    memset(panel, 0, terms.count * sizeof *panel->at);
+
+    /* Rows that lie `taps` apart are one tap in successive channels, so it is located once. */
     for (int64_t first = 0; first < host_min(job->taps, terms.count); first++) {
-        int64_t plane = batch * job->channels + (terms.first + first) / job->taps;
+        const int64_t channel = (terms.first + first) / job->taps;
+        const int64_t index = (terms.first + first) % job->taps;
+        const int64_t tap[HOST_AXES] = {index / width / height, index / width % height,
+                                        index % width};
 
-        locate_tap(&job->window, (terms.first + first) % job->taps, positions, offsets);
-        for (int64_t row = first; row < terms.count; row += job->taps, plane++) {
-            const float *x = job->x + plane * job->window.in;
-            for (int64_t i = 0; i < positions.count; i++)
-                panel->at[row][i] = offsets[i] == PADDING ? 0 : x[offsets[i]];
+        for (int i = 0; i < segment_count; i++) {
+            const stretch part = locate_tap(&job->window, &segments[i], tap);
+            int64_t source = (batch * job->channels + channel) * job->window.in + part.source;
+
+            for (int64_t row = first; part.columns.count && row < terms.count;
+                 row += job->taps, source += job->window.in)
+                host_gather(&panel->at[row][part.columns.first], job->x + source,
+                            axes[HOST_WIDTH].stride, part.columns.count);
         }
     }
 }

@@ -13,6 +13,9 @@
 /* Ops that need room for partial results take this many elements at a time, on the stack. */
 #define HOST_CHUNK 256
 
+/* For a function that is quick only once its constant arguments are filled in. */
+#define HOST_INLINE __attribute__((always_inline)) static inline
+
 #define HOST_X(id, name, size) HOST_COUNTS_##id,
 enum { OAR_DTYPES(HOST_X) HOST_DTYPE_COUNT };
 #undef HOST_X

@@ -22,8 +22,7 @@ static void panel_of_b(const void *context, int64_t batch, host_range terms, hos
                      terms.first * job->term_step + columns.first * job->column_step;
 
     for (int64_t term = 0; term < terms.count; term++)
-        for (int64_t column = 0; column < columns.count; column++)
-            panel->at[term][column] = b[term * job->term_step + column * job->column_step];
+        host_gather(panel->at[term], b + term * job->term_step, job->column_step, columns.count);
 }
 
 void host_matmul(const host_call *call)

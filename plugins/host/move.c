@@ -12,7 +12,7 @@ typedef struct copy_job {
 } copy_job;
 
 /* Inlined with a constant `size`, the memcpy is one load and one store. */
-static inline void copy_elements(char *to, const char *from, host_loop row, int64_t size)
+HOST_INLINE void copy_elements(char *to, const char *from, host_loop row, int64_t size)
 {
     for (int64_t i = 0; i < row.size; i++)
         memcpy(to + i * row.steps[HOST_Y] * size, from + i * row.steps[HOST_A] * size, size);
@@ -62,7 +62,7 @@ static host_walk plain_walk(const oar_shape *y, const oar_shape *x)
 
 /* A row of the output takes each element from another cache line. So rows are cut into strips of
  * this many, and a strip moves along those lines while they are still in the cache. */
-#define STRIP 64
+#define STRIP 32
 
 /* Takes the loop along which the input is contiguous out of the walk. */
 static host_loop take_input_row(host_walk *walk)
@@ -147,10 +147,9 @@ void host_slice(const host_call *call)
     int64_t first = 0;
 
     for (int32_t axis = 0; axis < walk.depth; axis++) {
-        host_loop *loop = &walk.loops[axis];
-        first += slice->starts[axis] * loop->steps[HOST_A];
-        if (loop->size > 1) /* a step that is never taken may be of any size */
-            loop->steps[HOST_A] *= slice->steps[axis];
+        int64_t *step = &walk.loops[axis].steps[HOST_A];
+        first += *step * slice->starts[axis];
+        *step *= slice->steps[axis];
     }
     copy(call, &walk, &x, first, 0);
 }

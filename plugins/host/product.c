@@ -1,12 +1,9 @@
 /* The matrix product, a tile of the output at a time.
  *
- * A block of 4 by 8 sums fills eight 128-bit registers, which every 64-bit processor can spare. It
- * runs over one panel in float32 and is then added to the tile in float64, so the error of a sum
- * does not grow with its length. */
+ * A panel of 64 by 64 floats stays in the first cache while each row of the tile passes over it.
+ * Its terms are summed in float32 and then added to the tile in float64, so the error of a sum does
+ * not grow with its length. */
 #include "product.h"
-
-#define BLOCK_ROWS 4
-#define BLOCK_COLUMNS 8
 
 void host_finish(const host_call *call, double *sums, host_range elements, int64_t channel,
                  int64_t channel_step)
@@ -37,49 +34,43 @@ typedef struct product_tile {
     double sums[HOST_TILE][HOST_TILE];
 } product_tile;
 
-/* Adds the product of `height` rows of the left matrix and the panel to as many rows of sums.
- * Inlined with a constant `height`, the block stays in registers. */
-__attribute__((always_inline)) static inline void
-multiply_rows(double (*sums)[HOST_TILE], int height, const host_product *product, const float *left,
-              const host_panel *panel, int64_t terms, int64_t columns)
+/* Adds one row of the left matrix, times the panel, to one row of sums. */
+static void multiply_row(double *sums, const float *left, int64_t step, const host_panel *panel,
+                         int64_t terms, int64_t columns)
 {
-    for (int64_t column = 0; column < columns; column += BLOCK_COLUMNS) {
-        float block[BLOCK_ROWS][BLOCK_COLUMNS] = {{0}};
+    float part[HOST_TILE] = {0};
+    int64_t term = 0;
 
-        for (int64_t term = 0; term < terms; term++)
-#pragma GCC unroll 4
-            for (int i = 0; i < height; i++) {
-                const float factor = left[i * product->row_step + term * product->term_step];
-                for (int j = 0; j < BLOCK_COLUMNS; j++)
-                    block[i][j] += factor * panel->at[term][column + j];
-            }
-        for (int i = 0; i < height; i++)
-            for (int j = 0; j < BLOCK_COLUMNS; j++)
-                sums[i][column + j] += block[i][j];
+    /* Eight terms at a time, so that `part` is not loaded and stored for each. */
+    for (; term + 8 <= terms; term += 8) {
+        const float(*b)[HOST_TILE] = &panel->at[term];
+        const float *a = left + term * step;
+        for (int64_t i = 0; i < columns; i++)
+            part[i] += a[0 * step] * b[0][i] + a[1 * step] * b[1][i] + a[2 * step] * b[2][i] +
+                       a[3 * step] * b[3][i] + a[4 * step] * b[4][i] + a[5 * step] * b[5][i] +
+                       a[6 * step] * b[6][i] + a[7 * step] * b[7][i];
     }
+    for (; term < terms; term++)
+        for (int64_t i = 0; i < columns; i++)
+            part[i] += left[term * step] * panel->at[term][i];
+    for (int64_t i = 0; i < columns; i++)
+        sums[i] += part[i];
 }
 
-static void sum_tile(const host_product *product, product_tile *tile, host_panel *panel)
+static void sum_tile(const host_product *product, product_tile *tile)
 {
-    const int64_t rows = tile->rows.count, columns = tile->columns.count;
+    host_panel panel;
 
-    for (int64_t row = 0; row < rows; row++)
-        for (int64_t column = 0; column < HOST_TILE; column++)
-            tile->sums[row][column] = 0;
-
+    memset(tile->sums, 0, tile->rows.count * sizeof *tile->sums);
     for (int64_t piece = 0; piece < host_piece_count(product->terms, HOST_TILE); piece++) {
         const host_range terms = host_piece(product->terms, HOST_TILE, piece);
         const float *left = product->left(product->context, tile->batch) +
                             tile->rows.first * product->row_step + terms.first * product->term_step;
-        int64_t row = 0;
 
-        product->right(product->context, tile->batch, terms, tile->columns, panel);
-        for (; row + BLOCK_ROWS <= rows; row += BLOCK_ROWS)
-            multiply_rows(tile->sums + row, BLOCK_ROWS, product, left + row * product->row_step,
-                          panel, terms.count, columns);
-        for (; row < rows; row++)
-            multiply_rows(tile->sums + row, 1, product, left + row * product->row_step, panel,
-                          terms.count, columns);
+        product->right(product->context, tile->batch, terms, tile->columns, &panel);
+        for (int64_t row = 0; row < tile->rows.count; row++)
+            multiply_row(tile->sums[row], left + row * product->row_step, product->term_step,
+                         &panel, terms.count, tile->columns.count);
     }
 }
 
@@ -107,7 +98,6 @@ static void multiply_tiles(void *context, int64_t begin, int64_t end, int32_t th
     (void)thread;
     const product_job *job = context;
     const host_product *product = job->product;
-    host_panel panel = {0}; /* the last block of a row may read past the columns that were filled */
     product_tile tile;
 
     for (int64_t item = begin; item < end; item++) {
@@ -116,7 +106,7 @@ static void multiply_tiles(void *context, int64_t begin, int64_t end, int32_t th
         tile.batch = strip / job->tiles_across;
         tile.rows = host_piece(product->rows, HOST_TILE, item % job->tiles_down);
         tile.columns = host_piece(product->columns, HOST_TILE, strip % job->tiles_across);
-        sum_tile(product, &tile, &panel);
+        sum_tile(product, &tile);
         finish_tile(job->call, product, &tile);
     }
 }

@@ -4,12 +4,24 @@
 
 #include "host.h"
 
+#include <string.h>
+
 /* The side of the square pieces in which a product is computed. */
 #define HOST_TILE 64
 
 typedef struct host_panel {
     float at[HOST_TILE][HOST_TILE];
 } host_panel;
+
+/* For filling a panel: to[i] = from[i * step]. */
+static inline void host_gather(float *restrict to, const float *from, int64_t step, int64_t count)
+{
+    if (step == 1)
+        memcpy(to, from, count * sizeof *to);
+    else
+        for (int64_t i = 0; i < count; i++)
+            to[i] = from[i * step];
+}
 
 /* For each batch: output [rows, columns] = left [rows, terms] times right [terms, columns].
  *

@@ -43,7 +43,7 @@ static const void *input_row(const resize_job *job, int64_t plane, int64_t depth
 /* ---- Nearest ---- */
 
 /* Inlined with a constant `size`, the memcpy is one load and one store. */
-static inline void pick(char *y, const char *row, const source *columns, int64_t count, size_t size)
+HOST_INLINE void pick(char *y, const char *row, const source *columns, int64_t count, size_t size)
 {
     for (int64_t i = 0; i < count; i++)
         memcpy(y + i * size, row + columns[i].index * size, size);

@@ -10,8 +10,7 @@ typedef struct softmax_job {
 } softmax_job;
 
 /* `lanes` softmaxes, each over `size` elements that lie `step` apart. `y` may be `x`. */
-static inline void softmax_lanes(float *y, const float *x, int64_t size, int64_t step,
-                                 int64_t lanes)
+HOST_INLINE void softmax_lanes(float *y, const float *x, int64_t size, int64_t step, int64_t lanes)
 {
     float peaks[HOST_CHUNK]; /* subtracted first, so that exp cannot overflow */
     double sums[HOST_CHUNK];
@@ -42,7 +41,10 @@ static void softmax_chunks(void *context, int64_t begin, int64_t end, int32_t th
     for (int64_t item = begin; item < end; item++) {
         const host_range lanes = host_piece(job->inner, HOST_CHUNK, item % chunks);
         const int64_t first = item / chunks * job->size * job->inner + lanes.first;
-        softmax_lanes(job->y + first, job->x + first, job->size, job->inner, lanes.count);
+        if (job->inner == 1) /* the same, with constants that take the inner loops away */
+            softmax_lanes(job->y + first, job->x + first, job->size, 1, 1);
+        else
+            softmax_lanes(job->y + first, job->x + first, job->size, job->inner, lanes.count);
     }
 }
 

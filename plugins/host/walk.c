@@ -108,9 +108,10 @@ static void walk_elements(void *context, int64_t begin, int64_t end, int32_t thr
 
     for (int64_t at = begin; at < end; at += stretch.size, skipped = 0) {
         stretch.size = host_min(job->row.size - skipped, end - at);
-        move(cursor.offsets, &stretch, skipped);
-        job->body(job->context, cursor.offsets, &stretch);
-        move(cursor.offsets, &stretch, -skipped);
+        int64_t offsets[HOST_WALKERS];
+        for (int walker = 0; walker < HOST_WALKERS; walker++)
+            offsets[walker] = cursor.offsets[walker] + skipped * stretch.steps[walker];
+        job->body(job->context, offsets, &stretch);
         host_walk_advance(&job->outer, &cursor);
     }
 }

@@ -26,11 +26,6 @@ host_window host_window_of(const host_call *call, const oar_window *window);
 /* Those i in [0, count) for which start + i * step lies in [0, size). `step` is positive. */
 host_range host_steps_within(int64_t start, int64_t step, int64_t count, int64_t size);
 
-static inline bool host_is_within(int64_t position, int64_t size)
-{
-    return position >= 0 && position < size;
-}
-
 /* The offset of a row of the input. */
 static inline int64_t host_row_start(const host_window *window, int64_t plane, int64_t depth,
                                      int64_t height)
