@@ -1,0 +1,11 @@
+check_PROGRAMS += tests/core/suite
+tests_core_suite_CPPFLAGS = $(TEST_INCLUDES)
+tests_core_suite_LDFLAGS = $(OPENMP_CFLAGS)
+tests_core_suite_LDADD = $(TEST_LIBS)
+tests_core_suite_SOURCES = \
+	tests/core/cache.c \
+	tests/core/map.c \
+	tests/core/packing.c \
+	tests/core/rules.c \
+	tests/core/solver.c \
+	tests/core/store.c
