@@ -93,7 +93,7 @@ static int32_t row_axis_count(oar_lowering *op, const char *name, const oar_valu
     return (int32_t)oar__in_range(op, name, oar__integer(op, name, 1), 1, operand->shape.rank - 1);
 }
 
-/* The product keeps X's leading axes, so that a bias which follows can join it. */
+/* The product keeps the leading axes of X, so that a bias which follows can join it. */
 static void lower_mul(oar_lowering *op)
 {
     oar_graph *graph = op->graph;
@@ -149,6 +149,5 @@ const oar_rule oar__paddle_arithmetic[] = {
     {"matmul_v2", lower_matmul_v2, 0},
     {"mul", lower_mul, 0},
     {"sum", lower_sum, 0},
-    {"sync_batch_norm", lower_batch_norm, 0},
     {0},
 };

@@ -35,21 +35,23 @@ static void lower_reduce(oar_lowering *op)
 static void lower_softmax(oar_lowering *op)
 {
     const oar_value *x = oar__operand(op, "X");
-    const oar_value *rows = x->shape.rank ? x : oar__insert_axis(op->graph, x, 0);
-    const oar_value *result = (op->variant ? oar__log_softmax : oar__softmax)(
-        op->graph, rows, oar__integer(op, "axis", -1));
+    oar__paddle_out(op, oar__softmax(op->graph, x, oar__integer(op, "axis", -1)));
+}
 
-    oar__paddle_out(op, oar__reshape(op->graph, result, &x->shape));
+static void lower_log_softmax(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X");
+    oar__paddle_out(op, oar__log_softmax(op->graph, x, oar__integer(op, "axis", -1)));
 }
 
 const oar_rule oar__paddle_reductions[] = {
-    {"log_softmax", lower_softmax, true},
+    {"log_softmax", lower_log_softmax, 0},
     {"mean", lower_reduce, OAR_REDUCE_MEAN},
     {"reduce_max", lower_reduce, OAR_REDUCE_MAX},
     {"reduce_mean", lower_reduce, OAR_REDUCE_MEAN},
     {"reduce_min", lower_reduce, OAR_REDUCE_MIN},
     {"reduce_prod", lower_reduce, OAR_REDUCE_PRODUCT},
     {"reduce_sum", lower_reduce, OAR_REDUCE_SUM},
-    {"softmax", lower_softmax, false},
+    {"softmax", lower_softmax, 0},
     {0},
 };

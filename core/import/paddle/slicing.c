@@ -12,18 +12,10 @@ static int64_t read_axis(oar_lowering *op)
     return oar__integer(op, oar__either(op, "AxisTensor", "axis"), 0);
 }
 
-static const oar_value *const *parts_to_join(oar_lowering *op, size_t *count)
-{
-    const oar_value *const *parts = oar__operand_list(op, "X", count);
-    if (*count == 0)
-        oar__refuse(op->graph, OAR_BAD_MODEL, "it has nothing to join");
-    return parts;
-}
-
 static void lower_concat(oar_lowering *op)
 {
     size_t count;
-    const oar_value *const *parts = parts_to_join(op, &count);
+    const oar_value *const *parts = oar__operand_list(op, "X", &count);
 
     oar__paddle_out(op, oar__concat(op->graph, parts, count, read_axis(op)));
 }
@@ -31,7 +23,7 @@ static void lower_concat(oar_lowering *op)
 static void lower_stack(oar_lowering *op)
 {
     size_t count;
-    const oar_value *const *parts = parts_to_join(op, &count);
+    const oar_value *const *parts = oar__operand_list(op, "X", &count);
     const oar_value **layers = OAR_ARRAY(op->graph, const oar_value *, count);
     const int64_t axis = read_axis(op);
 

@@ -1,0 +1,90 @@
+"""Drives the oarlock command, and measures how far its answers are from a reference."""
+
+import functools
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+OARLOCK = Path(os.environ.get("OARLOCK", ROOT / "build" / "oarlock")).absolute()
+BUILD = OARLOCK.parent
+FULL = os.environ.get("OARLOCK_TEST_FULL") == "1"
+PLACES = ("host", "cpu_onednn", "opencl:fp32:image", "opencl:fp16:image")
+
+Tensors = dict[str, np.ndarray]
+Step = dict[str, Any]
+
+
+def oarlock(*arguments: object, status: int = 0) -> subprocess.CompletedProcess[str]:
+    environment = {"OARLOCK_CACHE_DIR": str(BUILD / "tests" / "cache"), **os.environ}
+    words = [str(word) for word in (OARLOCK, *arguments)]
+    done = subprocess.run(words, capture_output=True, text=True, env=environment)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+@functools.cache
+def usable_plugins() -> set[str]:
+    plugins = json.loads(oarlock("devices", "--json").stdout)["plugins"]
+    return {plugin["name"] for plugin in plugins if not plugin["problem"]}
+
+
+def input_options(folder: str, inputs: Tensors) -> list[str]:
+    options = []
+    for index, (name, tensor) in enumerate(inputs.items()):
+        path = f"{folder}/input_{index}.npy"
+        np.save(path, tensor)
+        options += ["-i", f"{name}={path}"]
+    return options
+
+
+def load_numbered(folder: Path, stem: str) -> list[np.ndarray]:
+    count = len(list(folder.glob(f"{stem}_*.npy")))
+    return [np.load(folder / f"{stem}_{index}.npy") for index in range(count)]
+
+
+def run(model: Path, inputs: Tensors, place: str, fetches: Sequence[str] = ()) -> list[np.ndarray]:
+    """The model's outputs, and then the fetched tensors."""
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder) / "out"
+        options = input_options(folder, inputs) + [f"--fetch={name}" for name in fetches]
+        oarlock("run", model, "--places", place, "-o", out, *options)
+        return load_numbered(out, "output") + load_numbered(out, "fetch")
+
+
+def refusal(model: Path, inputs: Tensors, *options: str) -> str:
+    """The message of a run that must fail."""
+    with tempfile.TemporaryDirectory() as folder:
+        return oarlock("run", model, *input_options(folder, inputs), *options, status=1).stderr
+
+
+def compute_steps(model: Path, inputs: Tensors, place: str) -> list[Step]:
+    with tempfile.TemporaryDirectory() as folder:
+        plan = oarlock("plan", model, "--places", place, "--json", *input_options(folder, inputs))
+    return [step for step in json.loads(plan.stdout)["steps"] if step["kind"] == "compute"]
+
+
+def is_on(step: Step, place: str) -> bool:
+    return f"{step['place']}:".startswith(f"{place}:")
+
+
+def tolerance(place: str) -> float:
+    return 3e-2 if "fp16" in place else 1e-4
+
+
+def error(out: np.ndarray, reference: np.ndarray) -> float:
+    """Relative, in the L2 norm. Infinite for a NaN, another type or shape, or another integer."""
+    if (out.dtype, out.shape) != (reference.dtype, reference.shape):
+        return np.inf
+    if reference.dtype.kind != "f" or reference.size == 0:
+        return 0 if np.array_equal(out, reference) else np.inf
+
+    exact = reference.astype(np.float64).ravel()
+    size = max(float(np.linalg.norm(exact)), 0.001 * exact.size**0.5)
+    return float(np.nan_to_num(np.linalg.norm(out.ravel() - exact) / size, nan=np.inf))

@@ -1,0 +1,60 @@
+"""Each lowering rule against Paddle, over seeded random attributes and shapes."""
+
+import re
+
+import op_cases
+import pytest
+from command import FULL, ROOT, compute_steps, error, is_on, run
+from programs import exported
+
+# A topic, its rounds, and the op of which at least half must run on the place.
+TOPICS = [
+    (op_cases.activations, 2, "unary"),
+    (op_cases.numbers_as_operands, 10, "unary"),
+    (op_cases.elementwise, 6, "binary"),
+    (op_cases.per_channel, 10, "binary"),
+    (op_cases.products, 8, "matmul"),
+    (op_cases.convolutions, 6, "conv"),
+    (op_cases.transposed_convolutions, 6, "conv_transpose"),
+    (op_cases.pooling, 10, "pool"),
+    (op_cases.resizing, 16, "resize"),
+    (op_cases.reductions, 5, None),
+    (op_cases.softmax, 8, "softmax"),
+    (op_cases.reshaping, 6, None),
+    (op_cases.slicing, 6, "concat"),
+    (op_cases.creation, 5, None),
+    (op_cases.integer_arithmetic, 4, None),
+]
+
+
+@pytest.fixture(scope="module", params=TOPICS, ids=lambda topic: topic[0].__name__)
+def topic(request, tmp_path_factory):
+    add_round, rounds, op = request.param
+    with exported(tmp_path_factory.mktemp(add_round.__name__), seed=1) as program:
+        for _ in range(rounds * (8 if FULL else 1)):
+            add_round(program)
+    return program, op
+
+
+def test_random_ops_agree_with_paddle(topic, place):
+    program, op = topic
+    limit = 5e-3 if "fp16" in place else 1e-5
+    outputs = run(program.path, program.inputs, place)
+    wrong = [
+        f"{label}: error {error(out, expected):.2g}, {out.shape} for {expected.shape}"
+        for label, out, expected in zip(program.labels, outputs, program.expected, strict=True)
+        if not error(out, expected) <= limit
+    ]
+    assert not wrong, "\n".join(wrong)
+
+    if op:
+        steps = compute_steps(program.path, program.inputs, place)
+        there = [is_on(step, place) for step in steps if step["op"] == op]
+        assert sum(there) >= len(there) / 2 > 0
+
+
+def test_the_manual_lists_exactly_the_ops_that_have_rules():
+    sources = "".join(path.read_text() for path in (ROOT / "core/import/paddle").glob("*.c"))
+    manual = (ROOT / "docs/models.md").read_text().split("## Ops")[1].split("\n## ")[0]
+    rows = "".join(line for line in manual.splitlines() if line.startswith("|"))
+    assert set(re.findall(r"`(\w+)`", rows)) == set(re.findall(r'\{"(\w+)", lower_', sources))
