@@ -4,10 +4,25 @@ import numpy as np
 import paddle
 from programs import Program, Variable
 
-ANY_INPUT = (
-    "abs ceil erf exp floor hard_swish logsigmoid mish relu relu6 sigmoid silu softsign square "
-    "swish tanh tanh_shrink"
-).split()
+ANY_INPUT = [
+    "abs",
+    "ceil",
+    "erf",
+    "exp",
+    "floor",
+    "hard_swish",
+    "logsigmoid",
+    "mish",
+    "relu",
+    "relu6",
+    "sigmoid",
+    "silu",
+    "softsign",
+    "square",
+    "swish",
+    "tanh",
+    "tanh_shrink",
+]
 POSITIVE_INPUT = ["log", "reciprocal", "rsqrt", "sqrt"]
 POSITIVE_ATTRIBUTES = {
     "celu": ["alpha"],

@@ -195,12 +195,28 @@ static oar_status sort_ports(port_list *ports, const char *role)
     return OAR_OK;
 }
 
+static oar_status check_fed_once(const reader *from)
+{
+    bool *is_fed = OAR_NEW(from->scratch, bool, from->program->variables.count);
+    if (!is_fed)
+        return OAR_NO_MEMORY;
+
+    for (size_t i = 0; i < from->feeds.count; i++) {
+        const oar_variable *input = from->feeds.items[i].variable;
+        if (is_fed[input->index])
+            return oar__fail(OAR_BAD_MODEL, "the input '%s' is fed twice", input->declared.name);
+        is_fed[input->index] = true;
+    }
+    return OAR_OK;
+}
+
 static oar_status list_inputs_and_outputs(reader *from)
 {
     oar_program *program = from->program;
 
     if (!from->fetches.count)
         return oar__fail(OAR_BAD_MODEL, "it has no outputs, so it was not exported for inference");
+    OAR_TRY(check_fed_once(from));
     OAR_TRY(sort_ports(&from->feeds, "inputs"));
     OAR_TRY(sort_ports(&from->fetches, "outputs"));
 
