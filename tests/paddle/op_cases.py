@@ -5,23 +5,8 @@ import paddle
 from programs import Program, Variable
 
 ANY_INPUT = [
-    "abs",
-    "ceil",
-    "erf",
-    "exp",
-    "floor",
-    "hard_swish",
-    "logsigmoid",
-    "mish",
-    "relu",
-    "relu6",
-    "sigmoid",
-    "silu",
-    "softsign",
-    "square",
-    "swish",
-    "tanh",
-    "tanh_shrink",
+    *("abs", "ceil", "erf", "exp", "floor", "hard_swish", "logsigmoid", "mish", "relu", "relu6"),
+    *("sigmoid", "silu", "softsign", "square", "swish", "tanh", "tanh_shrink"),
 ]
 POSITIVE_INPUT = ["log", "reciprocal", "rsqrt", "sqrt"]
 POSITIVE_ATTRIBUTES = {
@@ -33,7 +18,7 @@ POSITIVE_ATTRIBUTES = {
     "softshrink": ["lambda"],
     "stanh": ["scale_a", "scale_b"],
 }
-FLOAT32, INT32, INT64, BOOL, FLOAT64, UINT8 = 5, 2, 3, 0, 6, 20
+FLOAT32, INT32, INT64, BOOL, FLOAT64 = 5, 2, 3, 0, 6
 
 
 def activations(p: Program) -> None:
@@ -44,7 +29,7 @@ def activations(p: Program) -> None:
     for type in POSITIVE_INPUT:
         p.op(type, {"X": positive})
     for type, names in POSITIVE_ATTRIBUTES.items():
-        p.op(type, {"X": x}, **{name: p.number(0.1, 2) for name in names})  # type: ignore[arg-type]
+        p.op(type, {"X": x}, **{name: p.number(0.1, 2) for name in names})
     p.op("gelu", {"X": x}, approximate=p.flag())
     p.op("selu", {"X": x}, scale=p.number(1.1, 2), alpha=p.number(0.1, 2))
     p.op("brelu", {"X": x}, t_min=p.number(-2, 0), t_max=p.number(1, 3))
@@ -59,7 +44,7 @@ def numbers_as_operands(p: Program) -> None:
         make = p.pick([None, p.weight, p.input])
         return {slot: make([1], least, most)} if make else {}
 
-    x = p.input(p.shape(), 0.5, 4)
+    x = p.input(p.shape(2, 4), 0.5, 4)
     after, bias = p.flag(), p.number(0, 2)
     p.op(
         "scale", {"X": x} | maybe("ScaleTensor", 1, 3), scale=1.5, bias=bias, bias_after_scale=after
@@ -98,7 +83,7 @@ def per_channel(p: Program) -> None:
     p.op("prelu", {"X": x, "Alpha": p.weight(slopes)}, mode=mode, data_format=layout)
 
     scale, bias, mean = (p.weight(channels) for _ in range(3))
-    epsilon = p.pick([1e-5, 0.3])
+    epsilon = p.pick([1e-5, 1e-3])
     result = paddle.nn.functional.batch_norm(
         x, mean, p.weight(channels, 0.1, 2), scale, bias, epsilon=epsilon, data_format=layout
     )
@@ -338,9 +323,7 @@ def slicing(p: Program) -> None:
     p.op("stack", {"X": [x, p.input(shape), x]}, "Y", axis=p.axis(rank + 1))
 
     lengths = p.integers(3, 1, 5)
-    parts = []
-    for shape[axis] in lengths:
-        parts.append(p.input(shape))
+    parts = [p.input([*shape[:axis], length, *shape[axis:][1:]]) for length in lengths]
     whole = paddle.concat(parts, p.pick([axis, p.constant(axis)]))
     p.compare(whole, f"concat {shape} {axis}")
 

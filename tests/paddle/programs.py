@@ -84,13 +84,13 @@ class Program:
         out: str = "Out",
         count: int = 1,
         unused: Sequence[str] = (),
-        **attributes: object,
+        **attributes: Any,
     ) -> None:
         """Adds an op whose `count` results in the slot `out` are to be compared."""
         block = paddle.static.default_main_program().global_block()
         results = [block.create_var(dtype="float32") for _ in range(count)]
         outputs = {out: results} | {slot: [block.create_var(dtype="float32")] for slot in unused}
-        block.append_op(type, inputs, outputs, attributes)
+        block.append_op(type=type, inputs=inputs, outputs=outputs, attrs={**attributes})
 
         shapes = {slot: getattr(operand, "shape", "list") for slot, operand in inputs.items()}
         for result in results:
