@@ -29,7 +29,8 @@ def activations(p: Program) -> None:
     for type in POSITIVE_INPUT:
         p.op(type, {"X": positive})
     for type, names in POSITIVE_ATTRIBUTES.items():
-        p.op(type, {"X": x}, **{name: p.number(0.1, 2) for name in names})
+        numbers: dict = {name: p.number(0.1, 2) for name in names}
+        p.op(type, {"X": x}, **numbers)
     p.op("gelu", {"X": x}, approximate=p.flag())
     p.op("selu", {"X": x}, scale=p.number(1.1, 2), alpha=p.number(0.1, 2))
     p.op("brelu", {"X": x}, t_min=p.number(-2, 0), t_max=p.number(1, 3))
@@ -184,12 +185,12 @@ def transposed_convolutions(p: Program) -> None:
 def pooling(p: Program) -> None:
     for axes, style in ((2, ""), (2, ""), (2, ""), (2, "adaptive"), (2, "global_pooling"), (3, "")):
         x, layout = image(p, p.integer(1, 6), p.integers(axes, 4, 11))
-        window = p.integers(axes, 3, 4) if not style else p.integers(axes, 1, 6)
+        sizes = p.integers(axes, 3, 4) if not style else p.integers(axes, 1, 6)
         p.op(
             f"pool{axes}d",
             {"X": x},
             pooling_type=p.pick(["max", "avg"]),
-            ksize=window,
+            ksize=sizes,
             strides=p.integers(axes, 1, 2),  # so that no window lies wholly in the padding
             ceil_mode=p.flag(),
             exclusive=p.flag(),
@@ -199,7 +200,12 @@ def pooling(p: Program) -> None:
             **padding(p, axes, 1),
         )
     x = p.input([1, 3, *p.integers(2, 4, 9)])
-    window = {"ksize": p.integers(2, 2, 4), "strides": p.integers(2, 1, 3), "paddings": [1, 0]}
+    p.op("pool2d", {"X": x}, pooling_type="avg", ksize=[1, 1], global_pooling=True, adaptive=True)
+    window: dict = {
+        "ksize": p.integers(2, 2, 4),
+        "strides": p.integers(2, 1, 3),
+        "paddings": [1, 0],
+    }
     p.op("max_pool2d_with_index", {"X": x}, "Out", 1, ["Mask"], adaptive=p.flag(), **window)
 
 

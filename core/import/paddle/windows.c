@@ -182,10 +182,12 @@ static void shape_sliding_pool(oar_lowering *op, sliding *slide, oar_pool_attrs 
     }
 }
 
+/* Global pooling is adaptive pooling to size 1; with both flags, Paddle keeps the input's size. */
 static void shape_adaptive_pool(oar_lowering *op, const sliding *slide, oar_pool_attrs *pool,
                                 int64_t *counts)
 {
     const bool is_global = oar__flag(op, "global_pooling", false);
+    const bool keeps_size = is_global && oar__flag(op, "adaptive", false);
     int32_t sizes[OAR_MAX_SPATIAL] = {1, 1, 1};
 
     if (is_global)
@@ -194,9 +196,8 @@ static void shape_adaptive_pool(oar_lowering *op, const sliding *slide, oar_pool
         read_kernel_sizes(op, sizes);
 
     pool->adaptive = true;
-    for (int32_t axis = 0; axis < op->variant; axis++)
-        counts[axis] =
-            is_global && oar__flag(op, "adaptive", false) ? slide->sizes[axis] : sizes[axis];
+    for (int32_t axis = 0; axis < OAR_MAX_SPATIAL; axis++)
+        counts[axis] = keeps_size ? slide->sizes[axis] : sizes[axis];
 }
 
 static void lower_pool(oar_lowering *op)
