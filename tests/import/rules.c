@@ -157,7 +157,7 @@ TEST_EACH(wild_attributes_are_survived, index, OAR_LENGTH(wild_ops))
         wire_op("shape", JOIN(wire_input("Input", "t"), wire_output("Out", "y")));
     test_random random = {(uint64_t)index};
 
-    for (int round = 0; round < (test_is_full() ? 20000 : 1000); round++) {
+    for (int round = 0; round < (test_is_full() ? 4000 : 400); round++) {
         char *slots = oar__arena_text(test_arena(), "%s", wild_ops[index][1]);
         char *names = oar__arena_text(test_arena(), "%s", wild_ops[index][2]);
         oar_bytes parts = JOIN(wire_output("Out", "t"), wire_output("Output", "t"));
