@@ -35,9 +35,9 @@ core_libcore_la_SOURCES = \
 	core/passes/passes.c core/passes/passes.h \
 	core/passes/product.c core/passes/product.h \
 	core/passes/scales.c \
+	core/plan/areas.c \
 	core/plan/blocks.c \
 	core/plan/choose.c \
-	core/plan/memory.c \
 	core/plan/offers.c \
 	core/plan/packing.c core/plan/packing.h \
 	core/plan/plan.c core/plan/plan.h \

@@ -27,6 +27,8 @@ static void find_lives(oar_planner *planner)
 
     for (size_t at = 1; at <= plan->steps.count; at++) {
         const oar_step *step = &plan->steps.items[at - 1];
+        if (oar__is_view(step))
+            step->outputs[0]->owner = step->inputs[0]->owner;
         for (uint32_t i = 0; i < step->output_count; i++)
             if (step->outputs[i])
                 step->outputs[i]->first_step = step->outputs[i]->last_step = at;
@@ -35,8 +37,6 @@ static void find_lives(oar_planner *planner)
                 step->inputs[i]->owner->last_step = at;
         if (step->scratch)
             step->scratch->first_step = step->scratch->last_step = at;
-        if (oar__is_view(step))
-            step->outputs[0]->owner = step->inputs[0]->owner;
     }
     for (size_t i = 0; i < planner->graph->outputs.count; i++)
         plan->outputs[i]->owner->last_step = end_of_run(plan);
