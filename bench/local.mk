@@ -1,1 +1,2 @@
 EXTRA_DIST += bench
+include bench/memory.mk

@@ -1,0 +1,13 @@
+check_PROGRAMS += tests/api/suite
+tests_api_suite_CPPFLAGS = $(TEST_INCLUDES)
+tests_api_suite_LDADD = $(TEST_LIBS)
+tests_api_suite_LDFLAGS = $(OPENMP_CFLAGS)
+tests_api_suite_SOURCES = \
+	tests/api/buffers.c \
+	tests/api/clones.c \
+	tests/api/memory.c \
+	tests/api/objects.c \
+	tests/api/passes.c \
+	tests/api/placement.c \
+	tests/api/runtime.c \
+	tests/api/shapes.c
