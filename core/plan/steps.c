@@ -57,6 +57,7 @@ static void add_step(oar_planner *planner, oar_step step)
     }
     step.touches_host =
         any_on_host(step.inputs, step.input_count) || any_on_host(step.outputs, step.output_count);
+    step.report.device = step.device->report.name;
     step.report.name = result->name;
     step.report.dtype = result->dtype;
     step.report.shape = result->shape;

@@ -211,6 +211,7 @@ typedef struct oar_step_report {
     uint64_t multiply_adds;
     oar_dtype dtype; /* of its first output */
     oar_shape shape;
+    const char *device; /* the name of the place's device */
 } oar_step_report;
 
 /* Working memory of one sort: intermediate tensors and scratch, without inputs and outputs. */
