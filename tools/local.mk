@@ -1,0 +1,22 @@
+bin_PROGRAMS += oarlock
+oarlock_CPPFLAGS = $(AM_CPPFLAGS) $(TOOL_CFLAGS)
+oarlock_LDADD = core/liboarlock.la $(TOOL_LIBS) -lm
+oarlock_SOURCES = \
+	tools/bench.c \
+	tools/commands.h \
+	tools/devices.c \
+	tools/files.c tools/files.h \
+	tools/info.c \
+	tools/inputs.c tools/inputs.h \
+	tools/json.c tools/json.h \
+	tools/main.c \
+	tools/npy.c tools/npy.h \
+	tools/numbers.c tools/numbers.h \
+	tools/options.c tools/options.h \
+	tools/picture.c tools/picture.h \
+	tools/plan.c \
+	tools/run.c \
+	tools/session.c tools/session.h \
+	tools/summary.c tools/summary.h \
+	tools/tensor.c tools/tensor.h \
+	tools/terminal.c tools/terminal.h

@@ -1,0 +1,111 @@
+#include "files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A pipe tells no size and may never end, so its limit is one that is soon reached. */
+#define MAX_FILE_BYTES ((size_t)INT32_MAX)
+#define MAX_PIPE_BYTES ((size_t)256 << 20)
+
+static bool system_failure(const char *action, const char *path)
+{
+    return fail("cannot %s '%s': %s", action, path, strerror(errno));
+}
+
+static bool read_stream(FILE *stream, file_contents *file)
+{
+    struct stat info;
+    if (fstat(fileno(stream), &info) != 0)
+        return system_failure("read", file->path);
+
+    const size_t limit = S_ISREG(info.st_mode) ? MAX_FILE_BYTES : MAX_PIPE_BYTES;
+    for (size_t expected = info.st_size; expected <= limit; expected = 2 * expected + 1) {
+        char *data = reallocate(file->data, expected + 1);
+        if (!data)
+            return false;
+        file->data = data;
+        file->size += fread(data + file->size, 1, expected + 1 - file->size, stream);
+        if (file->size <= expected) {
+            data[file->size] = 0;
+            return !ferror(stream) || system_failure("read", file->path);
+        }
+    }
+    return fail("'%s' is past the limit of %s", file->path, bytes_text(limit).text);
+}
+
+bool read_file(const char *path, file_contents *file)
+{
+    *file = (file_contents){.path = path};
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return system_failure("open", path);
+
+    const bool done = read_stream(stream, file);
+    fclose(stream);
+    return done;
+}
+
+bool starts_with(const file_contents *file, const char *signature)
+{
+    return strncmp(file->data, signature, strlen(signature)) == 0;
+}
+
+bool make_folder(const char *path)
+{
+    char *parents = format_text("%s/", path);
+    bool done = parents != NULL;
+
+    for (char *slash = parents; done && (slash = strchr(slash + 1, '/'));) {
+        *slash = 0;
+        done = mkdir(parents, 0777) == 0 || errno == EEXIST ||
+               system_failure("make the folder", parents);
+        *slash = '/';
+    }
+    free(parents);
+    return done;
+}
+
+static bool write_all(int descriptor, const char *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t written = write(descriptor, data + done, size - done);
+        if (written < 0)
+            return false;
+        done += written;
+    }
+    return true;
+}
+
+/* What open() would give a new file; mkstemp() keeps its files to their owner. */
+static mode_t usual_permissions(void)
+{
+    const mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+bool write_file(const char *path, const void *header, size_t header_size, const void *body,
+                size_t body_size)
+{
+    char *temporary = format_text("%s.XXXXXX", path);
+    if (!temporary)
+        return false;
+
+    const int descriptor = mkstemp(temporary);
+    bool done = descriptor >= 0;
+    if (done) {
+        fchmod(descriptor, usual_permissions());
+        done = write_all(descriptor, header, header_size) && write_all(descriptor, body, body_size);
+        done = close(descriptor) == 0 && done && rename(temporary, path) == 0;
+    }
+    if (!done)
+        system_failure("write", path);
+    if (!done && descriptor >= 0)
+        unlink(temporary);
+    free(temporary);
+    return done;
+}

@@ -1,0 +1,272 @@
+#include "inputs.h"
+
+#include "npy.h"
+#include "numbers.h"
+#include "tensor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* One input of the model, and what the command line asks of it. */
+typedef struct input_request {
+    const oar_tensor_info *declared;
+    oar_shape shape; /* the given one, or else the declared one */
+    bool shape_is_given;
+} input_request;
+
+/* ---- Matching [NAME=]VALUE to the model's inputs ---- */
+
+/* The VALUE of `word` if its NAME is `name`. Either of them may hold a '='. */
+static const char *value_for(const char *word, const char *name)
+{
+    const size_t length = strlen(name);
+    return strncmp(word, name, length) == 0 && word[length] == '=' ? word + length + 1 : NULL;
+}
+
+static size_t named_input(const oar_model_info *info, const char *word)
+{
+    size_t index = 0;
+    while (index < info->input_count && !value_for(word, info->inputs[index].name))
+        index++;
+    return index;
+}
+
+static bool match_named(const oar_model_info *info, const word_list *words, const char *option,
+                        const char **values)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i];
+        const size_t index = named_input(info, word);
+
+        if (index < info->input_count) {
+            if (values[index])
+                return fail("%s is given twice for '%s'", option, info->inputs[index].name);
+            values[index] = value_for(word, info->inputs[index].name);
+        } else if (strchr(word, '=') && access(word, F_OK) != 0) {
+            report_failure("%s %s: the model has no input named '%.*s'", option, word,
+                           (int)strcspn(word, "="), word);
+            for (size_t input = 0; input < info->input_count; input++)
+                remark("it has the input '%s'", info->inputs[input].name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool match_unnamed(const oar_model_info *info, const word_list *words, const char *option,
+                          const char **values)
+{
+    size_t index = 0;
+
+    for (size_t i = 0; i < words->count; i++) {
+        if (named_input(info, words->items[i]) < info->input_count)
+            continue;
+        while (index < info->input_count && values[index])
+            index++;
+        if (index == info->input_count)
+            return fail("%s %s: one too many, since the model's inputs number %zu", option,
+                        words->items[i], info->input_count);
+        values[index] = words->items[i];
+    }
+    return true;
+}
+
+/* Gives each input's VALUE, or NULL where it has none. The caller frees the list. */
+static const char **match_inputs(const oar_model_info *info, const word_list *words,
+                                 const char *option)
+{
+    const char **values = allocate(info->input_count, sizeof *values);
+
+    if (values && match_named(info, words, option, values) &&
+        match_unnamed(info, words, option, values))
+        return values;
+    free(values);
+    return NULL;
+}
+
+static bool make_request(const oar_tensor_info *declared, const char *shape, input_request *request)
+{
+    *request = (input_request){declared, declared->shape, shape != NULL};
+    if (shape && !parse_shape(shape, &request->shape))
+        return fail("'%s' is not a shape", shape);
+    return check_tensor_size(&request->shape, declared->name);
+}
+
+/* ---- Shapes ---- */
+
+static int count_open(const oar_shape *shape)
+{
+    int count = 0;
+    for (int32_t axis = 0; axis < shape->rank; axis++)
+        count += shape->dims[axis] < 0;
+    return count;
+}
+
+static bool ask_for_shape(const input_request *request)
+{
+    return fail("the model leaves the shape of its input '%s' open (%s); give it with --shape",
+                request->declared->name, shape_text(&request->shape).text);
+}
+
+/* Whether a row of `length` numbers is some last axes of `shape`, from `first_axis` at most. */
+static bool row_fits(int64_t length, const oar_shape *shape, int32_t first_axis)
+{
+    for (int32_t axis = shape->rank; axis >= first_axis; axis--)
+        if (oar_shape_product(shape, axis, shape->rank) == length)
+            return true;
+    return false;
+}
+
+/* Gives the input's shape to a table of numbers, whose size settles one open dimension. Unless the
+ * shape is given, rows must line up with it, or a column too many would shift every sample. */
+static bool shape_table(const input_request *request, const char *path, int64_t rows,
+                        int64_t columns, oar_shape *shape)
+{
+    const oar_shape *wanted = &request->shape;
+    const bool has_open_batch = wanted->rank > 1 && wanted->dims[0] < 0;
+
+    if (wanted->rank < 0 || (wanted->rank == 2 && count_open(wanted) == 2)) {
+        *shape = (oar_shape){2, {rows, columns}};
+        return true;
+    }
+    *shape = *wanted;
+    if (has_open_batch && count_open(shape) > 1)
+        shape->dims[0] = 1;
+    if (count_open(shape) > 1)
+        return ask_for_shape(request);
+
+    const int64_t known = llabs(oar_shape_count(shape));
+    for (int32_t axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] < 0)
+            shape->dims[axis] = known ? rows * columns / known : 0;
+    if (oar_shape_count(shape) == rows * columns &&
+        (request->shape_is_given || row_fits(columns, shape, has_open_batch)))
+        return true;
+    return fail("'%s' holds %" PRId64 "x%" PRId64 " numbers, but the input '%s' has the shape %s",
+                path, rows, columns, request->declared->name, shape_text(wanted).text);
+}
+
+/* An array keeps its shape, except that it may lack the batch axis or be flat. It is never
+ * reshaped otherwise, since that would scramble an array whose axes are in another order. */
+static bool shape_array(const input_request *request, const char *path, oar_shape *shape)
+{
+    if (shape_fits(shape, &request->shape))
+        return true;
+
+    if (shape->rank + 1 == request->shape.rank) {
+        oar_shape batched = {request->shape.rank, {1}};
+        memcpy(batched.dims + 1, shape->dims, shape->rank * sizeof *shape->dims);
+        if (shape_fits(&batched, &request->shape)) {
+            *shape = batched;
+            return true;
+        }
+    }
+    if (shape->rank <= 1 && request->shape.rank != 1)
+        return shape_table(request, path, oar_shape_count(shape), 1, shape);
+
+    /* A declared shape is only a hint, so the ops decide. */
+    return !request->shape_is_given ||
+           fail("'%s' has the shape %s, but --shape says %s", path, shape_text(shape).text,
+                shape_text(&request->shape).text);
+}
+
+/* ---- Values ---- */
+
+/* Floats are uniform in 0..1. Integers are 0 or 1, which suits indices and masks alike. */
+static bool make_random(const input_request *request, size_t seed, oar_tensor *tensor)
+{
+    unsigned short state[3] = {0x330e, (unsigned short)seed, 0x0a71};
+
+    *tensor = (oar_tensor){.dtype = request->declared->dtype, .shape = request->shape};
+    if (tensor->shape.rank > 0 && tensor->shape.dims[0] < 0)
+        tensor->shape.dims[0] = 1;
+    if (tensor->shape.rank < 0 || count_open(&tensor->shape) > 0)
+        return ask_for_shape(request);
+
+    void *data = allocate_tensor(tensor, request->declared->name);
+    for (int64_t i = 0, count = oar_shape_count(&tensor->shape); data && i < count; i++) {
+        const double value = erand48(state);
+        set_element(tensor->dtype, data, i, is_float_type(tensor->dtype) ? value : value < 0.5);
+    }
+    return data != NULL;
+}
+
+static bool decode_file(const file_contents *file, const input_request *request,
+                        const picture_options *pictures, oar_tensor *tensor)
+{
+    oar_shape *shape = &tensor->shape;
+
+    if (is_picture(file))
+        return read_picture(file, &request->shape, pictures, tensor);
+    if (is_npy(file))
+        return read_npy(file, tensor) && shape_array(request, file->path, shape);
+    return read_numbers(file, request->declared->dtype, tensor) &&
+           shape_table(request, file->path, shape->dims[0], shape->dims[1], shape);
+}
+
+static bool load_file(const char *path, const input_request *request,
+                      const picture_options *pictures, oar_tensor *tensor, bool *saw_picture)
+{
+    file_contents file;
+    oar_tensor decoded = {0};
+    const bool done = read_file(path, &file) && decode_file(&file, request, pictures, &decoded) &&
+                      convert_tensor(&decoded, request->declared->dtype, path, tensor);
+
+    *saw_picture |= done && is_picture(&file);
+    free_tensor(&decoded);
+    free(file.data);
+    return done;
+}
+
+static bool load_matched(session *work, const char **paths, const char **shapes,
+                         missing_inputs missing)
+{
+    const picture_options *pictures = &work->given->pictures;
+    bool saw_picture = false;
+
+    for (size_t i = 0; i < work->info->input_count; i++) {
+        const oar_tensor_info *declared = &work->info->inputs[i];
+        input_request request;
+
+        if (!paths[i] && missing == MISSING_INPUTS_FAIL)
+            return fail("the input '%s' (%s %s) needs a file; give one with -i", declared->name,
+                        oar_dtype_name(declared->dtype), shape_text(&declared->shape).text);
+        if (!make_request(declared, shapes[i], &request) ||
+            !(paths[i] ? load_file(paths[i], &request, pictures, &work->inputs[i], &saw_picture)
+                       : make_random(&request, i, &work->inputs[i])))
+            return false;
+    }
+    if (!saw_picture && (pictures->mean.count || pictures->deviation.count || pictures->is_bgr))
+        remark("warning: --mean, --std and --bgr apply to pictures, and no input is one");
+    return true;
+}
+
+bool load_inputs(session *work, missing_inputs missing)
+{
+    const char **paths = match_inputs(work->info, &work->given->inputs, "-i");
+    const char **shapes = match_inputs(work->info, &work->given->shapes, "--shape");
+    const bool done = paths && shapes && load_matched(work, paths, shapes, missing);
+
+    free(paths);
+    free(shapes);
+    return done && feed_inputs(work);
+}
+
+bool load_new_shapes(session *work)
+{
+    const char **shapes = match_inputs(work->info, &work->given->new_shapes, "--new-shape");
+    bool done = shapes != NULL;
+
+    for (size_t i = 0; done && i < work->info->input_count; i++) {
+        input_request request;
+        if (!shapes[i])
+            continue;
+        free_tensor(&work->inputs[i]);
+        done = make_request(&work->info->inputs[i], shapes[i], &request) &&
+               make_random(&request, i, &work->inputs[i]);
+    }
+    free(shapes);
+    return done && feed_inputs(work);
+}

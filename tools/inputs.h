@@ -1,0 +1,15 @@
+/* From the files and shapes on the command line to one tensor for each of the model's inputs. */
+#ifndef OARLOCK_TOOLS_INPUTS_H
+#define OARLOCK_TOOLS_INPUTS_H
+
+#include "session.h"
+
+typedef enum missing_inputs { MISSING_INPUTS_FAIL, MISSING_INPUTS_ARE_RANDOM } missing_inputs;
+
+/* Fills the session's inputs, and feeds them to its predictor. */
+bool load_inputs(session *work, missing_inputs missing);
+
+/* Replaces the inputs that --new-shape names by random ones, and feeds them. */
+bool load_new_shapes(session *work);
+
+#endif

@@ -1,0 +1,352 @@
+#include "options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Kinds of values ---- */
+
+typedef struct value_kind {
+    bool (*parse)(const char *text, void *field);
+    const char *expected; /* completes "--option takes" */
+} value_kind;
+
+static bool parse_flag(const char *text, void *field)
+{
+    (void)text;
+    *(bool *)field = true;
+    return true;
+}
+
+static bool parse_text(const char *text, void *field)
+{
+    *(const char **)field = text;
+    return true;
+}
+
+static bool parse_word(const char *text, void *field)
+{
+    return *text && parse_text(text, field);
+}
+
+static bool append_word(const char *text, void *field)
+{
+    word_list *list = field;
+    const char **items = reallocate(list->items, (list->count + 1) * sizeof *items);
+
+    if (!items)
+        return false;
+    list->items = items;
+    return parse_word(text, &items[list->count++]);
+}
+
+/* Reads a number from 1 to INT32_MAX and moves past it, or gives 0. */
+static int32_t take_count(const char **text)
+{
+    char *end;
+    if (!isdigit((unsigned char)**text))
+        return 0;
+
+    const long long count = strtoll(*text, &end, 10);
+    *text = end;
+    return count <= INT32_MAX ? (int32_t)count : 0;
+}
+
+static bool parse_count(const char *text, void *field)
+{
+    *(int32_t *)field = take_count(&text);
+    return *(int32_t *)field > 0 && !*text;
+}
+
+bool parse_shape(const char *word, oar_shape *shape)
+{
+    const char *equals = strrchr(word, '=');
+    const char *text = equals ? equals + 1 : word;
+
+    for (*shape = (oar_shape){0}; shape->rank < OAR_MAX_RANK; text++) {
+        const int32_t size = take_count(&text);
+        shape->dims[shape->rank++] = size;
+        if (size == 0 || (*text != 'x' && *text != ','))
+            return size > 0 && !*text;
+    }
+    return false;
+}
+
+static bool append_shape(const char *text, void *field)
+{
+    oar_shape shape;
+    return parse_shape(text, &shape) && append_word(text, field);
+}
+
+static bool parse_means(const char *text, void *field)
+{
+    channel_values *list = field;
+
+    for (list->count = 0; (size_t)list->count < LENGTH(list->values);) {
+        char *end;
+        const double value = strtod(text, &end);
+        if (end == text || !isfinite(value))
+            return false;
+        list->values[list->count++] = value;
+        if (*end != ',')
+            return !*end && list->count != 2;
+        text = end + 1;
+    }
+    return false;
+}
+
+static bool parse_deviations(const char *text, void *field)
+{
+    const channel_values *list = field;
+    bool valid = parse_means(text, field);
+
+    for (int i = 0; i < list->count; i++)
+        valid = valid && list->values[i] > 0;
+    return valid;
+}
+
+typedef struct keyword {
+    const char *name; /* NULL ends a list */
+    int32_t value;
+} keyword;
+
+static bool find_keyword(const keyword *keywords, const char *text, size_t length, int32_t *value)
+{
+    for (; keywords->name; keywords++) {
+        if (strlen(keywords->name) == length && strncmp(keywords->name, text, length) == 0) {
+            *value = keywords->value;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse_reuse(const char *text, void *field)
+{
+    static const keyword levels[] = {
+        {"none", OAR_REUSE_NONE},
+        {"keep-inputs", OAR_REUSE_KEEP_INPUTS},
+        {"all", OAR_REUSE_ALL},
+        {0},
+    };
+    return find_keyword(levels, text, strlen(text), field);
+}
+
+static bool parse_passes(const char *text, void *field)
+{
+    static const keyword passes[] = {
+        {"constants", OAR_PASS_CONSTANTS},
+        {"scales", OAR_PASS_SCALES},
+        {"epilogues", OAR_PASS_EPILOGUES},
+        {"dead-code", OAR_PASS_DEAD_CODE},
+        {"all", OAR_PASS_CONSTANTS | OAR_PASS_SCALES | OAR_PASS_EPILOGUES | OAR_PASS_DEAD_CODE},
+        {0},
+    };
+
+    do {
+        const size_t length = strcspn(text, ",");
+        int32_t bits;
+        if (!find_keyword(passes, text, length, &bits))
+            return false;
+        *(uint32_t *)field |= bits;
+        text += length;
+    } while (*text++);
+    return true;
+}
+
+static const value_kind a_flag = {parse_flag, "no value"};
+static const value_kind any_text = {parse_text, "a text"};
+static const value_kind a_word = {parse_word, "a value"};
+static const value_kind words = {append_word, "a value"};
+static const value_kind a_count = {parse_count, "a whole number from 1 to 2147483647"};
+static const value_kind shapes = {append_shape, "up to 8 sizes above 0, such as 1x3x224x224"};
+static const value_kind means = {parse_means, "one number, or three with commas between"};
+static const value_kind deviations = {parse_deviations,
+                                      "one number above 0, or three with commas between"};
+static const value_kind a_level = {parse_reuse, "none, keep-inputs or all"};
+static const value_kind pass_names = {parse_passes,
+                                      "a list of constants, scales, epilogues, dead-code or all"};
+
+/* ---- The options ---- */
+
+typedef struct option_entry {
+    unsigned group;
+    char letter;
+    const char *name;
+    const char *value_name; /* NULL for a flag */
+    const value_kind *kind;
+    size_t offset;
+    const char *help;
+} option_entry;
+
+#define FIELD(name) offsetof(arguments, name)
+
+static const option_entry options[] = {
+    {TAKES_INPUTS, 'i', "input", "[NAME=]FILE", &words, FIELD(inputs),
+     "a .npy file, numbers as text, or a PNG or JPEG picture"},
+    {TAKES_INPUTS, 0, "shape", "[NAME=]SHAPE", &shapes, FIELD(shapes),
+     "an input's shape, such as 1x3x224x224"},
+    {TAKES_INPUTS, 0, "mean", "M[,M,M]", &means, FIELD(pictures.mean),
+     "subtract this from a picture, once it is scaled to 0..1"},
+    {TAKES_INPUTS, 0, "std", "S[,S,S]", &deviations, FIELD(pictures.deviation),
+     "then divide it by this"},
+    {TAKES_INPUTS, 0, "bgr", NULL, &a_flag, FIELD(pictures.is_bgr),
+     "put blue first; --mean and --std follow that order"},
+
+    {TAKES_RESULTS, 'o', "output", "DIR", &a_word, FIELD(output_folder),
+     "write output_0.npy, ... and fetch_0.npy, ... there"},
+    {TAKES_PLACES, 0, "fetch", "NAME", &words, FIELD(fetches),
+     "also keep the tensor with this name in the model"},
+    {TAKES_RESULTS, 0, "sample-count", "N", &a_count, FIELD(sample_count),
+     "print N evenly spaced values of each fetch (default: 16)"},
+    {TAKES_RESULTS, 0, "sample-stride", "N", &a_count, FIELD(sample_stride),
+     "print every Nth value of each fetch"},
+
+    {TAKES_TIMING, 0, "runs", "N", &a_count, FIELD(runs), "how many runs to time (default: 20)"},
+    {TAKES_TIMING, 0, "new-shape", "[NAME=]SHAPE", &shapes, FIELD(new_shapes),
+     "afterwards, time the first run at this shape"},
+
+    {TAKES_PLACES, 0, "places", "LIST", &a_word, FIELD(places),
+     "places by priority, such as opencl:fp16:image,cpu_onednn; or auto"},
+    {TAKES_PLACES, 0, "strict", NULL, &a_flag, FIELD(strict),
+     "fail if no listed place takes an op, instead of using host"},
+    {TAKES_PLACES, 0, "threads", "N", &a_count, FIELD(threads),
+     "CPU threads (default: all that the process may use)"},
+    {TAKES_PLACES, 0, "reuse", "LEVEL", &a_level, FIELD(reuse),
+     "reuse of tensors' memory: none, keep-inputs (default) or all"},
+    {TAKES_PLACES, 0, "no-pass", "LIST", &pass_names, FIELD(disabled_passes),
+     "passes to skip: constants, scales, epilogues, dead-code, all"},
+    {TAKES_PLACES, 0, "cache-dir", "DIR", &any_text, FIELD(cache_folder),
+     "where compiled programs are kept; '' keeps none"},
+
+    {TAKES_BASICS, 0, "json", NULL, &a_flag, FIELD(json), "print one JSON object"},
+    {TAKES_BASICS, 0, "verbose", NULL, &a_flag, FIELD(verbose),
+     "tell of slow work, such as planning and compiling"},
+    {TAKES_BASICS, 'h', "help", NULL, &a_flag, FIELD(help), "print this help"},
+};
+
+void print_options(unsigned groups)
+{
+    table rows = {.alignment = "ll"};
+
+    for (const option_entry *entry = options; entry < options + LENGTH(options); entry++) {
+        const char letter[] = {'-', entry->letter, ',', 0};
+        if (!(entry->group & groups))
+            continue;
+        add_cell(&rows, "%3s --%s %s", entry->letter ? letter : "", entry->name,
+                 entry->value_name ? entry->value_name : "");
+        add_cell(&rows, "%s", entry->help);
+    }
+    print_table(&rows);
+}
+
+/* ---- Parsing ---- */
+
+/* getopt's codes for a word that is no option, and for the first option that has no letter. */
+enum { PLAIN_WORD = 1, FIRST_LONG_CODE = 256 };
+
+typedef struct getopt_tables {
+    char letters[2 * LENGTH(options) + 3];
+    struct option names[LENGTH(options) + 1];
+} getopt_tables;
+
+static int code_of(const option_entry *entry)
+{
+    return entry->letter ? entry->letter : FIRST_LONG_CODE + (int)(entry - options);
+}
+
+static const option_entry *find_option(int code)
+{
+    for (size_t i = 0; i < LENGTH(options); i++)
+        if (code_of(&options[i]) == code)
+            return &options[i];
+    return NULL;
+}
+
+static getopt_tables make_getopt_tables(void)
+{
+    getopt_tables tables = {.letters = "-:"}; /* words in their order; no messages */
+    char *letter = tables.letters + strlen(tables.letters);
+
+    for (size_t i = 0; i < LENGTH(options); i++) {
+        const option_entry *entry = &options[i];
+        const int has_value = entry->value_name ? required_argument : no_argument;
+
+        tables.names[i] = (struct option){entry->name, has_value, NULL, code_of(entry)};
+        if (entry->letter)
+            *letter++ = entry->letter;
+        if (entry->letter && entry->value_name)
+            *letter++ = ':';
+    }
+    return tables;
+}
+
+static bool take_plain_word(const char *word, bool follows_input, unsigned groups, arguments *given)
+{
+    if (groups & TAKES_MODEL && !given->model)
+        return parse_text(word, &given->model);
+    return (follows_input && append_word(word, &given->inputs)) ||
+           fail("unexpected argument '%s'", word);
+}
+
+static bool take_option(const option_entry *entry, const char *command, unsigned groups,
+                        arguments *given)
+{
+    if (!(entry->group & groups))
+        return fail("'%s' has no option --%s", command, entry->name);
+    return entry->kind->parse(optarg, (char *)given + entry->offset) ||
+           fail("--%s takes %s, not '%s'", entry->name, entry->kind->expected, optarg);
+}
+
+static bool reject_option(const char *word)
+{
+    const option_entry *entry = find_option(optopt);
+
+    if (entry)
+        return fail("--%s takes %s", entry->name, entry->kind->expected);
+    return optopt ? fail("unknown option '-%c'", optopt) : fail("unknown option '%s'", word);
+}
+
+static bool check_together(unsigned groups, const arguments *given)
+{
+    if (groups & TAKES_MODEL && !given->model)
+        return fail("no model is given");
+    if (given->sample_count && given->sample_stride)
+        return fail("give --sample-count or --sample-stride, not both");
+    if ((given->sample_count || given->sample_stride) && !given->fetches.count)
+        return fail("--sample-count and --sample-stride need a tensor to --fetch");
+    return true;
+}
+
+bool parse_arguments(int count, char **line, unsigned groups, arguments *given)
+{
+    const getopt_tables tables = make_getopt_tables();
+    bool valid = true, follows_input = false;
+
+    *given = (arguments){0};
+    for (int code;
+         valid && (code = getopt_long(count, line, tables.letters, tables.names, NULL)) != -1;) {
+        const option_entry *entry = find_option(code);
+
+        if (code == PLAIN_WORD) {
+            valid = take_plain_word(optarg, follows_input, groups, given);
+        } else {
+            valid = entry ? take_option(entry, line[0], groups, given)
+                          : reject_option(line[optind - 1]);
+            follows_input = code == 'i';
+        }
+    }
+    for (int i = optind; valid && i < count; i++) /* the words after "--" */
+        valid = take_plain_word(line[i], follows_input, groups, given);
+    return valid && (given->help || check_together(groups, given));
+}
+
+void free_arguments(arguments *given)
+{
+    free(given->inputs.items);
+    free(given->shapes.items);
+    free(given->fetches.items);
+    free(given->new_shapes.items);
+}

@@ -1,0 +1,56 @@
+/* The options of all commands. */
+#ifndef OARLOCK_TOOLS_OPTIONS_H
+#define OARLOCK_TOOLS_OPTIONS_H
+
+#include "picture.h"
+
+/* Each option belongs to a group, and a command takes some of the groups. */
+enum {
+    TAKES_BASICS = 1 << 0,
+    TAKES_MODEL = 1 << 1,
+    TAKES_INPUTS = 1 << 2,
+    TAKES_PLACES = 1 << 3,
+    TAKES_RESULTS = 1 << 4,
+    TAKES_TIMING = 1 << 5
+};
+
+/* The values of an option that may be repeated. */
+typedef struct word_list {
+    const char **items;
+    size_t count;
+} word_list;
+
+/* What the command line says. Whatever it leaves out is zero. */
+typedef struct arguments {
+    const char *model;
+    bool help, json, verbose;
+
+    word_list inputs, shapes;
+    picture_options pictures;
+
+    const char *places, *cache_folder;
+    bool strict;
+    int32_t threads;
+    oar_reuse reuse;
+    uint32_t disabled_passes;
+    word_list fetches;
+
+    const char *output_folder;
+    int32_t sample_count, sample_stride;
+
+    int32_t runs;
+    word_list new_shapes;
+} arguments;
+
+enum { DEFAULT_SAMPLE_COUNT = 16, DEFAULT_RUNS = 20 };
+
+/* `line` starts with the command's name. Free the result after a failure too. */
+bool parse_arguments(int count, char **line, unsigned groups, arguments *given);
+void free_arguments(arguments *given);
+
+void print_options(unsigned groups);
+
+/* Reads the SHAPE of [NAME=]SHAPE. Says nothing if there is none. */
+bool parse_shape(const char *word, oar_shape *shape);
+
+#endif

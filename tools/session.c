@@ -1,0 +1,103 @@
+#include "session.h"
+
+#include "tensor.h"
+
+#include <stdlib.h>
+
+static void show_log(void *context, oar_log_level level, const char *message)
+{
+    const session *work = context;
+
+    if (level == OAR_LOG_WARNING)
+        remark("warning: %s", message);
+    else if (work->given->verbose)
+        remark("%s", message);
+}
+
+bool open_runtime(session *work)
+{
+    const oar_runtime_options options = {
+        .size = sizeof options,
+        .cache_folder = work->given->cache_folder,
+        .log = show_log,
+        .log_context = work,
+    };
+    return succeeded(oar_runtime_create(&options, &work->runtime));
+}
+
+bool open_model(session *work, bool weights_optional)
+{
+    const oar_model_options options = {sizeof options, weights_optional};
+
+    if (!succeeded(oar_model_open(work->given->model, &options, &work->model)))
+        return false;
+    work->info = oar_model_describe(work->model);
+    return true;
+}
+
+bool open_predictor(session *work)
+{
+    const arguments *given = work->given;
+    const oar_predictor_options options = {
+        .size = sizeof options,
+        .places = given->places,
+        .strict = given->strict,
+        .threads = given->threads,
+        .disabled_passes = given->disabled_passes,
+        .reuse = given->reuse,
+        .fetches = given->fetches.items,
+        .fetch_count = given->fetches.count,
+    };
+
+    if (!open_model(work, false) || !open_runtime(work) ||
+        !succeeded(oar_predictor_create(work->runtime, work->model, &options, &work->predictor)))
+        return false;
+    work->inputs = allocate(work->info->input_count, sizeof *work->inputs);
+    return work->inputs != NULL;
+}
+
+void close_session(session *work)
+{
+    oar_predictor_destroy(work->predictor);
+    for (size_t i = 0; work->inputs && i < work->info->input_count; i++)
+        free_tensor(&work->inputs[i]);
+    free(work->inputs);
+    oar_model_destroy(work->model);
+    oar_runtime_destroy(work->runtime);
+}
+
+bool feed_inputs(session *work)
+{
+    /* Only the predictor's own copy of an input can be reused. */
+    const bool copies = work->given->reuse == OAR_REUSE_ALL;
+
+    for (size_t i = 0; i < work->info->input_count; i++)
+        if (!succeeded((copies ? oar_predictor_set_input
+                               : oar_predictor_borrow_input)(work->predictor, i, &work->inputs[i])))
+            return false;
+    return true;
+}
+
+static bool succeeded_with_inputs(const session *work, oar_status status)
+{
+    if (succeeded(status))
+        return true;
+
+    for (size_t i = 0; i < work->info->input_count; i++) {
+        const oar_tensor_info *declared = &work->info->inputs[i];
+        if (!shape_fits(&work->inputs[i].shape, &declared->shape))
+            remark("the input '%s' has the shape %s, but the model declares %s", declared->name,
+                   shape_text(&work->inputs[i].shape).text, shape_text(&declared->shape).text);
+    }
+    return false;
+}
+
+bool run_predictor(session *work)
+{
+    return succeeded_with_inputs(work, oar_predictor_run(work->predictor));
+}
+
+bool plan_predictor(session *work, const oar_plan_report **report)
+{
+    return succeeded_with_inputs(work, oar_predictor_plan(work->predictor, report));
+}

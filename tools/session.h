@@ -1,0 +1,30 @@
+/* The library's objects that one command works with. */
+#ifndef OARLOCK_TOOLS_SESSION_H
+#define OARLOCK_TOOLS_SESSION_H
+
+#include "options.h"
+
+typedef struct session {
+    const arguments *given;
+    oar_runtime *runtime;
+    oar_model *model;
+    const oar_model_info *info;
+    oar_predictor *predictor;
+    oar_tensor *inputs; /* one for each of the model's */
+} session;
+
+bool open_runtime(session *work);
+bool open_model(session *work, bool weights_optional);
+
+/* Opens the runtime and the model too. */
+bool open_predictor(session *work);
+void close_session(session *work);
+
+/* Hands `inputs` to the predictor. With --reuse all, every run needs that again. */
+bool feed_inputs(session *work);
+
+/* After a failure, these also point out each input whose shape is not the declared one. */
+bool run_predictor(session *work);
+bool plan_predictor(session *work, const oar_plan_report **report);
+
+#endif

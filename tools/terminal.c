@@ -1,0 +1,180 @@
+#include "terminal.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+enum { MAX_COLUMNS = 12 };
+
+static bool has_failed;
+
+static void *unless_out_of_memory(void *memory)
+{
+    if (!memory) {
+        fputs("oarlock: out of memory\n", stderr);
+        has_failed = true;
+    }
+    return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return unless_out_of_memory(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *reallocate(void *memory, size_t size)
+{
+    return unless_out_of_memory(realloc(memory, size));
+}
+
+OAR_PRINTF(1, 0) static char *format_values(const char *format, va_list values)
+{
+    char *text;
+    return unless_out_of_memory(vasprintf(&text, format, values) < 0 ? NULL : text);
+}
+
+/* Declares `text`, made from the calling function's `format` and the arguments after it. */
+#define FORMAT_ARGUMENTS(text)                                                                     \
+    va_list values;                                                                                \
+    va_start(values, format);                                                                      \
+    char *const text = format_values(format, values);                                              \
+    va_end(values)
+
+char *format_text(const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text);
+    return text;
+}
+
+void make_printable(char *text)
+{
+    for (const char *end = text + strlen(text); text < end;) {
+        mbstate_t state = {0};
+        wchar_t character;
+        const size_t size = mbrtowc(&character, text, end - text, &state);
+
+        if (size <= (size_t)(end - text) && iswprint(character))
+            text += size;
+        else
+            *text++ = '?';
+    }
+}
+
+/* Takes over `text`. */
+static void write_text(FILE *stream, char *text)
+{
+    if (!text)
+        return;
+    make_printable(text);
+    fprintf(stream, stream == stderr ? "oarlock: %s\n" : "%s", text);
+    free(text);
+}
+
+void print(const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text);
+    write_text(stdout, text);
+}
+
+void end_line(void)
+{
+    putchar('\n');
+}
+
+void remark(const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text);
+    write_text(stderr, text);
+}
+
+void report_failure(const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text);
+    write_text(stderr, text);
+    has_failed = true;
+}
+
+bool succeeded(oar_status status)
+{
+    return status == OAR_OK || fail("%s", oar_last_error());
+}
+
+bool finish_output(void)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return fail("cannot write to standard output: %s", strerror(errno));
+    return !has_failed;
+}
+
+short_text bytes_text(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
+    double amount = (double)bytes;
+    size_t unit = 0;
+    short_text result;
+
+    for (; amount >= 1024 && unit + 1 < LENGTH(units); unit++)
+        amount /= 1024;
+    snprintf(result.text, sizeof result.text, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
+    return result;
+}
+
+/* ---- Tables ---- */
+
+void add_cell(table *rows, const char *format, ...)
+{
+    if (rows->count == rows->capacity) {
+        const size_t capacity = 2 * rows->capacity + 64;
+        char **cells = reallocate(rows->cells, capacity * sizeof *cells);
+        if (!cells)
+            return;
+        rows->cells = cells;
+        rows->capacity = capacity;
+    }
+
+    FORMAT_ARGUMENTS(text);
+    if (text) {
+        make_printable(text);
+        rows->cells[rows->count++] = text;
+    }
+}
+
+static int cell_width(const char *cell)
+{
+    return (int)mbstowcs(NULL, cell, 0);
+}
+
+void print_table(table *rows)
+{
+    const size_t columns = strlen(rows->alignment);
+    int widths[MAX_COLUMNS] = {0};
+
+    for (size_t i = 0; i < rows->count; i++)
+        if (widths[i % columns] < cell_width(rows->cells[i]))
+            widths[i % columns] = cell_width(rows->cells[i]);
+
+    /* Padding waits for the next text, so that no line ends in spaces. */
+    int pending = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        const size_t column = i % columns;
+        const int padding = widths[column] - cell_width(rows->cells[i]);
+        const int before = rows->alignment[column] == 'r' ? padding : 0;
+
+        pending += 2 + before;
+        if (*rows->cells[i]) {
+            printf("%*s%s", pending, "", rows->cells[i]);
+            pending = 0;
+        }
+        pending += padding - before;
+        if (column + 1 == columns) {
+            end_line();
+            pending = 0;
+        }
+        free(rows->cells[i]);
+    }
+    free(rows->cells);
+}
