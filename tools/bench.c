@@ -66,7 +66,7 @@ static bool note_devices(session *work, json_t *devices)
 {
     const oar_plan_report *plan;
 
-    if (!plan_predictor(work, &plan))
+    if (!feed_inputs(work) || !plan_predictor(work, &plan))
         return false;
     for (size_t i = 0; i < plan->step_count; i++)
         json_object_set_new(devices, plan->steps[i]->place, text_json(plan->steps[i]->device));
