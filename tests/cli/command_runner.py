@@ -1,0 +1,61 @@
+"""Runs the oarlock command, and holds it to its contract on every call."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+OARLOCK = Path(os.environ.get("OARLOCK", ROOT / "build/oarlock")).resolve()
+BUILD = OARLOCK.parent
+SHAPES = ROOT / "examples/shapes"
+STAR = SHAPES / "star.png"
+SPLIT = "opencl:fp16:image,cpu_onednn"
+
+
+def call(
+    *words: object, status: int = 0, program: Path = OARLOCK, **options: Any
+) -> subprocess.CompletedProcess[str]:
+    """Decoding is strict, so every call also checks that the output is UTF-8."""
+    options.setdefault("stdout", subprocess.PIPE)
+    line = [str(word) for word in (program, *words)]
+    done = subprocess.run(line, stderr=subprocess.PIPE, encoding="utf-8", timeout=300, **options)
+    assert done.returncode == status, done.stderr
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    return done
+
+
+def refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+def report(*words: object, **options: Any) -> dict[str, Any]:
+    return json.loads(call(*words, "--json", **options).stdout, parse_constant=refuse_constant)
+
+
+def failure(*words: object, status: int = 1, **options: Any) -> str:
+    """The message of a command that must fail without printing a result."""
+    done = call(*words, status=status, **options)
+    assert not done.stdout
+    assert done.stderr.startswith("oarlock: ")
+    return done.stderr
+
+
+def run_to(folder: Path, *words: object) -> np.ndarray:
+    """Runs a model with its results written to `folder`, and gives the first output."""
+    call("run", *words, "-o", folder)
+    return np.load(folder / "output_0.npy")
+
+
+def error(actual: np.ndarray, expected: np.ndarray) -> float:
+    assert actual.shape == expected.shape
+    floor = 0.001 * np.sqrt(expected.size)
+    return float(np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), floor))
+
+
+def star_scores() -> np.ndarray:
+    """What Paddle gave for the sample picture."""
+    return np.loadtxt(SHAPES / "star_scores.txt", ndmin=2)

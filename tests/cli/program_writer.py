@@ -1,0 +1,89 @@
+"""Writes small models in Paddle's ProgramDesc format, so that these tests need no Paddle."""
+
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+
+ELEMENT_TYPES = {
+    "bool": 0,
+    "int32": 2,
+    "int64": 3,
+    "float16": 4,
+    "float32": 5,
+    "float64": 6,
+    "uint8": 20,
+    "int8": 21,
+    "bfloat16": 22,
+}
+DENSE_TENSOR = 7
+
+
+def varint(value: int) -> bytes:
+    value %= 1 << 64
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+
+
+def field(number: int, value: int | float | str | bytes) -> bytes:
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    if isinstance(value, float):
+        return varint(number << 3 | 5) + struct.pack("<f", value)
+    data = value.encode(errors="surrogateescape") if isinstance(value, str) else value
+    return varint(number << 3 | 2) + varint(len(data)) + data
+
+
+def attribute(name: str, value: int | float) -> bytes:
+    kind, number = (1, 4) if isinstance(value, float) else (0, 3)
+    return field(1, name) + field(2, kind) + field(number, value)
+
+
+class Program:
+    """A model without weights, whose ops read the slots X and Y and write the slot Out."""
+
+    def __init__(self) -> None:
+        self.block = field(1, 0) + field(2, -1)
+        self.input_count = self.output_count = 0
+
+    def variable(self, name: str, shape: Sequence[int], dtype: str) -> None:
+        tensor = field(1, ELEMENT_TYPES[dtype]) + b"".join(field(2, size) for size in shape)
+        kind = field(1, DENSE_TENSOR) + field(3, field(1, tensor))
+        self.block += field(3, field(1, name) + field(2, kind))
+
+    def op(self, kind: str, inputs: Sequence[str], output: str, **attributes: int | float) -> None:
+        parts = [field(1, field(1, "XY"[i]) + field(2, name)) for i, name in enumerate(inputs)]
+        parts += [field(2, field(1, "Out") + field(2, output)), field(3, kind)]
+        parts += [field(4, attribute(name, value)) for name, value in attributes.items()]
+        self.block += field(4, b"".join(parts))
+
+    def input(self, name: str, shape: Sequence[int], dtype: str = "float32") -> None:
+        self.variable(name, shape, dtype)
+        self.op("feed", ["feed"], name, col=self.input_count)
+        self.input_count += 1
+
+    def output(self, name: str) -> None:
+        self.op("fetch", [name], "fetch", col=self.output_count)
+        self.output_count += 1
+
+    def save(self, folder: Path) -> Path:
+        folder.mkdir(exist_ok=True)
+        (folder / "__model__").write_bytes(field(1, self.block))
+        return folder
+
+
+def chain(
+    folder: Path,
+    shape: Sequence[int],
+    ops: Sequence[str] = ("assign",),
+    dtype: str = "float32",
+    name: str = "x",
+) -> Path:
+    """Each op reads the one before it. By default the output, "NAME.0", is the input."""
+    program = Program()
+    program.input(name, shape, dtype)
+    last = name
+    for index, kind in enumerate(ops):
+        program.variable(f"{name}.{index}", shape, dtype)
+        program.op(kind, [last], f"{name}.{index}")
+        last = f"{name}.{index}"
+    program.output(last)
+    return program.save(folder)
