@@ -5,37 +5,65 @@
 
 #define LANES 8
 
-/* Rows are often a few vectors long, which a call of memcpy would not repay. */
-INLINED void copy_row(float *to, const float *from, int64_t count)
+/* Rows are often a few vectors long, which a call of memcpy would not repay. They have at least
+ * `lanes` columns, and the last move of each overlaps the one before. */
+INLINED void copy_rows(block to, source from, int64_t lanes)
 {
-    for (int64_t i = 0; i < count - LANES; i += LANES)
-        memcpy(to + i, from + i, LANES * sizeof *to);
-    memcpy(to + count - LANES, from + count - LANES, LANES * sizeof *to);
+    const int64_t last = to.columns - lanes;
+
+    for (int64_t row = 0; row < to.rows; row++) {
+        float *out = to.data + row * to.row_step;
+        const float *in = from.data + row * from.row_step;
+
+        for (int64_t i = 0; i < last; i += lanes)
+            memcpy(out + i, in + i, (size_t)lanes * sizeof *out);
+        memcpy(out + last, in + last, (size_t)lanes * sizeof *out);
+    }
 }
 
-VECTORISED static void copy_loops(const block *block_to, const source *source_from)
+/* Three planes into pixels, as the input of most networks needs. */
+INLINED void interleave_colours(block to, source from)
 {
-    const block to = *block_to;
-    const source from = *source_from;
+    EACH_LANE(int64_t row = 0; row < to.rows; row++)
+    {
+        to.data[3 * row] = from.data[row];
+        to.data[3 * row + 1] = from.data[row + from.step];
+        to.data[3 * row + 2] = from.data[row + 2 * from.step];
+    }
+}
 
-    if (from.step == 1 && to.columns >= 512) {
-        for (int64_t row = 0; row < to.rows; row++)
-            memcpy(to.data + row * to.row_step, from.data + row * from.row_step,
-                   (size_t)to.columns * sizeof(float));
-    } else if (from.step == 1 && to.columns >= LANES) {
-        for (int64_t row = 0; row < to.rows; row++)
-            copy_row(to.data + row * to.row_step, from.data + row * from.row_step, to.columns);
-    } else if (to.columns >= LANES) {
+/* One element at a time, with the longer side of the block in the inner loop. */
+INLINED void copy_elements(block to, source from)
+{
+    if (to.columns >= LANES) {
         for (int64_t row = 0; row < to.rows; row++)
 #pragma GCC unroll 4
             for (int64_t i = 0; i < to.columns; i++)
                 to.data[row * to.row_step + i] = from.data[row * from.row_step + i * from.step];
-    } else {
-        for (int64_t i = 0; i < to.columns; i++)
-#pragma GCC unroll 4
-            for (int64_t row = 0; row < to.rows; row++)
-                to.data[row * to.row_step + i] = from.data[row * from.row_step + i * from.step];
+        return;
     }
+    for (int64_t i = 0; i < to.columns; i++)
+#pragma GCC unroll 4
+        for (int64_t row = 0; row < to.rows; row++)
+            to.data[row * to.row_step + i] = from.data[row * from.row_step + i * from.step];
+}
+
+VECTORISED static void copy_loops(const block *to, const source *from)
+{
+    const int64_t adjacent = from->step == 1 ? to->columns : 1;
+
+    if (adjacent >= 512)
+        copy_rows(*to, *from, adjacent);
+    else if (adjacent >= LANES)
+        copy_rows(*to, *from, LANES);
+    else if (adjacent >= 4)
+        copy_rows(*to, *from, 4);
+    else if (adjacent >= 2)
+        copy_rows(*to, *from, 2);
+    else if (to->columns == 3 && to->row_step == 3 && from->row_step == 1)
+        interleave_colours(*to, *from);
+    else
+        copy_elements(*to, *from);
 }
 
 void copy_block(block to, source from)

@@ -121,16 +121,15 @@ static bool suits_bands(const oar_node *node)
            (node->attrs.conv.groups > 1 || !(is_pointwise || has_large_weights(node)));
 }
 
-/* oneDNN's older convolution reads all of a pixel's channels in small pieces, and falls to half
- * the speed of its pointwise one when there are many. */
+/* oneDNN 2's convolution for AVX2 goes over the picture once for every 8 input channels. From 64 of
+ * them on, gathering patches for its pointwise one is up to a quarter faster. */
 static bool is_slower_than_tiles(const oar_node *node, const implementation *found)
 {
-    const oar_shape *weights = &node->inputs[OAR_PRODUCT_WEIGHT]->shape;
+    const int64_t channels = node->inputs[OAR_PRODUCT_X]->shape.dims[1];
 
     if (node->attrs.conv.groups > 1)
         return false;
-    return strstr(found->name, "gemm:") || (strcmp(found->name, "jit:avx2") == 0 &&
-                                            weights->dims[0] >= 64 && weights->dims[1] >= 32);
+    return strstr(found->name, "gemm:") || (strcmp(found->name, "jit:avx2") == 0 && channels >= 64);
 }
 
 oar_status offer_conv_bands(const oar_request *request)

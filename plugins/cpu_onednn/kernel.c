@@ -54,6 +54,15 @@ oar_status propose_in_each_layout(const oar_request *request, oar_candidate cand
     return OAR_OK;
 }
 
+int64_t count_outside(const oar_shape *shape, int32_t layout, int32_t axis)
+{
+    int64_t count = 1;
+
+    for (int32_t position = 0; axis_at(shape, layout, position) != axis; position++)
+        count *= shape->dims[axis_at(shape, layout, position)];
+    return count;
+}
+
 void window_axes(const oar_node *node, const oar_window *window, window_axis axes[OAR_MAX_SPATIAL])
 {
     const oar_shape *input = &node->inputs[0]->shape, *output = &node->outputs[0]->shape;

@@ -116,6 +116,9 @@ static inline int32_t axis_at(const oar_shape *shape, int32_t layout, int32_t po
     return position == shape->rank - 1 ? 1 : position + 1;
 }
 
+/* The product of the dimensions that lie outside `axis` in memory. */
+int64_t count_outside(const oar_shape *shape, int32_t layout, int32_t axis);
+
 /* A window over exactly three axes: those that the op lacks come first, with size 1. */
 typedef struct window_axis {
     int64_t input, output, size, stride, dilation, pad_begin, pad_end;

@@ -4,6 +4,7 @@ endif
 
 plugins_cpu_onednn_cpu_onednn_la_SOURCES = \
 	plugins/cpu_onednn/blocks.c plugins/cpu_onednn/blocks.h \
+	plugins/cpu_onednn/concat.c \
 	plugins/cpu_onednn/conv_bands.c \
 	plugins/cpu_onednn/elementwise.c \
 	plugins/cpu_onednn/functions.c \

@@ -1,4 +1,4 @@
-/* The ops that only move data: convert, reshape, transpose, slice, expand and concat. */
+/* The ops that only move data: convert, reshape, transpose, slice and expand. */
 #include "walk.h"
 
 /* How much slower a copy is where it cannot read adjacent elements. */
@@ -100,40 +100,3 @@ oar_status offer_reshape(const oar_request *request)
         TRY(propose(request, view, OAR_LAYOUT_NHWC, OAR_LAYOUT_NHWC));
     return propose(request, view, OAR_LAYOUT_NCHW, OAR_LAYOUT_NCHW);
 }
-
-oar_status offer_concat(const oar_request *request)
-{
-    return propose_in_each_layout(request,
-                                  (oar_candidate){.name = "concat", .variant = VARIANT_concat});
-}
-
-static oar_status prepare_concat(kernel *self, const oar_preparation *preparation)
-{
-    const oar_candidate *candidate = preparation->candidate;
-    const int32_t axis = self->node->attrs.concat.axis, layout = candidate->outputs[0].form.layout;
-    strides tensors[WALK_TENSORS] = {operand_strides(&candidate->outputs[0])};
-    walk *plans = new_state(self, candidate->input_count * sizeof *plans);
-
-    if (!plans)
-        return OAR_NO_MEMORY;
-    for (uint32_t i = 0; i < candidate->input_count; i++) {
-        const oar_shape *shape = &candidate->inputs[i].value->shape;
-        if (shape->dims[axis] == 0)
-            continue;
-        tensors[WALK_A] = strides_of(shape, layout);
-        plans[i] = plan_walk(shape, layout, tensors);
-        tensors[WALK_OUTPUT].offset += shape->dims[axis] * tensors[WALK_OUTPUT].steps[axis];
-    }
-    return OAR_OK;
-}
-
-static void run_concat(job *work)
-{
-    const walk *plans = work->kernel->state;
-
-    for (uint32_t i = 0; i < work->kernel->node->input_count; i++)
-        if (plans[i].elements > 0)
-            walk_copy(work, &plans[i], job_input(work, i));
-}
-
-const kernel_type concat_kernel = {prepare_concat, run_concat};

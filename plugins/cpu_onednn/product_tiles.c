@@ -32,6 +32,7 @@ typedef struct tiles {
     phase_axis phases[OAR_MAX_SPATIAL];
     int64_t groups, group_inputs, group_outputs; /* the last two in channels */
     int64_t rows, depth, columns;                /* of one group's matrix product */
+    int64_t phase_columns;                       /* those that stay together in the output */
     int64_t tile_rows, tile_count;
     int64_t panel_columns, group_panels;
     bool gathers, scatters;
@@ -68,6 +69,18 @@ static phase_axis untranspose(window_axis *axis)
     axis->output = divide_up(phases.crop + phases.size, stride);
     axis->pad_begin = window_span(axis) - 1 - first_cell;
     return phases;
+}
+
+/* Where a cell's phases along the width all lie in the output, they can move as one wide pixel. */
+static void join_phases(tiles *plan)
+{
+    phase_axis *width = &plan->phases[WIDTH];
+
+    plan->phase_columns = plan->group_outputs;
+    if (plan->groups == 1 && width->crop == 0 && width->size % width->count == 0) {
+        plan->phase_columns *= width->count;
+        *width = (phase_axis){1, 0, width->size / width->count};
+    }
 }
 
 static void describe_conv(const oar_node *node, tiles *plan)
@@ -156,6 +169,7 @@ static oar_status plan_tiles(const oar_node *node, int32_t threads, tiles *plan)
         plan->columns > MOST_PANEL_FLOATS / larger(plan->depth, 2 * LEAST_TILE_ROWS))
         return core->fail(OAR_UNSUPPORTED, "its weights are too large for oneDNN's 32-bit offsets");
     plan->effort = product_effort(plan->rows * plan->columns * plan->groups, plan->depth);
+    join_phases(plan);
     cut_panels(node, plan);
     cut_tiles(plan, threads);
     return OAR_OK;
@@ -327,30 +341,48 @@ static stretch stretch_at(const tiles *plan, int64_t row, int64_t end)
     return line;
 }
 
-/* Fills the columns of `rows` that come from one line of the input, which is NULL in the padding.
- */
+/* Gathers some cells of a stretch from one line of the input, `taps` adjacent pixels at a time.
+ * The line is NULL in the padding. */
+static void gather_cells(const tiles *plan, int64_t first_cell, range cells, int64_t taps,
+                         const float *input, float *rows)
+{
+    const window_axis *width = &plan->axes[WIDTH];
+    const int64_t columns = taps * plan->group_inputs, pixel = plan->groups * plan->group_inputs;
+    const int64_t count = cells.end - cells.begin;
+
+    rows += cells.begin * plan->depth;
+    for (int64_t tap = 0; tap < width->size && count > 0; tap += taps, rows += columns) {
+        const int64_t x = tap_position(width, first_cell + cells.begin, tap);
+        const range inside =
+            input ? range_inside(x, width->stride, count, width->input) : (range){0, 0};
+
+        if (inside.begin > 0)
+            fill_block((block){rows, plan->depth, inside.begin, columns}, 0);
+        if (inside.end > inside.begin)
+            copy_block((block){rows + inside.begin * plan->depth, plan->depth,
+                               inside.end - inside.begin, columns},
+                       (source){input + (x + inside.begin * width->stride) * pixel,
+                                width->stride * pixel, 1});
+        if (inside.end < count)
+            fill_block(
+                (block){rows + inside.end * plan->depth, plan->depth, count - inside.end, columns},
+                0);
+    }
+}
+
+/* Away from the ends of a line, the taps of an ordinary window are one piece of memory. */
 static void gather_line(const tiles *plan, const stretch *line, const float *input, float *rows)
 {
     const window_axis *width = &plan->axes[WIDTH];
-    const int64_t channels = plan->group_inputs, pixel = plan->groups * channels;
+    const int64_t first = line->cell[WIDTH];
+    range whole = {0, 0};
 
-    for (int64_t tap = 0; tap < width->size; tap++, rows += channels) {
-        const int64_t x = tap_position(width, line->cell[WIDTH], tap);
-        const range inside =
-            input ? range_inside(x, width->stride, line->length, width->input) : (range){0, 0};
-
-        if (inside.begin > 0)
-            fill_block((block){rows, plan->depth, inside.begin, channels}, 0);
-        if (inside.end > inside.begin)
-            copy_block((block){rows + inside.begin * plan->depth, plan->depth,
-                               inside.end - inside.begin, channels},
-                       (source){input + (x + inside.begin * width->stride) * pixel,
-                                width->stride * pixel, 1});
-        if (inside.end < line->length)
-            fill_block((block){rows + inside.end * plan->depth, plan->depth,
-                               line->length - inside.end, channels},
-                       0);
-    }
+    if (plan->groups == 1 && width->dilation == 1)
+        whole = range_inside(tap_position(width, first, 0), width->stride, line->length,
+                             width->input - width->size + 1);
+    gather_cells(plan, first, (range){0, whole.begin}, 1, input, rows);
+    gather_cells(plan, first, whole, width->size, input, rows);
+    gather_cells(plan, first, (range){whole.end, line->length}, 1, input, rows);
 }
 
 static void gather_tile(const tiles *plan, const float *input, int64_t tile, float *rows)
@@ -404,7 +436,7 @@ static range place_phase(const tiles *plan, const stretch *line, int64_t phase, 
 static void exchange_results(const tiles *plan, int64_t tile, int64_t panel, float *results,
                              float *output, const float *residual)
 {
-    const int64_t channels = plan->groups * plan->group_outputs, width = plan->panel_columns;
+    const int64_t channels = plan->groups * plan->phase_columns, width = plan->panel_columns;
     const int64_t cell_step = plan->phases[WIDTH].count * channels;
     const int64_t first_row = tile * plan->tile_rows,
                   end_row = first_row + rows_of_tile(plan, tile);
@@ -415,16 +447,16 @@ static void exchange_results(const tiles *plan, int64_t tile, int64_t panel, flo
         const stretch line = stretch_at(plan, row, end_row);
 
         for (int64_t column = first_column, count; column < end_column; column += count) {
-            const int64_t channel = column % plan->group_outputs;
+            const int64_t channel = column % plan->phase_columns;
             int64_t pixel = 0;
-            const range cells = place_phase(plan, &line, column / plan->group_outputs, &pixel);
+            const range cells = place_phase(plan, &line, column / plan->phase_columns, &pixel);
 
-            count = smaller(plan->group_outputs - channel, end_column - column);
+            count = smaller(plan->phase_columns - channel, end_column - column);
             if (cells.begin == cells.end)
                 continue;
 
             const int64_t at =
-                pixel * channels + panel / plan->group_panels * plan->group_outputs + channel;
+                pixel * channels + panel / plan->group_panels * plan->phase_columns + channel;
             const block part = {results + (row - first_row + cells.begin) * width + column -
                                     first_column,
                                 width, cells.end - cells.begin, count};

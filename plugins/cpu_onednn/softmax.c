@@ -26,9 +26,7 @@ static oar_status prepare_softmax(kernel *self, const oar_preparation *preparati
 
     if (!plan)
         return OAR_NO_MEMORY;
-    plan->outer = 1;
-    for (int32_t position = 0; axis_at(shape, layout, position) != axis; position++)
-        plan->outer *= shape->dims[axis_at(shape, layout, position)];
+    plan->outer = count_outside(shape, layout, axis);
     plan->length = shape->dims[axis];
     plan->inner = oar_shape_count(shape) / plan->outer / plan->length;
     return OAR_OK;

@@ -36,8 +36,7 @@ static bool continues(const walk_axis *inner, const walk_axis *outer)
     return true;
 }
 
-/* Lists the axes from the innermost outward, as few as they can be. The first is one along which
- * the output is adjacent, if need be of size 1. */
+/* Lists the axes from the innermost outward, as few as they can be but at least one. */
 static int32_t merge_axes(const oar_shape *shape, int32_t layout, const strides *tensors,
                           walk_axis *axes)
 {
@@ -52,7 +51,7 @@ static int32_t merge_axes(const oar_shape *shape, int32_t layout, const strides 
             continue;
         for (int i = 0; i < WALK_TENSORS; i++)
             next.steps[i] = tensors[i].steps[axis];
-        if (last->size == 1 && next.steps[WALK_OUTPUT] == 1)
+        if (last->size == 1)
             *last = next;
         else if (continues(last, &next))
             last->size *= next.size;
@@ -64,7 +63,7 @@ static int32_t merge_axes(const oar_shape *shape, int32_t layout, const strides 
 
 walk plan_walk(const oar_shape *shape, int32_t layout, const strides tensors[WALK_TENSORS])
 {
-    walk_axis axes[OAR_MAX_RANK + 1];
+    walk_axis axes[OAR_MAX_RANK];
     const int32_t count = merge_axes(shape, layout, tensors, axes);
     walk plan = {.columns = axes[0],
                  .rows = count > 1 ? axes[1] : (walk_axis){.size = 1},
