@@ -14,8 +14,11 @@ core_libcore_la_SOURCES = \
 	core/base/status.c core/base/status.h \
 	core/base/threads.c core/base/threads.h \
 	core/graph/build.c core/graph/build.h \
+	core/graph/build_moves.c \
 	core/graph/constants.c core/graph/constants.h \
 	core/graph/graph.c core/graph/graph.h \
+	core/graph/layer_rules.c \
+	core/graph/moving_rules.c \
 	core/graph/op_table.c core/graph/op_table.h \
 	core/graph/shape_rules.c core/graph/shape_rules.h \
 	core/graph/window_rules.c \
@@ -49,10 +52,13 @@ core_libcore_la_SOURCES = \
 	core/plan/steps.c \
 	core/runtime/executor.c core/runtime/executor.h \
 	core/runtime/family.c core/runtime/family.h \
+	core/runtime/instance.c core/runtime/instance.h \
 	core/runtime/model.c core/runtime/model.h \
 	core/runtime/options.h \
-	core/runtime/predictor.c \
+	core/runtime/predictor.c core/runtime/predictor.h \
+	core/runtime/run.c \
 	core/runtime/runtime.c \
+	core/runtime/sequences.c \
 	core/runtime/workspace.c core/runtime/workspace.h
 
 # OpenMP's workers outlive their last job, so the library must never be unloaded.

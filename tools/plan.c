@@ -117,7 +117,7 @@ static void print_plan(const oar_plan_report *plan, const plan_totals *totals)
 
 static json_t *step_json(const oar_step_report *step)
 {
-    const oar_tensor_info result = {step->name, step->dtype, step->shape};
+    const oar_tensor_info result = {step->name, step->dtype, step->shape, 0};
     json_t *object = json_pack(
         "{ss ss so so so so so sI sI}", "kind", step->kind, "op", step->op, "detail",
         text_json(step->detail), "place", text_json(step->place), "device", text_json(step->device),

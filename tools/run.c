@@ -64,7 +64,7 @@ static json_t *results_json(const arguments *given, const result *results, size_
     json_t *outputs = json_array(), *fetches = json_array();
 
     for (const result *item = results; item < results + count; item++) {
-        const oar_tensor_info info = {item->name, item->tensor.dtype, item->tensor.shape};
+        const oar_tensor_info info = {item->name, item->tensor.dtype, item->tensor.shape, 0};
         const summary found = summarize(given, item);
         json_t *object = tensor_info_json(&info);
 

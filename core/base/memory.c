@@ -30,6 +30,20 @@ void oar__free(void *memory)
     free(memory);
 }
 
+oar_status oar__make_room(oar_room *room, size_t bytes)
+{
+    if (room->data && room->capacity >= bytes)
+        return OAR_OK;
+
+    const size_t capacity = oar__round_up(bytes, OAR_ALIGNMENT);
+    void *data = oar__allocate_dirty(capacity);
+    if (!data)
+        return OAR_NO_MEMORY;
+    oar__free(room->data);
+    *room = (oar_room){data, capacity};
+    return OAR_OK;
+}
+
 uint64_t oar__allocation_count(void)
 {
     return allocations;

@@ -18,6 +18,11 @@ static inline size_t oar__tensor_bytes(oar_dtype dtype, const oar_shape *shape)
     return (size_t)oar_shape_count(shape) * oar_dtype_size(dtype);
 }
 
+static inline int oar__is_aligned(const void *data, oar_dtype dtype)
+{
+    return ((uintptr_t)data & (oar_dtype_size(dtype) - 1)) == 0;
+}
+
 typedef struct oar_shape_text {
     char text[OAR_MAX_RANK * sizeof "-9223372036854775808"];
 } oar_shape_text;

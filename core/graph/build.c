@@ -1,3 +1,4 @@
+/* The builders of the ops that compute. */
 #include "graph/build.h"
 
 #include "base/memory.h"
@@ -6,55 +7,6 @@
 #include "graph/shape_rules.h"
 
 #include <inttypes.h>
-
-/* The result of a node with one operand. */
-static const oar_value *apply(oar_graph *graph, oar_op op, const void *attrs, const oar_value *x,
-                              const oar_shape *shape)
-{
-    return oar__add_node(graph, op, attrs, &x, 1, OAR_NO_DTYPE, shape)->outputs[0];
-}
-
-int32_t oar__axis(oar_graph *graph, int64_t axis, int32_t rank)
-{
-    if (axis < -rank || axis >= rank)
-        oar__refuse(graph, OAR_BAD_SHAPE, "a tensor of rank %d has no axis %" PRId64, rank, axis);
-    return (int32_t)(axis < 0 ? axis + rank : axis);
-}
-
-static void require_rank(oar_graph *graph, size_t rank)
-{
-    if (rank > OAR_MAX_RANK)
-        oar__refuse(graph, OAR_TOO_LARGE, "rank %zu is past the limit of %d", rank, OAR_MAX_RANK);
-}
-
-oar_shape oar__shape(oar_graph *graph, const int64_t *dims, size_t rank)
-{
-    oar_shape shape = {.rank = (int32_t)rank};
-
-    require_rank(graph, rank);
-    for (size_t axis = 0; axis < rank; axis++)
-        shape.dims[axis] = dims[axis];
-    return shape;
-}
-
-const oar_value *oar__align(oar_graph *graph, const oar_value *x, int32_t axis, int32_t rank)
-{
-    oar_shape shape = {.rank = rank};
-
-    require_rank(graph, (size_t)rank);
-    if (axis < 0 || axis > rank - x->shape.rank)
-        oar__refuse(graph, OAR_BAD_SHAPE, "a tensor of shape %s does not fit rank %d from axis %d",
-                    OAR_SHAPE_TEXT(&x->shape), rank, axis);
-    for (int32_t i = 0; i < rank; i++)
-        shape.dims[i] = i >= axis && i < axis + x->shape.rank ? x->shape.dims[i - axis] : 1;
-    return oar__reshape(graph, x, &shape);
-}
-
-/* NumPy's rule: missing axes are added in front. */
-static const oar_value *raise_rank(oar_graph *graph, const oar_value *x, int32_t rank)
-{
-    return oar__align(graph, x, rank - x->shape.rank, rank);
-}
 
 /* `x` without the axes in the mask, which have size 1. */
 static const oar_value *drop_axes(oar_graph *graph, const oar_value *x, uint32_t axes)
@@ -104,8 +56,8 @@ const oar_value *oar__matmul(oar_graph *graph, const oar_value *a, const oar_val
 
     if (!a->shape.rank || !b->shape.rank)
         oar__refuse(graph, OAR_BAD_SHAPE, "a scalar is not a matrix");
-    a = raise_rank(graph, a, rank);
-    b = b_is_vector ? oar__align(graph, b, rank - 2, rank) : raise_rank(graph, b, rank);
+    a = oar__raise_rank(graph, a, rank);
+    b = b_is_vector ? oar__align(graph, b, rank - 2, rank) : oar__raise_rank(graph, b, rank);
 
     const oar_value *inputs[] = {a, b, NULL, NULL};
     const oar_node *node = oar__add_node(graph, OAR_OP_MATMUL, &matmul, inputs, 4, 0, NULL);
@@ -146,14 +98,14 @@ const oar_value *oar__pool(oar_graph *graph, const oar_value *x, const oar_pool_
     const oar_shape shape = with_sizes(x, sizes);
     const oar_pool_attrs attrs = pool->adaptive ? without_adapting(pool, &x->shape, &shape) : *pool;
 
-    return apply(graph, OAR_OP_POOL, &attrs, x, &shape);
+    return oar__apply(graph, OAR_OP_POOL, &attrs, x, &shape);
 }
 
 const oar_value *oar__resize(oar_graph *graph, const oar_value *x, const oar_resize_attrs *resize,
                              const int64_t *sizes)
 {
     const oar_shape shape = with_sizes(x, sizes);
-    return apply(graph, OAR_OP_RESIZE, resize, x, &shape);
+    return oar__apply(graph, OAR_OP_RESIZE, resize, x, &shape);
 }
 
 /* ---- Element-wise ops and reductions ---- */
@@ -168,18 +120,51 @@ const oar_value *oar__unary_with(oar_graph *graph, int32_t kind, const oar_value
 {
     if (kind == OAR_UNARY_IDENTITY || (kind == OAR_UNARY_LINEAR && alpha == 1 && beta == 0))
         return x;
-    return apply(graph, OAR_OP_UNARY, &(oar_unary_attrs){kind, alpha, beta}, x, NULL);
+    return oar__apply(graph, OAR_OP_UNARY, &(oar_unary_attrs){kind, alpha, beta}, x, NULL);
+}
+
+/* The result of a node whose operands broadcast. */
+static const oar_value *combine(oar_graph *graph, oar_op op, const void *attrs,
+                                const oar_value **inputs, size_t count)
+{
+    int32_t rank = 0;
+
+    for (size_t i = 0; i < count; i++)
+        rank = OAR_MAX(rank, inputs[i]->shape.rank);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = oar__raise_rank(graph, inputs[i], rank);
+    return oar__add_node(graph, op, attrs, inputs, count, OAR_NO_DTYPE, NULL)->outputs[0];
 }
 
 const oar_value *oar__binary(oar_graph *graph, int32_t kind, const oar_value *a, const oar_value *b)
 {
-    const int32_t rank = OAR_MAX(a->shape.rank, b->shape.rank);
-    const oar_binary_attrs binary = {kind};
-    const oar_value *inputs[2];
+    return combine(graph, OAR_OP_BINARY, &(oar_binary_attrs){kind}, (const oar_value *[]){a, b}, 2);
+}
 
-    inputs[0] = raise_rank(graph, a, rank);
-    inputs[1] = raise_rank(graph, b, rank);
-    return oar__add_node(graph, OAR_OP_BINARY, &binary, inputs, 2, OAR_NO_DTYPE, NULL)->outputs[0];
+const oar_value *oar__compare(oar_graph *graph, int32_t kind, const oar_value *a,
+                              const oar_value *b)
+{
+    return combine(graph, OAR_OP_COMPARE, &(oar_compare_attrs){kind}, (const oar_value *[]){a, b},
+                   2);
+}
+
+const oar_value *oar__select(oar_graph *graph, const oar_value *condition, const oar_value *a,
+                             const oar_value *b)
+{
+    return combine(graph, OAR_OP_SELECT, NULL, (const oar_value *[]){condition, a, b}, 3);
+}
+
+const oar_value *oar__quantize(oar_graph *graph, const oar_value *x, const oar_value *scale,
+                               const oar_value *zero_point, const oar_quantize_attrs *quantize)
+{
+    return combine(graph, OAR_OP_QUANTIZE, quantize, (const oar_value *[]){x, scale, zero_point},
+                   3);
+}
+
+const oar_value *oar__dequantize(oar_graph *graph, const oar_value *x, const oar_value *scale,
+                                 const oar_value *zero_point)
+{
+    return combine(graph, OAR_OP_DEQUANTIZE, NULL, (const oar_value *[]){x, scale, zero_point}, 3);
 }
 
 const oar_value *oar__cast(oar_graph *graph, const oar_value *x, oar_dtype dtype)
@@ -194,89 +179,105 @@ const oar_value *oar__reduce(oar_graph *graph, int32_t kind, const oar_value *x,
 {
     if (!axes)
         return x;
-    x = apply(graph, OAR_OP_REDUCE, &(oar_reduce_attrs){kind, axes}, x, NULL);
+    x = oar__apply(graph, OAR_OP_REDUCE, &(oar_reduce_attrs){kind, axes}, x, NULL);
     return keep_axes ? x : drop_axes(graph, x, axes);
 }
 
 const oar_value *oar__softmax(oar_graph *graph, const oar_value *x, int64_t axis)
 {
-    const oar_value *row = raise_rank(graph, x, OAR_MAX(x->shape.rank, 1));
+    const oar_value *row = oar__raise_rank(graph, x, OAR_MAX(x->shape.rank, 1));
     const oar_axis_attrs softmax = {oar__axis(graph, axis, row->shape.rank)};
 
-    return oar__reshape(graph, apply(graph, OAR_OP_SOFTMAX, &softmax, row, NULL), &x->shape);
+    return oar__reshape(graph, oar__apply(graph, OAR_OP_SOFTMAX, &softmax, row, NULL), &x->shape);
 }
 
-/* ---- Moving data ---- */
-
-const oar_value *oar__concat(oar_graph *graph, const oar_value *const *parts, size_t count,
-                             int64_t axis)
+const oar_value *oar__cumsum(oar_graph *graph, const oar_value *x, int64_t axis)
 {
-    if (!count)
-        oar__refuse(graph, OAR_BAD_MODEL, "there is nothing to join");
-
-    const oar_axis_attrs concat = {oar__axis(graph, axis, parts[0]->shape.rank)};
-    if (count == 1)
-        return parts[0];
-    return oar__add_node(graph, OAR_OP_CONCAT, &concat, parts, count, 0, NULL)->outputs[0];
+    const oar_axis_attrs cumsum = {oar__axis(graph, axis, x->shape.rank)};
+    return oar__apply(graph, OAR_OP_CUMSUM, &cumsum, x, NULL);
 }
 
-const oar_value *oar__reshape(oar_graph *graph, const oar_value *x, const oar_shape *shape)
+static const oar_value *as_vector(oar_graph *graph, const oar_value *x)
 {
-    if (oar_shape_equal(&x->shape, shape))
-        return x;
-
-    const oar_value *result = apply(graph, OAR_OP_RESHAPE, NULL, x, shape);
-    if (x->is_constant)
-        oar__fold(result);
-    return result;
+    return x ? oar__reshape(graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}}) : NULL;
 }
 
-const oar_value *oar__transpose(oar_graph *graph, const oar_value *x, const int64_t *order,
-                                size_t count)
+const oar_value *oar__normalize(oar_graph *graph, const oar_value *x, int64_t axis,
+                                const oar_value *scale, const oar_value *bias,
+                                const oar_normalize_attrs *normalize)
 {
-    oar_transpose_attrs transpose = {0};
-    bool moves = false;
+    const int32_t first = oar__axis(graph, axis, x->shape.rank);
+    oar_shape rows = x->shape;
+    const oar_value *inputs[3];
 
-    if (count != (size_t)x->shape.rank)
-        oar__refuse(graph, OAR_BAD_SHAPE, "the permutation has %zu axes, but the input is %s",
-                    count, OAR_SHAPE_TEXT(&x->shape));
-    for (int32_t axis = 0; axis < x->shape.rank; axis++) {
-        transpose.order[axis] = oar__axis(graph, order[axis], x->shape.rank);
-        moves |= transpose.order[axis] != axis;
-    }
-    return moves ? apply(graph, OAR_OP_TRANSPOSE, &transpose, x, NULL) : x;
+    rows.rank = first + 1;
+    rows.dims[first] = oar_shape_product(&x->shape, first, x->shape.rank);
+    inputs[0] = oar__reshape(graph, x, &rows);
+    inputs[1] = as_vector(graph, scale);
+    inputs[2] = as_vector(graph, bias);
+
+    const oar_node *node = oar__add_node(graph, OAR_OP_NORMALIZE, normalize, inputs, 3, 0, NULL);
+    return oar__reshape(graph, node->outputs[0], &x->shape);
 }
 
-const oar_value *oar__slice(oar_graph *graph, const oar_value *x, const oar_slice_attrs *slice,
-                            const oar_shape *shape)
+oar_ranking oar__top_k(oar_graph *graph, const oar_value *x, int64_t axis, int64_t k,
+                       bool takes_smallest)
 {
-    oar_slice_attrs used = {0};
-    bool is_whole = oar_shape_equal(&x->shape, shape);
-
-    for (int32_t axis = 0; axis < x->shape.rank; axis++) {
-        used.starts[axis] = slice->starts[axis];
-        used.steps[axis] = slice->steps[axis];
-        is_whole &= used.starts[axis] == 0 && used.steps[axis] == 1;
-    }
-    return is_whole ? x : apply(graph, OAR_OP_SLICE, &used, x, shape);
-}
-
-const oar_value *oar__narrow(oar_graph *graph, const oar_value *x, int64_t axis, int64_t start,
-                             int64_t count)
-{
-    const int32_t along = oar__axis(graph, axis, x->shape.rank);
-    oar_slice_attrs slice = {0};
+    const oar_top_k_attrs top_k = {oar__axis(graph, axis, x->shape.rank), takes_smallest};
     oar_shape shape = x->shape;
 
-    for (int32_t i = 0; i < shape.rank; i++)
-        slice.steps[i] = 1;
-    slice.starts[along] = start;
-    shape.dims[along] = count;
-    return oar__slice(graph, x, &slice, &shape);
+    shape.dims[top_k.axis] = k;
+
+    const oar_node *node = oar__add_node(graph, OAR_OP_TOP_K, &top_k, &x, 1, 0, &shape);
+    return (oar_ranking){node->outputs[0], node->outputs[1]};
 }
 
-const oar_value *oar__expand(oar_graph *graph, const oar_value *x, const oar_shape *shape)
+/* ---- Whole layers ---- */
+
+const oar_value *oar__grid_sample(oar_graph *graph, const oar_value *x, const oar_value *grid,
+                                  const oar_grid_sample_attrs *sample)
 {
-    x = raise_rank(graph, x, shape->rank);
-    return oar_shape_equal(&x->shape, shape) ? x : apply(graph, OAR_OP_EXPAND, NULL, x, shape);
+    const oar_value *inputs[] = {x, grid};
+    return oar__add_node(graph, OAR_OP_GRID_SAMPLE, sample, inputs, 2, 0, NULL)->outputs[0];
+}
+
+const oar_value *oar__roi_align(oar_graph *graph, const oar_value *x, const oar_value *boxes,
+                                const oar_value *images, const oar_roi_align_attrs *align,
+                                int64_t rows, int64_t columns)
+{
+    const oar_value *inputs[] = {x, boxes, images};
+    const oar_shape bins = {4, {0, 0, rows, columns}};
+
+    return oar__add_node(graph, OAR_OP_ROI_ALIGN, align, inputs, 3, 0, &bins)->outputs[0];
+}
+
+oar_ranking oar__suppress(oar_graph *graph, const oar_value *boxes, const oar_value *scores,
+                          const oar_suppress_attrs *suppress, int64_t most_kept)
+{
+    const oar_value *inputs[] = {boxes, scores};
+    const oar_shape most = {3, {0, 0, most_kept}};
+    const oar_node *node = oar__add_node(graph, OAR_OP_SUPPRESS, suppress, inputs, 2, 0, &most);
+
+    return (oar_ranking){node->outputs[0], node->outputs[1]};
+}
+
+static const oar_value *or_zeros(oar_graph *graph, const oar_value *given, const oar_value *like)
+{
+    return given ? given : oar__filled(graph, like->dtype, &like->shape, 0);
+}
+
+oar_states oar__recurrent(oar_graph *graph, const oar_value *const operands[OAR_RECURRENT_OPERANDS],
+                          const oar_recurrent_attrs *recurrent)
+{
+    const oar_node *node = oar__add_node(graph, OAR_OP_RECURRENT, recurrent, operands,
+                                         OAR_RECURRENT_OPERANDS, 0, NULL);
+    const oar_value *results[4] = {0};
+
+    /* With no rows or no sequences there is no step, and no kernel may have an empty result. */
+    for (uint32_t i = 0; i < node->output_count; i++) {
+        const oar_value *first = i % 2 ? operands[OAR_RECURRENT_FIRST_H + i / 2] : NULL;
+        results[i] = oar__node(node)->is_removed ? or_zeros(graph, first, node->outputs[i])
+                                                 : node->outputs[i];
+    }
+    return (oar_states){results[0], results[1], results[2], results[3]};
 }

@@ -167,17 +167,28 @@ const oar_value *oar__scalar(oar_graph *graph, oar_dtype dtype, double number)
     return oar__from_numbers(graph, dtype, &(oar_shape){0}, &number);
 }
 
+static const void *consult(oar_graph *graph, const oar_value *input)
+{
+    oar_value_record *record = oar__value(input);
+    const size_t bytes = oar__tensor_bytes(input->dtype, &input->shape);
+
+    if (!record->is_consulted)
+        record->contents = memcpy(oar__graph_array(graph, bytes, 1), record->contents, bytes);
+    record->is_consulted = true;
+    return record->contents;
+}
+
 /* The data of `*value`, which becomes its float32 copy if it is a 16-bit float. */
 static const void *readable_data(oar_graph *graph, const oar_value **value)
 {
     const void *data = NULL;
 
-    if (!oar__value(*value)->is_known)
-        oar__refuse(graph, OAR_UNSUPPORTED,
-                    "'%s' decides a shape or an attribute, but depends on an input's contents",
-                    (*value)->name);
     if (is_half((*value)->dtype))
-        *value = cast_known(graph, *value, OAR_FLOAT32);
+        *value = oar__cast(graph, *value, OAR_FLOAT32);
+    if (oar__value(*value)->contents && !oar__is_known(*value))
+        return consult(graph, *value);
+    if (!oar__is_known(*value))
+        oar__end_stage(graph, *value);
     oar__require(graph, oar__compute(graph, *value, &data));
     return data;
 }

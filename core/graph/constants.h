@@ -19,8 +19,17 @@ const oar_value *oar__from_integers(oar_graph *graph, oar_dtype dtype, const oar
                                     const int64_t *integers);
 const oar_value *oar__scalar(oar_graph *graph, oar_dtype dtype, double number);
 
+static inline bool oar__is_known(const oar_value *value)
+{
+    return oar__value(value)->is_known;
+}
+
 /* The elements of a value that decides a shape or an attribute, converted as by the cast op.
- * Refuses a value that depends on the contents of an input. */
+ *
+ * If it is an input, each new content costs a new plan. If it is computed from one, the stage ends
+ * as well: the graph so far runs, and then the model's op is lowered again from its start. Of the
+ * op's own nodes, those with an unread result are taken over, and the others run again if needed.
+ */
 const int64_t *oar__integers(oar_graph *graph, const oar_value *value);
 const double *oar__numbers(oar_graph *graph, const oar_value *value);
 

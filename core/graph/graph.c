@@ -48,6 +48,13 @@ void oar__refuse(oar_graph *graph, oar_status status, const char *format, ...)
     escape_with(graph, status);
 }
 
+void oar__end_stage(oar_graph *graph, const oar_value *question)
+{
+    graph->question = question;
+    graph->is_stage = true;
+    longjmp(*graph->escape, 1);
+}
+
 void oar__require(oar_graph *graph, oar_status status)
 {
     if (status != OAR_OK)
@@ -191,12 +198,29 @@ static void add_results(oar_graph *graph, oar_node *node, const oar_result *resu
     node->outputs = outputs;
 }
 
-static bool has_elements(const oar_node *node)
+static bool settle_if_empty(oar_graph *graph, oar_node_record *node)
 {
-    for (uint32_t i = 0; i < node->output_count; i++)
-        if (oar_shape_count(&node->outputs[i]->shape))
-            return true;
-    return false;
+    for (uint32_t i = 0; i < node->view.output_count; i++) {
+        if (!oar_shape_count(&node->view.outputs[i]->shape)) {
+            settle_empty(graph, node->view.outputs[i]);
+            node->is_removed = true;
+        }
+    }
+    return node->is_removed;
+}
+
+static bool take_from_earlier_stage(oar_graph *graph, oar_node_record *node)
+{
+    const size_t position = graph->op_nodes.count;
+
+    if (!graph->source_type || oar__value(node->view.outputs[0])->is_known)
+        return false;
+    if (!OAR_APPEND(&graph->arena, graph->op_nodes, &node->view))
+        escape_with(graph, OAR_NO_MEMORY);
+    if (position >= graph->done_count || !graph->done[position])
+        return false;
+    node->view.outputs = graph->done[position];
+    return true;
 }
 
 const oar_node *oar__add_node(oar_graph *graph, oar_op op, const void *attrs,
@@ -224,12 +248,8 @@ const oar_node *oar__add_node(oar_graph *graph, oar_op op, const void *attrs,
         results[0].shape = *shape;
     oar__apply_rule(graph, node, results);
     add_results(graph, node, results);
-    if (has_elements(node)) {
+    if (!settle_if_empty(graph, record) && !take_from_earlier_stage(graph, record))
         insert_node(graph, record);
-    } else {
-        for (uint32_t i = 0; i < node->output_count; i++)
-            settle_empty(graph, node->outputs[i]);
-    }
     return node;
 }
 

@@ -25,6 +25,11 @@ typedef struct oar_value_record {
     oar_key key;
     const oar_node *recipe; /* the node that computes it, in the graph or folded out of it */
     const void *data;
+
+    /* An input's contents can be read while it is lowered. Then they are kept, and the graph holds
+     * for those contents alone. */
+    const void *contents;
+    bool is_consulted;
 } oar_value_record;
 
 typedef struct oar_node_record {
@@ -54,11 +59,21 @@ typedef struct oar_graph {
     oar_node_record *first, *last; /* in running order */
     size_t node_count, value_count;
     OAR_LIST(const oar_value *) inputs, outputs;
+    size_t offset_inputs; /* the last so many hold sequences' offsets, which no run may overwrite */
 
     oar_evaluate_fn *evaluate;
     void *evaluate_context;
     oar_arena bulk; /* large computed constants, which are dropped once they have been packed */
     OAR_LIST(oar_value_record *) in_bulk, to_compute;
+
+    /* A value whose contents a lowering needs, and only a run can give. The graph is then a stage:
+     * it ends there, and the next one lowers the same op of the model again. */
+    const oar_value *question;
+    bool is_stage;
+    OAR_LIST(const oar_node *) op_nodes; /* of that op so far, without the known ones */
+    /* By position in that list, the outputs of nodes that an earlier stage has run, or NULL. */
+    const oar_value *const *const *done;
+    size_t done_count;
 
     /* While building: */
     const char *source_type; /* the model's op that is being lowered, for messages */
@@ -82,6 +97,9 @@ oar_status oar__build(oar_graph *graph, void (*body)(oar_graph *graph, void *con
 _Noreturn void oar__refuse(oar_graph *graph, oar_status status, const char *format, ...)
     OAR_PRINTF(3, 4);
 
+/* Ends oar__build with OAR_OK, and with `question` set. */
+_Noreturn void oar__end_stage(oar_graph *graph, const oar_value *question);
+
 /* Refuses with the current message, unless `status` is OAR_OK. */
 void oar__require(oar_graph *graph, oar_status status);
 
@@ -101,7 +119,8 @@ oar_value_record *oar__add_value(oar_graph *graph, oar_dtype dtype, const oar_sh
 oar_key oar__typed_key(oar_key key, const oar_value *value);
 
 /* Adds a node, checked by the op's rule. `attrs` is the op's own struct, or NULL if it has none.
- * `dtype` and `shape` are the result's, for the ops whose rule does not derive them. */
+ * `dtype` and `shape` are the result's, for the ops whose rule does not derive them. A node with an
+ * empty result does not join the graph: its empty results are constants, and it has no others. */
 const oar_node *oar__add_node(oar_graph *graph, oar_op op, const void *attrs,
                               const oar_value *const *inputs, size_t input_count, oar_dtype dtype,
                               const oar_shape *shape);

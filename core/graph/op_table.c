@@ -10,29 +10,49 @@ static const char *const binary_kinds[] = {OAR_BINARY_KINDS(NAME) NULL};
 static const char *const pool_kinds[] = {OAR_POOL_KINDS(NAME) NULL};
 static const char *const reduce_kinds[] = {OAR_REDUCE_KINDS(NAME) NULL};
 static const char *const resize_kinds[] = {OAR_RESIZE_KINDS(NAME) NULL};
+static const char *const compare_kinds[] = {OAR_COMPARE_KINDS(NAME) NULL};
+static const char *const scatter_kinds[] = {OAR_SCATTER_KINDS(NAME) NULL};
+static const char *const sample_kinds[] = {OAR_SAMPLE_KINDS(NAME) NULL};
+static const char *const suppress_kinds[] = {OAR_SUPPRESS_KINDS(NAME) NULL};
+static const char *const recurrent_kinds[] = {OAR_RECURRENT_KINDS(NAME) NULL};
 #undef NAME
 
 #define OP(name) #name, oar__##name##_rule
+#define ATTRS(member) sizeof(((oar_attrs *)NULL)->member)
 
 /* clang-format off */
 static const oar_op_entry table[OAR_OP_COUNT] = {
     /*                         name and rule       attributes          required, all, results */
-    [OAR_OP_CONVERT]        = {"convert", NULL,    sizeof(oar_convert_attrs),   1, 1, 1, NULL},
-    [OAR_OP_CONV]           = {OP(conv),           sizeof(oar_conv_attrs),      2, 4, 1, NULL},
-    [OAR_OP_CONV_TRANSPOSE] = {OP(conv_transpose), sizeof(oar_conv_attrs),      2, 4, 1, NULL},
-    [OAR_OP_MATMUL]         = {OP(matmul),         sizeof(oar_matmul_attrs),    2, 4, 1, NULL},
-    [OAR_OP_POOL]           = {OP(pool),           sizeof(oar_pool_attrs),      1, 1, 1, pool_kinds},
-    [OAR_OP_UNARY]          = {OP(unary),          sizeof(oar_unary_attrs),     1, 1, 1, unary_kinds},
-    [OAR_OP_BINARY]         = {OP(binary),         sizeof(oar_binary_attrs),    2, 2, 1, binary_kinds},
-    [OAR_OP_REDUCE]         = {OP(reduce),         sizeof(oar_reduce_attrs),    1, 1, 1, reduce_kinds},
-    [OAR_OP_SOFTMAX]        = {OP(softmax),        sizeof(oar_axis_attrs),      1, 1, 1, NULL},
-    [OAR_OP_RESIZE]         = {OP(resize),         sizeof(oar_resize_attrs),    1, 1, 1, resize_kinds},
-    [OAR_OP_CONCAT]         = {OP(concat),         sizeof(oar_axis_attrs),      1, 0, 1, NULL},
-    [OAR_OP_RESHAPE]        = {OP(reshape),        0,                           1, 1, 1, NULL},
-    [OAR_OP_TRANSPOSE]      = {OP(transpose),      sizeof(oar_transpose_attrs), 1, 1, 1, NULL},
-    [OAR_OP_SLICE]          = {OP(slice),          sizeof(oar_slice_attrs),     1, 1, 1, NULL},
-    [OAR_OP_EXPAND]         = {OP(expand),         0,                           1, 1, 1, NULL},
-    [OAR_OP_CAST]           = {OP(cast),           0,                           1, 1, 1, NULL},
+    [OAR_OP_CONVERT]        = {"convert", NULL,    ATTRS(convert),     1, 1, 1, NULL},
+    [OAR_OP_CONV]           = {OP(conv),           ATTRS(conv),        2, 4, 1, NULL},
+    [OAR_OP_CONV_TRANSPOSE] = {OP(conv_transpose), ATTRS(conv),        2, 4, 1, NULL},
+    [OAR_OP_MATMUL]         = {OP(matmul),         ATTRS(matmul),      2, 4, 1, NULL},
+    [OAR_OP_POOL]           = {OP(pool),           ATTRS(pool),        1, 1, 1, pool_kinds},
+    [OAR_OP_UNARY]          = {OP(unary),          ATTRS(unary),       1, 1, 1, unary_kinds},
+    [OAR_OP_BINARY]         = {OP(binary),         ATTRS(binary),      2, 2, 1, binary_kinds},
+    [OAR_OP_REDUCE]         = {OP(reduce),         ATTRS(reduce),      1, 1, 1, reduce_kinds},
+    [OAR_OP_SOFTMAX]        = {OP(softmax),        ATTRS(softmax),     1, 1, 1, NULL},
+    [OAR_OP_RESIZE]         = {OP(resize),         ATTRS(resize),      1, 1, 1, resize_kinds},
+    [OAR_OP_CONCAT]         = {OP(concat),         ATTRS(concat),      1, 0, 1, NULL},
+    [OAR_OP_RESHAPE]        = {OP(reshape),        0,                  1, 1, 1, NULL},
+    [OAR_OP_TRANSPOSE]      = {OP(transpose),      ATTRS(transpose),   1, 1, 1, NULL},
+    [OAR_OP_SLICE]          = {OP(slice),          ATTRS(slice),       1, 1, 1, NULL},
+    [OAR_OP_EXPAND]         = {OP(expand),         0,                  1, 1, 1, NULL},
+    [OAR_OP_CAST]           = {OP(cast),           0,                  1, 1, 1, NULL},
+    [OAR_OP_COMPARE]        = {OP(compare),        ATTRS(compare),     2, 2, 1, compare_kinds},
+    [OAR_OP_SELECT]         = {OP(select),         0,                  3, 3, 1, NULL},
+    [OAR_OP_QUANTIZE]       = {OP(quantize),       ATTRS(quantize),    3, 3, 1, NULL},
+    [OAR_OP_DEQUANTIZE]     = {OP(dequantize),     0,                  3, 3, 1, NULL},
+    [OAR_OP_NORMALIZE]      = {OP(normalize),      ATTRS(normalize),   1, 3, 1, NULL},
+    [OAR_OP_CUMSUM]         = {OP(cumsum),         ATTRS(cumsum),      1, 1, 1, NULL},
+    [OAR_OP_TOP_K]          = {OP(top_k),          ATTRS(top_k),       1, 1, 2, NULL},
+    [OAR_OP_PAD]            = {OP(pad),            ATTRS(pad),         1, 1, 1, NULL},
+    [OAR_OP_GATHER]         = {OP(gather),         ATTRS(gather),      2, 2, 1, NULL},
+    [OAR_OP_SCATTER]        = {OP(scatter),        ATTRS(scatter),     3, 3, 1, scatter_kinds},
+    [OAR_OP_GRID_SAMPLE]    = {OP(grid_sample),    ATTRS(grid_sample), 2, 2, 1, sample_kinds},
+    [OAR_OP_ROI_ALIGN]      = {OP(roi_align),      ATTRS(roi_align),   3, 3, 1, pool_kinds},
+    [OAR_OP_SUPPRESS]       = {OP(suppress),       ATTRS(suppress),    2, 2, 2, suppress_kinds},
+    [OAR_OP_RECURRENT]      = {OP(recurrent),      ATTRS(recurrent),   4, 8, 4, recurrent_kinds},
 };
 /* clang-format on */
 

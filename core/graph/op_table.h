@@ -4,7 +4,7 @@
 
 #include "graph/graph.h"
 
-#define OAR_MAX_RESULTS 3
+#define OAR_MAX_RESULTS 4
 
 typedef struct oar_result {
     oar_dtype dtype;
@@ -21,7 +21,7 @@ typedef struct oar_op_entry {
     size_t attrs_size;
     uint32_t required_inputs; /* these come first, and are not NULL */
     uint32_t input_count;     /* 0: any number, all required */
-    uint32_t output_count;
+    uint32_t output_count;    /* the most; a rule may lower the node's */
     const char *const *kinds; /* of a family, whose attributes start with the kind; ends in NULL */
 } oar_op_entry;
 

@@ -1,4 +1,4 @@
-/* The rules of the ops that have no spatial axes. */
+/* The checks that all rules share, and the rules of plain arithmetic. */
 #include "graph/shape_rules.h"
 
 #include "base/shape.h"
@@ -21,15 +21,14 @@ void oar__require_one_type(oar_graph *graph, const oar_node *node)
                         oar_dtype_name(node->inputs[i]->dtype));
 }
 
-static void require_axis(oar_graph *graph, int32_t axis, const oar_shape *shape)
+void oar__require_axis(oar_graph *graph, int32_t axis, const oar_shape *shape)
 {
     if (axis < 0 || axis >= shape->rank)
         oar__refuse(graph, OAR_BAD_SHAPE, "a tensor of shape %s has no axis %d",
                     OAR_SHAPE_TEXT(shape), axis);
 }
 
-/* The common shape of `a` and `b` over their first `axes` axes. */
-static oar_shape broadcast(oar_graph *graph, const oar_shape *a, const oar_shape *b, int32_t axes)
+oar_shape oar__broadcast(oar_graph *graph, const oar_shape *a, const oar_shape *b, int32_t axes)
 {
     oar_shape result = *a;
     bool fits = a->rank == b->rank;
@@ -43,6 +42,37 @@ static oar_shape broadcast(oar_graph *graph, const oar_shape *a, const oar_shape
         oar__refuse(graph, OAR_BAD_SHAPE, "the shapes %s and %s do not broadcast",
                     OAR_SHAPE_TEXT(a), OAR_SHAPE_TEXT(b));
     return result;
+}
+
+void oar__require_fit(oar_graph *graph, const oar_shape *from, const oar_shape *to)
+{
+    const oar_shape common = oar__broadcast(graph, from, to, from->rank);
+
+    if (!oar_shape_equal(&common, to))
+        oar__refuse(graph, OAR_BAD_SHAPE, "a tensor of shape %s cannot be expanded to %s",
+                    OAR_SHAPE_TEXT(from), OAR_SHAPE_TEXT(to));
+}
+
+void oar__require_type(oar_graph *graph, const oar_value *value, oar_dtype dtype)
+{
+    if (value->dtype != dtype)
+        oar__refuse(graph, OAR_BAD_MODEL, "'%s' is %s, but must be %s", value->name,
+                    oar_dtype_name(value->dtype), oar_dtype_name(dtype));
+}
+
+void oar__require_operand(oar_graph *graph, const char *role, const oar_value *value,
+                          oar_dtype dtype, oar_shape shape)
+{
+    if (!value)
+        return;
+
+    bool fits = value->shape.rank == shape.rank;
+    for (int32_t axis = 0; fits && axis < shape.rank; axis++)
+        fits = shape.dims[axis] < 0 || shape.dims[axis] == value->shape.dims[axis];
+    if (!fits)
+        oar__refuse(graph, OAR_BAD_SHAPE, "the shape of the %s is %s, but must be %s", role,
+                    OAR_SHAPE_TEXT(&value->shape), OAR_SHAPE_TEXT(&shape));
+    oar__require_type(graph, value, dtype);
 }
 
 /* ---- Arithmetic ---- */
@@ -82,7 +112,7 @@ void oar__matmul_rule(oar_graph *graph, oar_node *node, oar_result *results)
                     OAR_SHAPE_TEXT(a), OAR_SHAPE_TEXT(b), given, expected);
 
     oar_shape *shape = &results->shape;
-    *shape = broadcast(graph, a, b, rows);
+    *shape = oar__broadcast(graph, a, b, rows);
     shape->dims[rows] = a->dims[matmul->transpose_a ? columns : rows];
     shape->dims[columns] = b->dims[matmul->transpose_b ? rows : columns];
     oar__check_epilogue(graph, node, shape);
@@ -99,7 +129,49 @@ void oar__binary_rule(oar_graph *graph, oar_node *node, oar_result *results)
     const oar_shape *a = &node->inputs[0]->shape;
 
     oar__require_one_type(graph, node);
-    results->shape = broadcast(graph, a, &node->inputs[1]->shape, a->rank);
+    results->shape = oar__broadcast(graph, a, &node->inputs[1]->shape, a->rank);
+}
+
+void oar__compare_rule(oar_graph *graph, oar_node *node, oar_result *results)
+{
+    oar__binary_rule(graph, node, results);
+    results->dtype = OAR_BOOL;
+}
+
+void oar__select_rule(oar_graph *graph, oar_node *node, oar_result *results)
+{
+    results->dtype = node->inputs[1]->dtype;
+    results->shape = node->inputs[0]->shape;
+    oar__require_type(graph, node->inputs[0], OAR_BOOL);
+    oar__require_type(graph, node->inputs[2], results->dtype);
+    for (uint32_t i = 1; i < node->input_count; i++)
+        results->shape =
+            oar__broadcast(graph, &results->shape, &node->inputs[i]->shape, results->shape.rank);
+}
+
+static void check_quantization(oar_graph *graph, const oar_node *node, oar_dtype quantized)
+{
+    const oar_value *scale = node->inputs[1];
+
+    if (quantized != OAR_INT8 && quantized != OAR_UINT8 && quantized != OAR_INT32)
+        oar__refuse(graph, OAR_UNSUPPORTED, "quantization to %s is not supported",
+                    oar_dtype_name(quantized));
+    oar__require_type(graph, scale, OAR_FLOAT32);
+    oar__require_fit(graph, &scale->shape, &node->inputs[0]->shape);
+    oar__require_operand(graph, "zero point", node->inputs[2], quantized, scale->shape);
+}
+
+void oar__quantize_rule(oar_graph *graph, oar_node *node, oar_result *results)
+{
+    *results = (oar_result){node->inputs[2]->dtype, node->inputs[0]->shape};
+    oar__require_type(graph, node->inputs[0], OAR_FLOAT32);
+    check_quantization(graph, node, results->dtype);
+}
+
+void oar__dequantize_rule(oar_graph *graph, oar_node *node, oar_result *results)
+{
+    *results = (oar_result){OAR_FLOAT32, node->inputs[0]->shape};
+    check_quantization(graph, node, node->inputs[0]->dtype);
 }
 
 void oar__cast_rule(oar_graph *graph, oar_node *node, oar_result *results)
@@ -113,7 +185,7 @@ void oar__reduce_rule(oar_graph *graph, oar_node *node, oar_result *results)
     results->shape = node->inputs[0]->shape;
     for (int32_t axis = 0; axis < 32; axis++) {
         if (node->attrs.reduce.axes >> axis & 1) {
-            require_axis(graph, axis, &node->inputs[0]->shape);
+            oar__require_axis(graph, axis, &node->inputs[0]->shape);
             results->shape.dims[axis] = 1;
         }
     }
@@ -121,90 +193,28 @@ void oar__reduce_rule(oar_graph *graph, oar_node *node, oar_result *results)
 
 void oar__softmax_rule(oar_graph *graph, oar_node *node, oar_result *results)
 {
-    require_axis(graph, node->attrs.softmax.axis, &node->inputs[0]->shape);
+    oar__require_axis(graph, node->attrs.softmax.axis, &node->inputs[0]->shape);
     oar__unary_rule(graph, node, results);
 }
 
-/* ---- Moving data ---- */
-
-void oar__concat_rule(oar_graph *graph, oar_node *node, oar_result *results)
+void oar__cumsum_rule(oar_graph *graph, oar_node *node, oar_result *results)
 {
-    const int32_t axis = node->attrs.concat.axis;
-    const oar_shape *first = &node->inputs[0]->shape;
-
-    oar__require_one_type(graph, node);
-    require_axis(graph, axis, first);
-    results->shape = *first;
-    for (uint32_t i = 1; i < node->input_count; i++) {
-        const oar_shape *part = &node->inputs[i]->shape;
-        oar_shape expected = *first;
-
-        expected.dims[axis] = part->dims[axis];
-        if (!oar_shape_equal(part, &expected))
-            oar__refuse(graph, OAR_BAD_SHAPE, "the shapes %s and %s cannot be joined along axis %d",
-                        OAR_SHAPE_TEXT(first), OAR_SHAPE_TEXT(part), axis);
-        results->shape.dims[axis] += part->dims[axis];
-    }
+    results->shape = node->inputs[0]->shape;
+    oar__require_axis(graph, node->attrs.cumsum.axis, &results->shape);
 }
 
-void oar__reshape_rule(oar_graph *graph, oar_node *node, oar_result *results)
+void oar__top_k_rule(oar_graph *graph, oar_node *node, oar_result *results)
 {
     const oar_shape *x = &node->inputs[0]->shape;
+    const int32_t axis = node->attrs.top_k.axis;
 
-    oar__require(graph, oar__check_shape(&results->shape));
-    if (oar_shape_count(x) != oar_shape_count(&results->shape))
-        oar__refuse(graph, OAR_BAD_SHAPE, "a tensor of shape %s cannot be reshaped to %s",
-                    OAR_SHAPE_TEXT(x), OAR_SHAPE_TEXT(&results->shape));
-}
+    oar__require_axis(graph, axis, x);
 
-void oar__transpose_rule(oar_graph *graph, oar_node *node, oar_result *results)
-{
-    const oar_shape *x = &node->inputs[0]->shape;
-    uint32_t seen = 0;
-
-    results->shape.rank = x->rank;
-    for (int32_t axis = 0; axis < x->rank; axis++) {
-        const int32_t source = node->attrs.transpose.order[axis];
-        require_axis(graph, source, x);
-        if (seen >> source & 1)
-            oar__refuse(graph, OAR_BAD_MODEL, "the permutation has axis %d twice", source);
-        seen |= 1u << source;
-        results->shape.dims[axis] = x->dims[source];
-    }
-}
-
-void oar__slice_rule(oar_graph *graph, oar_node *node, oar_result *results)
-{
-    const oar_shape *x = &node->inputs[0]->shape;
-    oar_slice_attrs *slice = &node->attrs.slice;
-
-    oar__require(graph, oar__check_shape(&results->shape));
-    if (results->shape.rank != x->rank)
-        oar__refuse(graph, OAR_BAD_SHAPE, "%s is no slice of %s", OAR_SHAPE_TEXT(&results->shape),
-                    OAR_SHAPE_TEXT(x));
-
-    for (int32_t axis = 0; axis < x->rank; axis++) {
-        const int64_t count = results->shape.dims[axis], size = x->dims[axis];
-        const int64_t start = slice->starts[axis];
-
-        if (count <= 1)
-            slice->steps[axis] = 1; /* it may be anything, and kernels multiply by it */
-        const int64_t step = slice->steps[axis];
-        if (count && (start < 0 || start >= size || step < -size || step > size ||
-                      start + (count - 1) * step < 0 || start + (count - 1) * step >= size))
-            oar__refuse(graph, OAR_BAD_SHAPE,
-                        "%" PRId64 " positions from %" PRId64 " in steps of %" PRId64
-                        " do not fit axis %d of %s",
-                        count, start, step, axis, OAR_SHAPE_TEXT(x));
-    }
-}
-
-void oar__expand_rule(oar_graph *graph, oar_node *node, oar_result *results)
-{
-    const oar_shape *x = &node->inputs[0]->shape;
-    const oar_shape common = broadcast(graph, x, &results->shape, x->rank);
-
-    if (!oar_shape_equal(&common, &results->shape))
-        oar__refuse(graph, OAR_BAD_SHAPE, "a tensor of shape %s cannot be expanded to %s",
-                    OAR_SHAPE_TEXT(x), OAR_SHAPE_TEXT(&results->shape));
+    const int64_t k = results->shape.dims[axis];
+    if (k < 0 || k > x->dims[axis])
+        oar__refuse(graph, OAR_BAD_SHAPE, "axis %d of %s has no %" PRId64 " elements to take", axis,
+                    OAR_SHAPE_TEXT(x), k);
+    results[0].shape = *x;
+    results[0].shape.dims[axis] = k;
+    results[1] = (oar_result){OAR_INT64, results[0].shape};
 }

@@ -152,3 +152,18 @@ void oar__resize_rule(oar_graph *graph, oar_node *node, oar_result *results)
             oar__refuse(graph, OAR_BAD_MODEL, "the scale is not a positive number");
     }
 }
+
+void oar__grid_sample_rule(oar_graph *graph, oar_node *node, oar_result *results)
+{
+    const oar_value *x = node->inputs[0], *grid = node->inputs[1];
+    const int32_t rank = spatial_rank(graph, x);
+    oar_shape expected = {2 + rank, {x->shape.dims[0], -1, -1, -1}};
+
+    expected.dims[1 + rank] = rank;
+    oar__require_float(graph, x);
+    oar__require_operand(graph, "grid", grid, x->dtype, expected);
+    results->shape = x->shape;
+    for (int32_t axis = 0; axis < rank; axis++)
+        results->shape.dims[2 + axis] = grid->shape.dims[1 + axis];
+    check_given_size(graph, x, &results->shape);
+}

@@ -48,7 +48,7 @@ const oar_value *oar__power(oar_graph *graph, const oar_value *x, double exponen
 
 const oar_value *oar__prelu(oar_graph *graph, const oar_value *x, const oar_value *slopes)
 {
-    if (suits_unary(x) && oar__value(slopes)->is_known && oar_shape_count(&slopes->shape) == 1)
+    if (suits_unary(x) && oar__is_known(slopes) && oar_shape_count(&slopes->shape) == 1)
         return oar__unary_with(graph, OAR_UNARY_LEAKY_RELU, x, (float)*oar__numbers(graph, slopes),
                                0);
     return oar__binary(graph, OAR_BINARY_PRELU, x, slopes);

@@ -7,7 +7,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/locate.c core/import/locate.h \
 	core/import/lowering.c core/import/lowering.h \
 	core/import/program.c core/import/program.h \
-	core/import/trace.c \
+	core/import/trace.c core/import/trace.h \
 	core/import/paddle/activations.c \
 	core/import/paddle/arithmetic.c \
 	core/import/paddle/attributes.c core/import/paddle/attributes.h \

@@ -8,7 +8,7 @@
 const oar_value *oar__current_value(oar_lowering *op, const oar_variable *variable)
 {
     const oar_tensor_info *declared = &variable->declared;
-    const oar_value **value = &op->values[variable->index];
+    const oar_value **value = &op->holdings[variable->index].value;
 
     if (!*value && variable->is_weight)
         *value = oar__weight(op->graph, declared->name, variable->index, declared->dtype,
@@ -82,11 +82,37 @@ void oar__pass_over(oar_lowering *op, const char *slot)
     consult(op, slot);
 }
 
-void oar__set_result(oar_lowering *op, const char *slot, size_t position, const oar_value *value)
+static void assign(oar_lowering *op, const char *slot, size_t position, oar_holding holding)
 {
     const oar_slot *found = find_slot(op->source->outputs, op->source->output_count, slot);
-    if (found && position < found->count && found->variables[position])
-        op->values[found->variables[position]->index] = value;
+
+    if (found && position < found->count && found->variables[position] &&
+        !OAR_APPEND(&op->graph->arena, op->assignments,
+                    (oar_assignment){found->variables[position], holding}))
+        oar__require(op->graph, OAR_NO_MEMORY);
+}
+
+void oar__set_result(oar_lowering *op, const char *slot, size_t position, const oar_value *value)
+{
+    assign(op, slot, position, (oar_holding){value, NULL});
+}
+
+oar_sequences oar__operand_sequences(oar_lowering *op, const char *slot)
+{
+    const oar_slot *found = consult(op, slot);
+    const oar_sequences *sequences =
+        found && found->variables[0] ? op->holdings[found->variables[0]->index].sequences : NULL;
+
+    return sequences ? *sequences : (oar_sequences){0};
+}
+
+void oar__set_sequence_result(oar_lowering *op, const char *slot, const oar_value *value,
+                              oar_sequences sequences)
+{
+    oar_sequences *kept = OAR_ARRAY(op->graph, oar_sequences, 1);
+
+    *kept = sequences;
+    assign(op, slot, 0, (oar_holding){value, kept});
 }
 
 size_t oar__result_count(const oar_lowering *op, const char *slot)

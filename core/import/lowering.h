@@ -8,12 +8,31 @@
 #include "graph/graph.h"
 #include "import/program.h"
 
+/* How the rows of a tensor divide into sequences: an int64 vector for each level of oar_lod. */
+typedef struct oar_sequences {
+    size_t level_count;
+    const oar_value *levels[OAR_MAX_LOD_LEVELS];
+} oar_sequences;
+
+/* What a variable holds. */
+typedef struct oar_holding {
+    const oar_value *value;
+    const oar_sequences *sequences; /* NULL if it has none, or none has been set */
+} oar_holding;
+
+typedef struct oar_assignment {
+    const oar_variable *variable;
+    oar_holding holding;
+} oar_assignment;
+
 struct oar_lowering {
     oar_graph *graph;
+    const oar_program *program;
     const oar_source_op *source;
-    int32_t variant;          /* of the rule */
-    const oar_value **values; /* what each variable holds now, by its index */
-    bool *consulted;          /* for each slot of operands, whether the rule has asked for it */
+    int32_t variant;       /* of the rule */
+    oar_holding *holdings; /* what each variable held before this op, by its index */
+    bool *consulted;       /* for each slot of operands, whether the rule has asked for it */
+    OAR_LIST(oar_assignment) assignments; /* they take effect when the rule returns */
 };
 
 /* What a variable holds now; NULL if it is no weight and nothing has assigned it. */
@@ -32,6 +51,14 @@ void oar__pass_over(oar_lowering *op, const char *slot);
 /* Assigns the result at `position` of a slot, if the model has a variable there. */
 void oar__set_result(oar_lowering *op, const char *slot, size_t position, const oar_value *value);
 size_t oar__result_count(const oar_lowering *op, const char *slot);
+
+/* The sequences of the one operand in a slot; they have no level if it has none. */
+oar_sequences oar__operand_sequences(oar_lowering *op, const char *slot);
+
+/* Assigns the first result of a slot, with these sequences. Any other result takes those of the
+ * first operand that has some, and as many rows. */
+void oar__set_sequence_result(oar_lowering *op, const char *slot, const oar_value *value,
+                              oar_sequences sequences);
 
 /* The main result as the file declares it, with an unknown type and shape if it has none. */
 oar_tensor_info oar__declared_result(const oar_source_op *source);

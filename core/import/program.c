@@ -84,6 +84,21 @@ static oar_status count_ops(oar_program *program)
     return OAR_OK;
 }
 
+static void find_last_readers(oar_program *program)
+{
+    oar_variable **variables = program->variables.items;
+
+    for (size_t i = 0; i < program->ops.count; i++) {
+        const oar_source_op *op = &program->ops.items[i];
+        for (const oar_slot *slot = op->inputs; slot && slot < op->inputs + op->input_count; slot++)
+            for (size_t j = 0; j < slot->count; j++)
+                if (slot->variables[j])
+                    variables[slot->variables[j]->index]->needed_until = i + 1;
+    }
+    for (size_t i = 0; i < program->outputs.count; i++)
+        variables[program->outputs.items[i]->index]->needed_until = SIZE_MAX;
+}
+
 oar_status oar__program_finish(oar_program *program, const char *format)
 {
     oar_model_info *info = &program->info;
@@ -102,6 +117,8 @@ oar_status oar__program_finish(oar_program *program, const char *format)
 
     for (size_t i = 0; i < program->variables.count; i++) {
         const oar_variable *variable = program->variables.items[i];
+        if (variable->declared.lod_levels)
+            program->lod_levels = OAR_MAX_LOD_LEVELS;
         if (!variable->is_weight)
             continue;
         info->weight_bytes +=
@@ -109,6 +126,7 @@ oar_status oar__program_finish(oar_program *program, const char *format)
         if (!variable->data)
             info->has_weights = false;
     }
+    find_last_readers(program);
     return count_ops(program);
 }
 

@@ -13,9 +13,10 @@
 /* A name of the file. Ops may assign it more than once. */
 typedef struct oar_variable {
     oar_tensor_info declared;
-    size_t index;     /* counts up from 0 within the program */
-    bool is_weight;   /* the declared type and shape are exact */
-    const void *data; /* a weight's, aligned for its type; NULL while the weights are absent */
+    size_t index;        /* counts up from 0 within the program */
+    size_t needed_until; /* one past the last op that reads it; SIZE_MAX for an output */
+    bool is_weight;      /* the declared type and shape are exact */
+    const void *data;    /* a weight's, aligned for its type; NULL while the weights are absent */
 } oar_variable;
 
 /* An op's operands or results of one role, such as "Filter". */
@@ -58,6 +59,7 @@ typedef struct oar_program {
     oar_map variables_by_name;
     OAR_LIST(oar_source_op) ops; /* in running order */
     OAR_LIST(const oar_variable *) inputs, outputs;
+    size_t lod_levels; /* OAR_MAX_LOD_LEVELS if a reader finds that it works on sequences, else 0 */
     oar_model_info info;
 } oar_program;
 

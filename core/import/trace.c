@@ -1,7 +1,98 @@
-/* Walks a program in running order, and keeps track of the value that each variable holds. */
-#include "import/import.h"
+/* Walks a program in running order, and keeps track of what each variable holds. */
+#include "import/trace.h"
 
+#include "graph/constants.h"
+#include "graph/op_table.h"
 #include "import/lowering.h"
+
+typedef struct tracer {
+    const oar_trace *trace;
+    oar_lowering op;
+    size_t at; /* the op that is being lowered */
+} tracer;
+
+/* ---- Starting ---- */
+
+static const oar_value *add_input(oar_graph *graph, const char *name, const oar_tensor *tensor)
+{
+    const oar_value *input = oar__add_input(graph, name, tensor->dtype, &tensor->shape);
+
+    oar__value(input)->contents = tensor->data;
+    return input;
+}
+
+/* The levels of a variable come in their order. */
+static void set_part(oar_lowering *op, const oar_variable *variable, size_t part,
+                     const oar_value *value)
+{
+    oar_holding *holding = &op->holdings[variable->index];
+
+    if (part == 0) {
+        holding->value = value;
+    } else if (oar_shape_count(&value->shape)) {
+        oar_sequences *longer = OAR_ARRAY(op->graph, oar_sequences, 1);
+        if (holding->sequences)
+            *longer = *holding->sequences;
+        longer->levels[longer->level_count++] = value;
+        holding->sequences = longer;
+    }
+}
+
+static void start(tracer *t)
+{
+    const oar_program *program = t->trace->program;
+    const oar_tensor *tensor = t->trace->inputs;
+
+    t->op.graph->offset_inputs = program->lod_levels * program->inputs.count;
+    for (size_t part = 0; part <= program->lod_levels; part++) {
+        for (size_t i = 0; i < program->inputs.count; i++) {
+            const oar_variable *input = program->inputs.items[i];
+            set_part(&t->op, input, part, add_input(t->op.graph, input->declared.name, tensor++));
+        }
+    }
+}
+
+/* A constant stays one. Its data is the earlier stage's, which outlives this one. */
+static const oar_value *take_over(oar_graph *graph, const oar_value *earlier,
+                                  const oar_tensor *tensor)
+{
+    oar_value_record *input = oar__value(add_input(graph, earlier->name, tensor));
+
+    if (earlier->is_constant) {
+        input->is_known = true;
+        input->view.is_constant = true;
+        input->key = oar__value(earlier)->key;
+        input->data = tensor->data;
+    }
+    return &input->view;
+}
+
+static void resume(tracer *t)
+{
+    const oar_checkpoint *from = t->trace->from;
+    oar_graph *graph = t->op.graph;
+    const oar_value ***done = OAR_ARRAY(graph, const oar_value **, from->node_count);
+
+    for (size_t i = 0; i < from->carried.count; i++) {
+        const oar_carried *carried = &from->carried.items[i];
+        const oar_value *value =
+            take_over(graph, from->graph->outputs.items[i], &t->trace->inputs[i]);
+
+        if (carried->variable) {
+            set_part(&t->op, carried->variable, carried->part, value);
+            continue;
+        }
+        if (!done[carried->node])
+            done[carried->node] = OAR_ARRAY(graph, const oar_value *, OAR_MAX_RESULTS);
+        done[carried->node][carried->part] = value;
+    }
+    graph->is_stage = true;
+    graph->done = (const oar_value *const *const *)done;
+    graph->done_count = from->node_count;
+    t->at = from->op;
+}
+
+/* ---- One op ---- */
 
 /* An operand that the rule does not know may well change the result. */
 static void refuse_unread_operands(const oar_lowering *op)
@@ -14,23 +105,62 @@ static void refuse_unread_operands(const oar_lowering *op)
     }
 }
 
+static const oar_sequences *inherited_sequences(const oar_lowering *op, const oar_value *result)
+{
+    for (size_t i = 0; result && result->shape.rank && i < op->source->input_count; i++) {
+        const oar_slot *slot = &op->source->inputs[i];
+        if (!slot->count || !slot->variables[0])
+            continue;
+
+        const oar_holding *operand = &op->holdings[slot->variables[0]->index];
+        if (operand->sequences && operand->sequences->level_count &&
+            operand->value->shape.dims[0] == result->shape.dims[0])
+            return operand->sequences;
+    }
+    return NULL;
+}
+
 static void lower_op(oar_lowering *op, const oar_source_op *source)
 {
     op->graph->source_type = source->type;
     op->graph->source_name = oar__declared_result(source).name;
+    op->graph->op_nodes.count = 0;
     op->source = source;
     op->variant = source->rule->variant;
     op->consulted = OAR_ARRAY(op->graph, bool, source->input_count);
+    op->assignments.count = 0;
 
     source->rule->lower(op);
     refuse_unread_operands(op);
+
+    oar_assignment *assignments = op->assignments.items;
+    for (size_t i = 0; op->program->lod_levels && i < op->assignments.count; i++)
+        if (!assignments[i].holding.sequences)
+            assignments[i].holding.sequences =
+                inherited_sequences(op, assignments[i].holding.value);
+    for (size_t i = 0; i < op->assignments.count; i++)
+        op->holdings[assignments[i].variable->index] = assignments[i].holding;
+    op->graph->done_count = 0;
+}
+
+/* ---- The last stage's end ---- */
+
+static const oar_value *part_of(oar_lowering *op, const oar_variable *variable, size_t part)
+{
+    const oar_sequences *sequences = op->holdings[variable->index].sequences;
+
+    if (part == 0)
+        return oar__current_value(op, variable);
+    if (sequences && part <= sequences->level_count)
+        return sequences->levels[part - 1];
+    return oar__literal(op->graph, OAR_INT64, &(oar_shape){1, {0}}, NULL);
 }
 
 static void add_outputs(oar_lowering *op, const oar_variable *const *variables, size_t count,
-                        const char *role, oar_status failure)
+                        size_t part, const char *role, oar_status failure)
 {
     for (size_t i = 0; i < count; i++) {
-        const oar_value *value = oar__current_value(op, variables[i]);
+        const oar_value *value = part_of(op, variables[i], part);
         if (!value)
             oar__refuse(op->graph, failure, "the %s '%s' never gets a value", role,
                         variables[i]->declared.name);
@@ -38,20 +168,91 @@ static void add_outputs(oar_lowering *op, const oar_variable *const *variables, 
     }
 }
 
-void oar__lower_program(oar_graph *graph, const oar_program *program,
-                        const oar_variable *const *fetches, size_t fetch_count)
+static void lower_ops(oar_graph *graph, void *context)
 {
-    oar_lowering op = {
-        .graph = graph,
-        .values = OAR_ARRAY(graph, const oar_value *, program->variables.count),
-    };
+    tracer *t = context;
+    const oar_trace *trace = t->trace;
+    const oar_program *program = trace->program;
 
-    for (size_t i = 0; i < program->inputs.count; i++)
-        op.values[program->inputs.items[i]->index] = graph->inputs.items[i];
-    for (size_t i = 0; i < program->ops.count; i++)
-        lower_op(&op, &program->ops.items[i]);
+    t->op.holdings = OAR_ARRAY(graph, oar_holding, program->variables.count);
+    (trace->from ? resume : start)(t);
+    for (; t->at < program->ops.count; t->at++)
+        lower_op(&t->op, &program->ops.items[t->at]);
 
     graph->source_type = graph->source_name = NULL;
-    add_outputs(&op, program->outputs.items, program->outputs.count, "output", OAR_BAD_MODEL);
-    add_outputs(&op, fetches, fetch_count, "fetched variable", OAR_BAD_ARGUMENT);
+    for (size_t part = 0; part <= program->lod_levels; part++) {
+        add_outputs(&t->op, program->outputs.items, program->outputs.count, part, "output",
+                    OAR_BAD_MODEL);
+        add_outputs(&t->op, trace->fetches, trace->fetch_count, part, "fetched variable",
+                    OAR_BAD_ARGUMENT);
+    }
+}
+
+/* ---- An earlier stage's end ---- */
+
+static void carry(const tracer *t, const oar_value *value, oar_carried meaning)
+{
+    oar_graph *graph = t->op.graph;
+
+    if (oar__is_known(value))
+        oar__fold(value);
+    oar__add_output(graph, value);
+    if (!OAR_APPEND(&graph->arena, t->trace->to->carried, meaning))
+        oar__require(graph, OAR_NO_MEMORY);
+}
+
+static bool is_needed_later(const tracer *t, const oar_variable *variable)
+{
+    for (size_t i = 0; i < t->trace->fetch_count; i++)
+        if (t->trace->fetches[i] == variable)
+            return true;
+    return variable->needed_until > t->at;
+}
+
+static void carry_variable(const tracer *t, const oar_variable *variable)
+{
+    const oar_holding *holding = &t->op.holdings[variable->index];
+
+    if (!holding->value || !is_needed_later(t, variable))
+        return;
+    carry(t, holding->value, (oar_carried){.variable = variable});
+    for (size_t i = 0; holding->sequences && i < holding->sequences->level_count; i++)
+        carry(t, holding->sequences->levels[i], (oar_carried){.variable = variable, .part = 1 + i});
+}
+
+/* A new result that nothing reads yet was made for the part of the rule that is still to come. */
+static bool is_wanted_later(const oar_graph *graph, size_t position)
+{
+    const oar_node *node = graph->op_nodes.items[position];
+    const bool is_new = position >= graph->done_count;
+
+    for (uint32_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] == graph->question || (is_new && !node->outputs[i]->reader_count))
+            return true;
+    return !is_new && graph->done[position];
+}
+
+static void write_checkpoint(oar_graph *graph, void *context)
+{
+    const tracer *t = context;
+    const oar_program *program = t->trace->program;
+
+    *t->trace->to =
+        (oar_checkpoint){.graph = graph, .op = t->at, .node_count = graph->op_nodes.count};
+    for (size_t i = 0; i < program->variables.count; i++)
+        carry_variable(t, program->variables.items[i]);
+    for (size_t i = 0; i < graph->op_nodes.count; i++) {
+        const oar_node *node = graph->op_nodes.items[i];
+        for (uint32_t j = 0; is_wanted_later(graph, i) && j < node->output_count; j++)
+            carry(t, node->outputs[j], (oar_carried){.node = i, .part = j});
+    }
+}
+
+oar_status oar__lower_stage(oar_graph *graph, void *context)
+{
+    const oar_trace *trace = context;
+    tracer t = {.trace = trace, .op = {.graph = graph, .program = trace->program}};
+    const oar_status status = oar__build(graph, lower_ops, &t);
+
+    return status == OAR_OK && graph->question ? oar__build(graph, write_checkpoint, &t) : status;
 }

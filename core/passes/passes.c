@@ -10,7 +10,7 @@
 static void fold_constants(oar_graph *graph)
 {
     OAR_EACH_NODE (node, graph) {
-        if (oar__value(node->outputs[0])->is_known) {
+        if (oar__is_known(node->outputs[0])) {
             oar__fold(node->outputs[0]);
             oar__remove_node(graph, node);
         }

@@ -24,7 +24,7 @@ static bool is_open_product(const oar_value *value, const oar_node *reader)
     const oar_node *producer = value->producer;
 
     return producer && oar__is_product(producer) && value->dtype == OAR_FLOAT32 &&
-           value->reader_count == 1 && !value->is_output && !oar__value(value)->is_known &&
+           value->reader_count == 1 && !value->is_output && !oar__is_known(value) &&
            producer->attrs.epilogue.activation.kind == OAR_UNARY_IDENTITY &&
            oar_shape_equal(&value->shape, &reader->outputs[0]->shape);
 }
@@ -70,7 +70,7 @@ void oar__absorb_readers(oar_graph *graph, oar_absorb_fn *absorb)
 
 bool oar__is_per_channel(const oar_product *product, const oar_value *value)
 {
-    return oar__value(value)->is_known &&
+    return oar__is_known(value) &&
            oar_shape_count(&value->shape) == value->shape.dims[oar__channel_axis(product->node)];
 }
 
@@ -106,7 +106,7 @@ bool oar__absorb_bias(oar_graph *graph, oar_product *product, const oar_node *re
     const int32_t kind = reader->attrs.binary.kind;
     const oar_value *term = reader->inputs[!position];
     if (!(kind == OAR_BINARY_ADD || (kind == OAR_BINARY_SUB && position == 0)) ||
-        !oar__is_per_channel(product, term) || (*bias && !oar__value(*bias)->is_known))
+        !oar__is_per_channel(product, term) || (*bias && !oar__is_known(*bias)))
         return false;
 
     term = oar__channel_vector(graph, product, term);

@@ -31,8 +31,8 @@ static bool can_scale(const oar_product *product)
 {
     const oar_value *bias = product->inputs[OAR_PRODUCT_BIAS];
 
-    return oar__value(product->inputs[OAR_PRODUCT_WEIGHT])->is_known &&
-           (!bias || oar__value(bias)->is_known) && !product->inputs[OAR_PRODUCT_RESIDUAL];
+    return oar__is_known(product->inputs[OAR_PRODUCT_WEIGHT]) && (!bias || oar__is_known(bias)) &&
+           !product->inputs[OAR_PRODUCT_RESIDUAL];
 }
 
 /* Multiplies the weight and the bias by a per-channel value. */

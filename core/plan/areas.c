@@ -54,7 +54,8 @@ static void place_ports(oar_planner *planner)
 
     for (size_t i = 0; i < planner->graph->inputs.count; i++) {
         plan->inputs[i]->area = add_area(planner, NULL, plan->inputs[i]->storage);
-        if (planner->settings->reuse != OAR_REUSE_ALL)
+        if (plan->reuse != OAR_REUSE_ALL ||
+            i >= plan->graph.inputs.count - plan->graph.offset_inputs)
             plan->inputs[i]->last_step = end_of_run(plan);
     }
     for (size_t i = 0; i < planner->graph->outputs.count; i++) {
@@ -156,7 +157,7 @@ static void move_into_input(const pool *p, size_t owner)
 
 static uint64_t lay_out_linear(oar_planner *planner, pool *p)
 {
-    const oar_reuse reuse = planner->settings->reuse;
+    const oar_reuse reuse = planner->plan->reuse;
     const uint64_t start = reuse == OAR_REUSE_ALL && !p->device ? lend_inputs(planner, p) : 0;
     uint64_t end = 0;
 
@@ -189,7 +190,7 @@ static uint64_t lay_out_blocks(oar_planner *planner, pool *p)
     oar_storage *blocks = OAR_SCRATCH(planner, oar_storage, block_count);
     uint64_t bytes = 0;
 
-    if (planner->settings->reuse == OAR_REUSE_NONE) {
+    if (planner->plan->reuse == OAR_REUSE_NONE) {
         for (size_t i = 0; i < block_count; i++) {
             p->tenants.items[i].position = i;
             blocks[i] = p->tenants.items[i].storage;
@@ -220,7 +221,7 @@ static void lay_out_pool(oar_planner *planner, size_t first)
     pool p = {.device = plan->copies.items[first]->form.device,
               .kind = plan->copies.items[first]->storage.kind};
     const bool is_linear = p.kind == OAR_STORAGE_LINEAR;
-    oar_memory_report *report = is_linear ? &plan->report.buffers : &plan->report.images;
+    oar_memory_report *report = is_linear ? &plan->buffers : &plan->images;
     uint64_t live;
 
     for (size_t i = first; i < plan->copies.count; i++) {
@@ -244,7 +245,7 @@ void oar__lay_out_memory(oar_planner *planner)
 
     find_lives(planner);
     place_ports(planner);
-    if (planner->settings->reuse != OAR_REUSE_NONE)
+    if (planner->plan->reuse != OAR_REUSE_NONE)
         write_in_place(plan);
     for (size_t i = 0; i < plan->copies.count; i++)
         if (needs_room(plan->copies.items[i]))

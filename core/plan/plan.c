@@ -38,26 +38,6 @@ bool oar__collect(oar_planner *planner, const oar_listed_place *place, oar_reque
     return status == OAR_OK;
 }
 
-static void write_report(oar_planner *planner)
-{
-    oar_plan *plan = planner->plan;
-    oar_graph *graph = planner->graph;
-    const oar_step_report **steps = OAR_ARRAY(graph, const oar_step_report *, plan->steps.count);
-    oar_tensor_info *outputs = OAR_ARRAY(graph, oar_tensor_info, graph->outputs.count);
-
-    for (size_t i = 0; i < plan->steps.count; i++)
-        steps[i] = &plan->steps.items[i].report;
-    for (size_t i = 0; i < graph->outputs.count; i++) {
-        const oar_value *output = graph->outputs.items[i];
-        outputs[i] =
-            (oar_tensor_info){planner->settings->output_names[i], output->dtype, output->shape};
-    }
-    plan->report.steps = steps;
-    plan->report.step_count = plan->steps.count;
-    plan->report.outputs = outputs;
-    plan->report.output_count = graph->outputs.count;
-}
-
 static void plan_graph(oar_graph *graph, void *context)
 {
     oar_planner *planner = context;
@@ -71,7 +51,6 @@ static void plan_graph(oar_graph *graph, void *context)
     oar__write_steps(planner);
     oar__lay_out_memory(planner);
     oar__prepare_steps(planner);
-    write_report(planner);
 }
 
 oar_status oar__make_plan(const oar_plan_settings *settings, oar_store *store, oar_lower_fn *lower,
@@ -89,7 +68,9 @@ oar_status oar__make_plan(const oar_plan_settings *settings, oar_store *store, o
         .holdings = {.store = store},
     };
 
-    oar_status status = oar__build(&plan->graph, lower, context);
+    oar_status status = lower(&plan->graph, context);
+    plan->reuse = plan->graph.is_stage && settings->reuse == OAR_REUSE_ALL ? OAR_REUSE_KEEP_INPUTS
+                                                                           : settings->reuse;
     if (status == OAR_OK)
         status = oar__build(&plan->graph, plan_graph, &planner);
 

@@ -51,18 +51,18 @@ typedef struct oar_plan {
      * does not lie in its own area, such as an input passed through, is copied there at the end. */
     OAR_LIST(oar_area) areas;
     oar_copy **inputs, **outputs;
-    oar_plan_report report;
+    oar_reuse reuse; /* a stage keeps its inputs, which a later one may read */
+    oar_memory_report buffers, images;
 } oar_plan;
 
 typedef struct oar_plan_settings {
     oar_places places;
     uint32_t disabled_passes;
     oar_reuse reuse;
-    const char *const *output_names; /* for the report */
 } oar_plan_settings;
 
-/* Adds a model's inputs, nodes and outputs to an empty graph, inside oar__build. */
-typedef void oar_lower_fn(oar_graph *graph, void *context);
+/* Adds a model's inputs, nodes and outputs to an empty graph. */
+typedef oar_status oar_lower_fn(oar_graph *graph, void *context);
 
 /* Fills `plan`, which is cleared whether this fails or not. Both use `store`, so the caller holds
  * its lock. `settings` outlives the plan. */

@@ -1,233 +1,173 @@
 #include "runtime/executor.h"
 
+#include "base/memory.h"
+#include "base/shape.h"
 #include "base/status.h"
 #include "base/threads.h"
 
 #include <string.h>
 
-typedef struct bound_step {
-    oar_binding binding;
-    oar_buffer *buffers; /* the inputs', then the outputs' */
-    oar_queue *queue;
-    void *instance;
-} bound_step;
+/* What the executor has for the stages of one depth. */
+typedef struct oar_depth {
+    oar_instance *instances[OAR_KEPT_PLANS]; /* the most recently used first */
+    oar_room room; /* what the stage hands to the next: two lists of tensors, and then data */
+    const oar_tensor *handed;
+} oar_depth;
 
-typedef struct oar_bound_plan {
-    oar_arena arena; /* holds this struct too */
-    oar_shared_plan *shared;
-    const oar_plan *plan;
-    void **bases; /* of the plan's areas */
-    bound_step *steps;
-    size_t bound_count; /* the steps before this one have their instances */
-} bound_plan;
-
-/* ---- Addresses ---- */
-
-static oar_buffer locate(const bound_plan *bound, const oar_copy *copy)
+const oar_plan *oar__stage_plan(const oar_executor *executor, size_t depth)
 {
-    if (!copy)
-        return (oar_buffer){0};
-
-    const oar_copy *owner = oar__owner(copy);
-    if (owner->constant)
-        return (oar_buffer){owner->constant, 0};
-
-    char *base = bound->bases[owner->area];
-    if (owner->form.device)
-        return (oar_buffer){base, owner->offset};
-    return (oar_buffer){base ? base + owner->offset : NULL, 0};
-}
-
-static void locate_operands(const bound_plan *bound)
-{
-    for (size_t s = 0; s < bound->plan->steps.count; s++) {
-        const oar_step *step = &bound->plan->steps.items[s];
-        oar_buffer *buffer = bound->steps[s].buffers;
-
-        for (uint32_t i = 0; i < step->input_count; i++)
-            *buffer++ = locate(bound, step->inputs[i]);
-        for (uint32_t i = 0; i < step->output_count; i++)
-            *buffer++ = locate(bound, step->outputs[i]);
-        bound->steps[s].binding.scratch = locate(bound, step->scratch);
-    }
-}
-
-/* ---- Binding ---- */
-
-static void unbind(bound_plan *bound)
-{
-    while (bound && bound->bound_count) {
-        const oar_step *step = &bound->plan->steps.items[--bound->bound_count];
-        if (step->is_prepared)
-            oar__unbind(step->option, bound->steps[bound->bound_count].instance);
-    }
-}
-
-static oar_status bind(bound_plan *bound)
-{
-    for (; bound->bound_count < bound->plan->steps.count; bound->bound_count++) {
-        const oar_step *step = &bound->plan->steps.items[bound->bound_count];
-        bound_step *mine = &bound->steps[bound->bound_count];
-        if (step->is_prepared)
-            OAR_TRY(oar__bind(step->option, step->kernel, &mine->binding, &mine->instance));
-    }
-    return OAR_OK;
-}
-
-static void destroy_bound(oar_executor *executor, bound_plan *bound)
-{
-    if (!bound)
-        return;
-    unbind(bound);
-    oar__release_plan(executor->family, bound->shared);
-    oar__arena_clear(&bound->arena);
-}
-
-static oar_status add_steps(oar_executor *executor, bound_plan *bound)
-{
-    const oar_plan *plan = bound->plan;
-
-    bound->bases = OAR_NEW(&bound->arena, void *, plan->areas.count);
-    bound->steps = OAR_NEW(&bound->arena, bound_step, plan->steps.count);
-    if (!bound->bases || !bound->steps)
-        return OAR_NO_MEMORY;
-
-    for (size_t s = 0; s < plan->steps.count; s++) {
-        const oar_step *step = &plan->steps.items[s];
-        bound_step *mine = &bound->steps[s];
-
-        mine->buffers = OAR_NEW(&bound->arena, oar_buffer, step->input_count + step->output_count);
-        if (!mine->buffers)
-            return OAR_NO_MEMORY;
-        OAR_TRY(oar__find_queue(&executor->queues, step->device, &mine->queue));
-        mine->binding = (oar_binding){
-            .size = sizeof mine->binding,
-            .candidate = step->option ? &step->option->candidate : NULL,
-            .inputs = mine->buffers,
-            .outputs = mine->buffers + step->input_count,
-            .queue = mine->queue->handle,
-            .threads = executor->family->settings.places.threads,
-        };
-    }
-    return OAR_OK;
-}
-
-static oar_status create_bound(oar_executor *executor, const oar_tensor *inputs,
-                               bound_plan **result)
-{
-    oar_shared_plan *shared;
-    OAR_TRY(oar__acquire_plan(executor->family, inputs, &shared));
-
-    oar_arena arena = {0};
-    bound_plan *bound = OAR_NEW(&arena, bound_plan, 1);
-    if (!bound) {
-        oar__release_plan(executor->family, shared);
-        return OAR_NO_MEMORY;
-    }
-    *bound = (bound_plan){.arena = arena, .shared = shared, .plan = &shared->plan};
-
-    const oar_status status = add_steps(executor, bound);
-    if (status == OAR_OK)
-        *result = bound;
-    else
-        destroy_bound(executor, bound);
-    return status;
-}
-
-/* Puts the plan for these inputs first. */
-static oar_status bring_forward(oar_executor *executor, const oar_tensor *inputs)
-{
-    bound_plan **list = executor->bound, *bound = NULL;
-    size_t at = 0;
-
-    while (at < OAR_KEPT_PLANS && !(list[at] && oar__plan_fits(list[at]->plan, inputs)))
-        at++;
-    if (at < OAR_KEPT_PLANS) {
-        bound = list[at];
-    } else {
-        OAR_TRY(create_bound(executor, inputs, &bound));
-        destroy_bound(executor, list[--at]);
-    }
-    memmove(list + 1, list, at * sizeof *list);
-    list[0] = bound;
-    return OAR_OK;
-}
-
-oar_status oar__select_plan(oar_executor *executor, const oar_tensor *inputs, const oar_plan **plan)
-{
-    if (!executor->is_ready || !oar__plan_fits(executor->bound[0]->plan, inputs)) {
-        executor->is_ready = false;
-        OAR_TRY(bring_forward(executor, inputs));
-
-        bound_plan *bound = executor->bound[0];
-        if (!oar__keeps_device_blocks(&executor->workspace, bound->plan))
-            for (size_t i = 0; i < OAR_KEPT_PLANS; i++)
-                unbind(executor->bound[i]); /* instances hold on to device blocks */
-        OAR_TRY(oar__reserve(&executor->workspace, bound->plan, bound->bases));
-        locate_operands(bound);
-        OAR_TRY(bind(bound));
-        executor->is_ready = true;
-    }
-    *plan = executor->bound[0]->plan;
-    return OAR_OK;
+    return executor->depths.items[depth].instances[0]->plan;
 }
 
 void oar__executor_clear(oar_executor *executor)
 {
-    for (size_t i = 0; i < OAR_KEPT_PLANS; i++)
-        destroy_bound(executor, executor->bound[i]);
+    for (size_t depth = 0; depth < executor->depths.count; depth++) {
+        for (size_t i = 0; i < OAR_KEPT_PLANS; i++)
+            oar__instance_destroy(executor->family, executor->depths.items[depth].instances[i]);
+        oar__free(executor->depths.items[depth].room.data);
+    }
     oar__workspace_clear(&executor->workspace);
     oar__destroy_queues(&executor->queues);
+    oar__arena_clear(&executor->arena);
+}
+
+/* ---- Getting a stage ready ---- */
+
+/* Puts the instance that fits first in the list. */
+static oar_status bring_forward(oar_executor *executor, oar_instance **list, oar_stage *previous,
+                                const oar_tensor *inputs)
+{
+    oar_instance *instance = NULL;
+    size_t at = 0;
+
+    while (at < OAR_KEPT_PLANS && !(list[at] && oar__stage_fits(list[at]->stage, previous, inputs)))
+        at++;
+    if (at < OAR_KEPT_PLANS) {
+        instance = list[at];
+    } else {
+        OAR_TRY(
+            oar__instance_create(executor->family, previous, inputs, &executor->queues, &instance));
+        oar__instance_destroy(executor->family, list[--at]);
+    }
+    memmove(list + 1, list, at * sizeof *list);
+    list[0] = instance;
+    return OAR_OK;
+}
+
+static void unbind_all(oar_executor *executor)
+{
+    for (size_t depth = 0; depth < executor->depths.count; depth++) {
+        oar_instance **list = executor->depths.items[depth].instances;
+        for (size_t i = 0; i < OAR_KEPT_PLANS && list[i]; i++)
+            oar__instance_unbind(list[i]);
+    }
+}
+
+static oar_status get_ready(oar_executor *executor, oar_instance *instance)
+{
+    if (instance->is_ready && instance->generation == executor->workspace.generation)
+        return OAR_OK;
+    if (!oar__keeps_device_blocks(&executor->workspace, instance->plan))
+        unbind_all(executor); /* plugins' instances hold on to device blocks */
+    return oar__instance_bind(instance, &executor->workspace);
 }
 
 /* ---- Running ---- */
 
-static oar_status run_steps(oar_queue *queues, const bound_plan *bound, int32_t threads)
+static oar_status run_instance(oar_executor *executor, oar_instance *instance,
+                               const oar_tensor *inputs, const oar_tensor *outputs)
 {
-    for (size_t s = 0; s < bound->plan->steps.count; s++) {
-        const oar_step *step = &bound->plan->steps.items[s];
-        bound_step *mine = &bound->steps[s];
+    const int32_t threads = oar__begin_run(executor->family->settings.places.threads);
+    const oar_status status =
+        oar__instance_run(instance, executor->queues, threads, inputs, outputs);
 
-        if (oar__is_view(step))
-            continue;
-        mine->binding.threads = threads;
-        OAR_TRY(oar__enter_queue(queues, mine->queue, step->touches_host));
-        OAR_TRY(step->option ? oar__run(step->option, mine->instance, &mine->binding)
-                             : oar__transfer(mine->queue, step->outputs[0]->form.device != NULL,
-                                             mine->buffers[0], mine->buffers[1],
-                                             step->outputs[0]->storage.width));
+    oar__end_run();
+    return status;
+}
+
+static void copy_output(const oar_instance *instance, size_t index, const oar_tensor *room)
+{
+    const void *data = oar__instance_output(instance, index);
+
+    if (data && data != room->data)
+        memcpy((void *)room->data, data, oar__tensor_bytes(room->dtype, &room->shape));
+}
+
+/* An output needs no room if it lies in something that lasts to the end of the run. */
+static bool lasts(const oar_plan *plan, size_t output)
+{
+    const oar_copy *owner = oar__owner(plan->outputs[output]);
+    return owner->constant || (owner->area < oar__port_count(plan) &&
+                               owner->area != plan->graph.inputs.count + output);
+}
+
+static size_t room_for(const oar_plan *plan, size_t output)
+{
+    return lasts(plan, output) ? 0
+                               : oar__round_up(plan->outputs[output]->storage.width, OAR_ALIGNMENT);
+}
+
+/* Runs a stage that is not the last, and lists what it hands on. */
+static oar_status run_earlier_stage(oar_executor *executor, oar_depth *depth,
+                                    const oar_tensor *inputs)
+{
+    oar_instance *instance = depth->instances[0];
+    const oar_plan *plan = instance->plan;
+    const size_t count = plan->graph.outputs.count;
+    const size_t list_bytes = oar__round_up(2 * count * sizeof(oar_tensor), OAR_ALIGNMENT);
+    size_t bytes = list_bytes;
+
+    for (size_t i = 0; i < count; i++)
+        bytes += room_for(plan, i);
+    OAR_TRY(oar__make_room(&depth->room, bytes));
+
+    oar_tensor *rooms = depth->room.data, *handed = rooms + count;
+    const char *next = (char *)depth->room.data + list_bytes;
+    for (size_t i = 0; i < count; next += room_for(plan, i++))
+        rooms[i] =
+            (oar_tensor){plan->outputs[i]->value->dtype, plan->outputs[i]->value->shape, next};
+
+    OAR_TRY(run_instance(executor, instance, inputs, rooms));
+    for (size_t i = 0; i < count; i++) {
+        handed[i] = rooms[i];
+        if (lasts(plan, i))
+            handed[i].data = oar__instance_output(instance, i);
+        else
+            copy_output(instance, i, &rooms[i]);
     }
+    depth->handed = handed;
     return OAR_OK;
 }
 
-static void deliver_outputs(const bound_plan *bound)
+oar_status oar__reach_last_stage(oar_executor *executor, const oar_tensor *inputs)
 {
-    const oar_plan *plan = bound->plan;
+    oar_stage *previous = NULL;
 
-    for (size_t i = 0; i < plan->graph.outputs.count; i++) {
-        void *port = bound->bases[plan->graph.inputs.count + i];
-        const void *data = locate(bound, plan->outputs[i]).base;
-        if (data && data != port)
-            memcpy(port, data, plan->outputs[i]->storage.width);
+    for (executor->last = 0;; executor->last++) {
+        if (executor->last == executor->depths.count &&
+            !OAR_APPEND(&executor->arena, executor->depths, (oar_depth){0}))
+            return OAR_NO_MEMORY;
+
+        oar_depth *depth = &executor->depths.items[executor->last];
+        OAR_TRY(bring_forward(executor, depth->instances, previous, inputs));
+        OAR_TRY(get_ready(executor, depth->instances[0]));
+        if (oar__is_last(depth->instances[0]->stage))
+            return OAR_OK;
+
+        OAR_TRY(run_earlier_stage(executor, depth, inputs));
+        previous = depth->instances[0]->stage;
+        inputs = depth->handed;
     }
 }
 
-oar_status oar__execute(oar_executor *executor, void *const *ports)
+oar_status oar__run_last_stage(oar_executor *executor, const oar_tensor *inputs,
+                               const oar_tensor *outputs)
 {
-    const bound_plan *bound = executor->bound[0];
-    const size_t port_bytes = oar__port_count(bound->plan) * sizeof *ports;
+    const oar_depth *depth = &executor->depths.items[executor->last];
+    oar_instance *instance = depth->instances[0];
 
-    if (memcmp(bound->bases, ports, port_bytes) != 0) {
-        memcpy(bound->bases, ports, port_bytes);
-        locate_operands(bound);
-    }
-
-    const int32_t threads = oar__begin_run(executor->family->settings.places.threads);
-    const oar_status status =
-        oar__finish_queues(executor->queues, run_steps(executor->queues, bound, threads));
-    oar__end_run();
-
-    if (status == OAR_OK)
-        deliver_outputs(bound);
-    return status;
+    OAR_TRY(run_instance(executor, instance, executor->last ? depth[-1].handed : inputs, outputs));
+    for (size_t i = 0; i < instance->plan->graph.outputs.count; i++)
+        copy_output(instance, i, &outputs[i]);
+    return OAR_OK;
 }

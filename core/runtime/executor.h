@@ -1,25 +1,29 @@
-/* Runs plans for one predictor: its working memory, its queues, and its instances of kernels. */
+/* Runs a model for one predictor, stage by stage. Tensors are arranged as oar_trace says. */
 #ifndef OAR_RUNTIME_EXECUTOR_H
 #define OAR_RUNTIME_EXECUTOR_H
 
-#include "runtime/family.h"
-#include "runtime/workspace.h"
+#include "runtime/instance.h"
 
 /* All zeros, with a family, is an idle executor. */
 typedef struct oar_executor {
     oar_family *family;
+    oar_arena arena;
     oar_workspace workspace;
     oar_queue *queues;
-    struct oar_bound_plan *bound[OAR_KEPT_PLANS]; /* the most recently used first */
-    bool is_ready;                                /* the first one can run */
+    OAR_LIST(struct oar_depth) depths;
+    size_t last; /* the depth of the stage that is ready to run */
 } oar_executor;
 
-/* Gets ready to run inputs of these shapes. It allocates nothing if it has run them lately. */
-oar_status oar__select_plan(oar_executor *executor, const oar_tensor *inputs,
-                            const oar_plan **plan);
+/* Runs every stage but the last, and gets that one ready. It allocates nothing if it has lately
+ * seen the same shapes. */
+oar_status oar__reach_last_stage(oar_executor *executor, const oar_tensor *inputs);
 
-/* Runs the selected plan. `ports` has the address of each input, and then of each output. */
-oar_status oar__execute(oar_executor *executor, void *const *ports);
+/* After that, the plan of each stage up to `last`. */
+const oar_plan *oar__stage_plan(const oar_executor *executor, size_t depth);
+
+/* And then runs it, on the same `inputs` or copies of them. Each output's `data` is room for it. */
+oar_status oar__run_last_stage(oar_executor *executor, const oar_tensor *inputs,
+                               const oar_tensor *outputs);
 
 void oar__executor_clear(oar_executor *executor);
 

@@ -4,7 +4,6 @@
 #include "base/shape.h"
 #include "base/status.h"
 #include "base/threads.h"
-#include "import/import.h"
 
 #include <string.h>
 
@@ -18,7 +17,7 @@ static oar_status name_outputs(oar_family *family, const oar_predictor_options *
     const oar_program *program = &family->model->program;
     const char **names = OAR_NEW(&family->arena, const char *, family->output_count);
 
-    family->settings.output_names = names;
+    family->output_names = names;
     family->fetches = OAR_NEW(&family->arena, const oar_variable *, family->fetch_count);
     if (!names || !family->fetches)
         return OAR_NO_MEMORY;
@@ -89,11 +88,13 @@ oar_family *oar__family_retain(oar_family *family)
     return family;
 }
 
-static void drop_plan(oar_shared_plan *plan)
+static void drop_stage(oar_stage *stage)
 {
-    if (plan && --plan->references == 0) {
-        oar__plan_clear(&plan->plan);
-        oar__free(plan);
+    while (stage && --stage->references == 0) {
+        oar_stage *previous = stage->previous;
+        oar__plan_clear(&stage->plan);
+        oar__free(stage);
+        stage = previous;
     }
 }
 
@@ -101,8 +102,9 @@ void oar__family_release(oar_family *family)
 {
     if (atomic_fetch_sub(&family->references, 1) > 1)
         return;
-    for (size_t i = 0; i < OAR_KEPT_PLANS; i++)
-        drop_plan(family->plans[i]);
+    for (size_t depth = 0; depth < family->kept.count; depth++)
+        for (size_t i = 0; i < OAR_KEPT_PLANS; i++)
+            drop_stage(family->kept.items[depth].stages[i]);
     oar__store_clear(&family->store);
     oar_model_destroy(family->model);
     oar_runtime_destroy(family->runtime);
@@ -111,100 +113,98 @@ void oar__family_release(oar_family *family)
     oar__free(family);
 }
 
-/* ---- Plans ---- */
+/* ---- Stages ---- */
 
-bool oar__plan_fits(const oar_plan *plan, const oar_tensor *inputs)
+bool oar__stage_fits(const oar_stage *stage, const oar_stage *previous, const oar_tensor *inputs)
 {
-    for (size_t i = 0; i < plan->graph.inputs.count; i++) {
-        const oar_value *planned = plan->graph.inputs.items[i];
+    if (!stage || stage->previous != previous)
+        return false;
+
+    for (size_t i = 0; i < stage->plan.graph.inputs.count; i++) {
+        const oar_value *planned = stage->plan.graph.inputs.items[i];
         if (planned->dtype != inputs[i].dtype ||
             !oar_shape_equal(&planned->shape, &inputs[i].shape))
+            return false;
+        if (oar__value(planned)->is_consulted &&
+            memcmp(oar__value(planned)->contents, inputs[i].data,
+                   oar__tensor_bytes(planned->dtype, &planned->shape)) != 0)
             return false;
     }
     return true;
 }
 
-typedef struct plan_request {
-    const oar_family *family;
-    const oar_tensor *inputs;
-} plan_request;
-
-static void lower(oar_graph *graph, void *context)
+static oar_status make_stage(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
+                             oar_stage **stage)
 {
-    const plan_request *request = context;
-    const oar_family *family = request->family;
-    const oar_program *program = &family->model->program;
-
-    for (size_t i = 0; i < family->input_count; i++)
-        oar__add_input(graph, program->info.inputs[i].name, request->inputs[i].dtype,
-                       &request->inputs[i].shape);
-    oar__lower_program(graph, program, family->fetches, family->fetch_count);
-}
-
-/* The op that refuses a shape may be far from the input that is at fault. */
-static void blame_inputs(const oar_family *family, const oar_tensor *inputs)
-{
-    for (size_t i = 0; i < family->input_count; i++) {
-        const oar_tensor_info *declared = &family->model->program.info.inputs[i];
-        oar__set_message("%s; the input '%s' is %s, and is declared as %s", oar__message(),
-                         declared->name, OAR_SHAPE_TEXT(&inputs[i].shape),
-                         OAR_SHAPE_TEXT(&declared->shape));
-    }
-}
-
-static oar_status make_plan(oar_family *family, const oar_tensor *inputs, oar_shared_plan **plan)
-{
-    oar_shared_plan *made = oar__allocate(sizeof *made);
+    oar_stage *made = oar__allocate(sizeof *made);
     if (!made)
         return OAR_NO_MEMORY;
-    made->references = 1;
+    *made = (oar_stage){
+        .previous = previous, .depth = previous ? previous->depth + 1 : 0, .references = 1};
+    if (previous)
+        previous->references++;
 
-    const oar_status status = oar__make_plan(&family->settings, &family->store, lower,
-                                             &(plan_request){family, inputs}, &made->plan);
+    oar_trace trace = {
+        .program = &family->model->program,
+        .fetches = family->fetches,
+        .fetch_count = family->fetch_count,
+        .from = previous ? &previous->end : NULL,
+        .inputs = inputs,
+        .to = &made->end,
+    };
+    const oar_status status =
+        oar__make_plan(&family->settings, &family->store, oar__lower_stage, &trace, &made->plan);
     if (status != OAR_OK) {
-        if (status == OAR_BAD_SHAPE)
-            blame_inputs(family, inputs);
-        drop_plan(made);
+        drop_stage(made);
         return status;
     }
+
+    for (size_t i = 0; i < made->plan.steps.count; i++)
+        made->plan.steps.items[i].report.stage = made->depth;
     family->plans_made++;
     oar__log(family->runtime, OAR_LOG_INFO, "planned %zu steps", made->plan.steps.count);
-    *plan = made;
+    *stage = made;
     return OAR_OK;
 }
 
-static oar_status acquire_locked(oar_family *family, const oar_tensor *inputs,
-                                 oar_shared_plan **plan)
+static oar_status acquire_locked(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
+                                 oar_stage **stage)
 {
-    oar_shared_plan **plans = family->plans;
+    const size_t depth = previous ? previous->depth + 1 : 0;
     size_t at = 0;
 
-    while (at < OAR_KEPT_PLANS && !(plans[at] && oar__plan_fits(&plans[at]->plan, inputs)))
+    if (depth == family->kept.count &&
+        !OAR_APPEND(&family->arena, family->kept, (oar_kept_stages){0}))
+        return OAR_NO_MEMORY;
+
+    oar_stage **kept = family->kept.items[depth].stages;
+    while (at < OAR_KEPT_PLANS && !oar__stage_fits(kept[at], previous, inputs))
         at++;
     if (at < OAR_KEPT_PLANS) {
-        *plan = plans[at];
+        *stage = kept[at];
     } else {
-        OAR_TRY(make_plan(family, inputs, plan));
-        drop_plan(plans[--at]);
+        OAR_TRY(make_stage(family, previous, inputs, stage));
+        drop_stage(kept[--at]);
     }
-    memmove(plans + 1, plans, at * sizeof *plans);
-    plans[0] = *plan;
-    (*plan)->references++;
+    memmove(kept + 1, kept, at * sizeof *kept);
+    kept[0] = *stage;
+    (*stage)->references++;
     return OAR_OK;
 }
 
-oar_status oar__acquire_plan(oar_family *family, const oar_tensor *inputs, oar_shared_plan **plan)
+oar_status oar__acquire_stage(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
+                              oar_stage **stage)
 {
     pthread_mutex_lock(&family->lock);
-    const oar_status status = acquire_locked(family, inputs, plan);
+    const oar_status status = acquire_locked(family, previous, inputs, stage);
     pthread_mutex_unlock(&family->lock);
     return status;
 }
 
-void oar__release_plan(oar_family *family, oar_shared_plan *plan)
+void oar__release_stage(oar_family *family, oar_stage *stage)
 {
     pthread_mutex_lock(&family->lock);
-    drop_plan(plan);
+    drop_stage(stage);
     pthread_mutex_unlock(&family->lock);
 }
 

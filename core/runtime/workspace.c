@@ -72,8 +72,10 @@ oar_status oar__reserve(oar_workspace *workspace, const oar_plan *plan, void **b
         link = find_block(workspace, plan, i, link);
         if (!*link && !(*link = oar__allocate(sizeof **link)))
             return OAR_NO_MEMORY;
-        if (!fits(*link, &plan->areas.items[i]))
+        if (!fits(*link, &plan->areas.items[i])) {
+            workspace->generation++;
             OAR_TRY(grow(*link, &plan->areas.items[i]));
+        }
         bases[i] = (*link)->base;
     }
     return OAR_OK;

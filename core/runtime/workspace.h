@@ -7,6 +7,7 @@
 /* All zeros is an empty workspace. */
 typedef struct oar_workspace {
     struct oar_block *blocks;
+    uint64_t generation; /* counts up whenever a block is replaced */
 } oar_workspace;
 
 /* Whether reserving for the plan would leave every device block where it is. */

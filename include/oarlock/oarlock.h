@@ -93,6 +93,7 @@ typedef struct oar_tensor_info {
     const char *name;
     oar_dtype dtype;
     oar_shape shape;
+    int32_t lod_levels; /* of sequences, as in oar_lod */
 } oar_tensor_info;
 
 typedef struct oar_op_usage {
@@ -190,12 +191,34 @@ OAR_API oar_status oar_predictor_borrow_input(oar_predictor *predictor, size_t i
 OAR_API oar_status oar_predictor_borrow_output(oar_predictor *predictor, size_t index, void *data,
                                                size_t capacity);
 
+#define OAR_MAX_LOD_LEVELS 4
+
+/* Divides the rows of a tensor into sequences. A level holds offsets that start at 0 and never
+ * fall: {0, 3, 7} is two sequences, of 3 and 4. The last level counts rows, and each one before it
+ * counts the sequences of the next. */
+typedef struct oar_lod {
+    size_t level_count;
+    struct {
+        const int64_t *offsets;
+        size_t count;
+    } levels[OAR_MAX_LOD_LEVELS];
+} oar_lod;
+
+/* Copies in an input's sequences, which hold until they are set again. NULL is none. A run checks
+ * them against the input's rows. */
+OAR_API oar_status oar_predictor_set_lod(oar_predictor *predictor, size_t index,
+                                         const oar_lod *lod);
+
 /* Runs the model, planning first if the input shapes are new. */
 OAR_API oar_status oar_predictor_run(oar_predictor *predictor);
 
 /* An output of the last run, if that succeeded. The data is valid until the next run. */
 OAR_API oar_status oar_predictor_output(const oar_predictor *predictor, size_t index,
                                         oar_tensor *tensor);
+
+/* The same for its sequences; most outputs have no level. */
+OAR_API oar_status oar_predictor_output_lod(const oar_predictor *predictor, size_t index,
+                                            oar_lod *lod);
 
 /* ---- Plans ---- */
 
@@ -212,6 +235,7 @@ typedef struct oar_step_report {
     oar_dtype dtype; /* of its first output */
     oar_shape shape;
     const char *device; /* the name of the place's device */
+    size_t stage;       /* counts up after each shape that depends on data */
 } oar_step_report;
 
 /* Working memory of one sort: intermediate tensors and scratch, without inputs and outputs. */
@@ -229,8 +253,9 @@ typedef struct oar_plan_report {
     oar_memory_report images;  /* two-dimensional device memory */
 } oar_plan_report;
 
-/* Does for the current inputs all that comes before running, and describes the result. The report
- * is valid until the predictor next plans or runs. */
+/* Does for the current inputs all that comes before running, and describes the result. Where
+ * a shape depends on data, that includes running the model up to there.
+ * The report is valid until the predictor next plans or runs. */
 OAR_API oar_status oar_predictor_plan(oar_predictor *predictor, const oar_plan_report **report);
 
 /* Totals over a predictor and all its clones. */

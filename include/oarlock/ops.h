@@ -3,7 +3,8 @@
  * Every shape is concrete and has been checked against the op's rule, every axis is in range and
  * not negative, and no format's quirk is left. The comments here give each op's meaning on plain
  * row-major tensors; `?` marks an operand that may be NULL. A node whose outputs are all empty is
- * never offered, but an input may be empty. */
+ * never offered, but an input may be empty. No shape depends on data: where a model's does, the
+ * core runs the graph up to there, and plans the rest then. */
 #ifndef OARLOCK_OPS_H
 #define OARLOCK_OPS_H
 
@@ -25,7 +26,21 @@
     X(TRANSPOSE, transpose)                                                                        \
     X(SLICE, slice)                                                                                \
     X(EXPAND, expand)                                                                              \
-    X(CAST, cast)
+    X(CAST, cast)                                                                                  \
+    X(COMPARE, compare)                                                                            \
+    X(SELECT, select)                                                                              \
+    X(QUANTIZE, quantize)                                                                          \
+    X(DEQUANTIZE, dequantize)                                                                      \
+    X(NORMALIZE, normalize)                                                                        \
+    X(CUMSUM, cumsum)                                                                              \
+    X(TOP_K, top_k)                                                                                \
+    X(PAD, pad)                                                                                    \
+    X(GATHER, gather)                                                                              \
+    X(SCATTER, scatter)                                                                            \
+    X(GRID_SAMPLE, grid_sample)                                                                    \
+    X(ROI_ALIGN, roi_align)                                                                        \
+    X(SUPPRESS, suppress)                                                                          \
+    X(RECURRENT, recurrent)
 
 typedef int32_t oar_op;
 #define OAR_X(id, name) OAR_OP_##id,
@@ -84,7 +99,20 @@ typedef struct oar_convert_attrs {
     X(RECIPROCAL, reciprocal)                                                                      \
     X(ABS, abs)                                                                                    \
     X(FLOOR, floor)                                                                                \
-    X(CEIL, ceil)
+    X(CEIL, ceil)                                                                                  \
+    X(ROUND, round) /* a half goes to the even neighbour */                                        \
+    X(SIGN, sign)                                                                                  \
+    X(SIN, sin)                                                                                    \
+    X(COS, cos)                                                                                    \
+    X(TAN, tan)                                                                                    \
+    X(ASIN, asin)                                                                                  \
+    X(ACOS, acos)                                                                                  \
+    X(ATAN, atan)                                                                                  \
+    X(SINH, sinh)                                                                                  \
+    X(COSH, cosh)                                                                                  \
+    X(ASINH, asinh)                                                                                \
+    X(ACOSH, acosh)                                                                                \
+    X(ATANH, atanh)
 
 #define OAR_X(id, name) OAR_UNARY_##id,
 enum { OAR_UNARY_KINDS(OAR_X) OAR_UNARY_COUNT };
@@ -96,7 +124,8 @@ typedef struct oar_unary_attrs {
 } oar_unary_attrs;
 
 /* binary(a, b): a, b and the result have one rank and one type. An operand repeats along each
- * axis where its size is 1. Integers wrap around. */
+ * axis where its size is 1. Integers wrap around, and a negative power of one rounds toward
+ * zero. */
 #define OAR_BINARY_KINDS(X)                                                                        \
     X(ADD, add)                                                                                    \
     X(SUB, sub)                                                                                    \
@@ -105,7 +134,14 @@ typedef struct oar_unary_attrs {
     X(MAX, max)                                                                                    \
     X(MIN, min)                                                                                    \
     X(POW, pow)                                                                                    \
-    X(PRELU, prelu) /* a < 0 ? a b : a */
+    X(PRELU, prelu)         /* a < 0 ? a b : a */                                                  \
+    X(MOD, mod)             /* has the sign of b; for integers, b = 0 gives 0 */                   \
+    X(REMAINDER, remainder) /* has the sign of a, as with fmod and % */                            \
+    X(AND, and)             /* these three are bitwise, on integers and bool */                    \
+    X(OR, or)                                                                                      \
+    X(XOR, xor)                                                                                    \
+    X(SHIFT_LEFT, shift_left) /* a count outside the type's width shifts every bit out */          \
+    X(SHIFT_RIGHT, shift_right)
 
 #define OAR_X(id, name) OAR_BINARY_##id,
 enum { OAR_BINARY_KINDS(OAR_X) OAR_BINARY_COUNT };
@@ -117,6 +153,32 @@ typedef struct oar_binary_attrs {
 
 /* cast(x): x as the output's type. Floats become integers toward zero, saturating, with 0 for
  * NaN; integers wrap; anything but zero is true. */
+
+/* compare(a, b): a bool for each pair, broadcast as in binary. A NaN is unequal to everything.
+ *
+ * select(condition, a, b): a where the bool condition is true, else b. All three broadcast. */
+#define OAR_COMPARE_KINDS(X)                                                                       \
+    X(EQUAL, equal) X(NOT_EQUAL, not_equal) X(LESS, less) X(LESS_EQUAL, less_equal)
+
+#define OAR_X(id, name) OAR_COMPARE_##id,
+enum { OAR_COMPARE_KINDS(OAR_X) OAR_COMPARE_COUNT };
+#undef OAR_X
+
+typedef struct oar_compare_attrs {
+    int32_t kind;
+} oar_compare_attrs;
+
+/* quantize(x, scale, zero_point): round(x / scale) + zero_point, kept from `least` to `most`. A
+ * half goes to the even neighbour or, with `rounds_away`, away from zero. A NaN counts as 0.
+ *
+ * dequantize(x, scale, zero_point): (x - zero_point) * scale.
+ *
+ * The real numbers and the scale are float32; the others are int8, uint8 or int32, all of one
+ * type. The scale and the zero point have one shape, of x's rank, that broadcasts to x's. */
+typedef struct oar_quantize_attrs {
+    int32_t least, most;
+    int32_t rounds_away;
+} oar_quantize_attrs;
 
 /* ---- Products ---- */
 
@@ -186,7 +248,8 @@ typedef struct oar_pool_attrs {
 } oar_pool_attrs;
 
 /* reduce(x): the reduced axes stay, with size 1. No elements give the kind's neutral value (for
- * max and min, an infinity or the integer type's bound), and a mean of NaN. */
+ * max and min, an infinity or the integer type's bound), and a mean of NaN, or 0 for integers,
+ * whose mean rounds toward zero. */
 #define OAR_REDUCE_KINDS(X) X(SUM, sum) X(MEAN, mean) X(MAX, max) X(MIN, min) X(PRODUCT, product)
 
 #define OAR_X(id, name) OAR_REDUCE_##id,
@@ -199,10 +262,25 @@ typedef struct oar_reduce_attrs {
 } oar_reduce_attrs;
 
 /* softmax(x): exp(x) over its sum along the axis.
+ * cumsum(x): the sum along the axis, up to and with each element.
  * concat(x...): the operands joined along the axis. */
 typedef struct oar_axis_attrs {
     int32_t axis;
 } oar_axis_attrs;
+
+/* normalize(x, scale?, bias?): along the last axis, d / sqrt(mean(d^2) + epsilon) * scale + bias,
+ * where d is x - mean(x) if `is_centered`, else x. The scale and the bias have rank 1. */
+typedef struct oar_normalize_attrs {
+    float epsilon;
+    int32_t is_centered;
+} oar_normalize_attrs;
+
+/* top_k(x) gives values, and their int64 positions: along the axis, as many as the outputs hold,
+ * from the largest down or the smallest up. Equal values keep their order; a NaN is the largest. */
+typedef struct oar_top_k_attrs {
+    int32_t axis;
+    int32_t takes_smallest;
+} oar_top_k_attrs;
 
 #define OAR_RESIZE_KINDS(X) X(NEAREST, nearest) X(LINEAR, linear)
 
@@ -229,6 +307,112 @@ static inline float oar_resize_source(const oar_resize_attrs *resize, int32_t sp
     return source < 0 ? 0 : source > last ? last : source;
 }
 
+#define OAR_SAMPLE_KINDS(X) X(NEAREST, nearest) X(LINEAR, linear) X(CUBIC, cubic)
+
+#define OAR_X(id, name) OAR_SAMPLE_##id,
+enum { OAR_SAMPLE_KINDS(OAR_X) OAR_SAMPLE_COUNT };
+#undef OAR_X
+
+enum { OAR_OUTSIDE_ZEROS, OAR_OUTSIDE_BORDER, OAR_OUTSIDE_REFLECTION };
+
+/* grid_sample(x [N, C, spatial...], grid [N, output's spatial..., axes]): x at the grid's points,
+ * whose coordinates start with that of the *last* axis. -1 and 1 are the centres of the first and
+ * last elements with `aligns_corners`, and else their outer edges, which reflection mirrors at.
+ * Nearest takes a half to the even neighbour or, with `rounds_away`, away from zero. Cubic is Keys'
+ * kernel with a = -0.75, and `outside` applies to each of its taps. A point that is not finite
+ * gives 0. */
+typedef struct oar_grid_sample_attrs {
+    int32_t kind;
+    int32_t outside;
+    int32_t aligns_corners;
+    int32_t rounds_away;
+} oar_grid_sample_attrs;
+
+/* ---- Detection ---- */
+
+/* roi_align(x [N, C, H, W], boxes [R, 4], images [R] of int64) gives [R, C, rows, columns].
+ *
+ * A box is x1, y1, x2, y2 in the image that `images` names. Each coordinate is multiplied by
+ * `scale` and, if `is_aligned`, lowered by 0.5; if not, a side is at least 1. The box is cut into
+ * the output's bins, and each bin into `samples` parts a side (0: its size, rounded up). The
+ * parts' centres are read bilinearly, as 0 if they are before -1 or past the size, and else moved
+ * inside. A bin is their average or, for OAR_POOL_MAX, the largest weighted corner of any. */
+typedef struct oar_roi_align_attrs {
+    int32_t kind; /* of pooling */
+    int32_t samples;
+    int32_t is_aligned;
+    float scale;
+} oar_roi_align_attrs;
+
+/* With o a box's overlap with a better one, and m the most that the better one has with any before
+ * it, a matrix kind multiplies the box's score by the least of 1 and these: */
+#define OAR_SUPPRESS_KINDS(X)                                                                      \
+    X(GREEDY, greedy)                                                                              \
+    X(MATRIX_LINEAR, matrix_linear)     /* (1 - o) / (1 - m) */                                    \
+    X(MATRIX_GAUSSIAN, matrix_gaussian) /* exp((m^2 - o^2) sigma) */
+
+#define OAR_X(id, name) OAR_SUPPRESS_##id,
+enum { OAR_SUPPRESS_KINDS(OAR_X) OAR_SUPPRESS_COUNT };
+#undef OAR_X
+
+/* suppress(boxes [N, M, 4], scores [N, C, M]) gives scores, and int64 positions among the M, both
+ * [N, C, K]: the first K boxes that survive, and after them -infinity and -1.
+ *
+ * For each image and class, the candidates are the best `candidate_limit` boxes that score above
+ * `score_threshold`, best first and equals in order. Overlap is intersection over union, of boxes
+ * x1, y1, x2, y2 whose sides are lengthened by `side_offset`; it is 0 for boxes that are apart or
+ * inside out. Greedy keeps a box unless its overlap with a kept one is above `threshold`, which is
+ * multiplied by `eta` for each kept box while it is above 0.5. A matrix kind keeps a box, in the
+ * candidates' order, if its new score is above `threshold`. */
+typedef struct oar_suppress_attrs {
+    int32_t kind;
+    int32_t candidate_limit;
+    float score_threshold, threshold;
+    float side_offset, eta, sigma;
+} oar_suppress_attrs;
+
+/* ---- Recurrence ---- */
+
+/* With p a step's row of x, and q = weight h + bias, both cut into gates in the order of the
+ * letters, and F, G and S the gate, candidate and state functions:
+ *
+ *   plain      h = G(p + q)
+ *   gru   rzn  r = F(p + q), z = F(p + q), h = (1 - z) n + z h. With `resets_product`,
+ *              n = G(p + r q); without, n = G(p + weight (r h) + bias)
+ *   lstm  ifgo c = F(f) c + F(i) G(g), h = F(o) S(c), each gate being p + q. The peepholes, for
+ *              i, f and o, add their product with c: the old c for i and f, the new one for o */
+#define OAR_RECURRENT_KINDS(X) X(PLAIN, plain) X(GRU, gru) X(LSTM, lstm)
+
+#define OAR_X(id, name) OAR_RECURRENT_##id,
+enum { OAR_RECURRENT_KINDS(OAR_X) OAR_RECURRENT_COUNT };
+#undef OAR_X
+
+/* The operands of recurrent, for N sequences, H hidden units and 1, 3 or 4 gates. */
+enum {
+    OAR_RECURRENT_X,         /* [rows, gates * H]: the input, already projected */
+    OAR_RECURRENT_WEIGHT,    /* [gates * H, H] */
+    OAR_RECURRENT_STARTS,    /* [N] of int64 */
+    OAR_RECURRENT_LENGTHS,   /* [N] of int64 */
+    OAR_RECURRENT_BIAS,      /* [gates * H]; this and the rest may be NULL, for zeros */
+    OAR_RECURRENT_FIRST_H,   /* [N, H] */
+    OAR_RECURRENT_FIRST_C,   /* [N, H] */
+    OAR_RECURRENT_PEEPHOLES, /* [3 * H] */
+    OAR_RECURRENT_OPERANDS
+};
+
+/* recurrent(...) gives h for each row [rows, H] and the last h of each sequence [N, H]; an LSTM
+ * then gives the same two for c. Step t of sequence n is row starts[n] + t * row_step, so both
+ * packed sequences and a time-major batch fit. Rows of no sequence give zeros, and a row that does
+ * not exist fails the run with OAR_BAD_ARGUMENT. */
+typedef struct oar_recurrent_attrs {
+    int32_t kind;
+    int32_t row_step;
+    int32_t is_reversed; /* each sequence runs from its last step to its first */
+    int32_t resets_product;
+    float clip; /* if above 0, the arguments of F and G are kept from -clip to clip */
+    oar_unary_attrs gate, candidate, state;
+} oar_recurrent_attrs;
+
 /* ---- Moving data, of any type ---- */
 
 /* reshape(x): the same elements in the same row-major order.
@@ -245,6 +429,31 @@ typedef struct oar_slice_attrs {
     int64_t steps[OAR_MAX_RANK];
 } oar_slice_attrs;
 
+/* pad(x): x, starting at `begins` in an output that is otherwise `value`, cast to its type. */
+typedef struct oar_pad_attrs {
+    int32_t begins[OAR_MAX_RANK];
+    double value;
+} oar_pad_attrs;
+
+/* gather(x, indices): out[..., i, ...] = x[..., indices[..., i, ...], ...] along the axis.
+ *
+ * scatter(x, indices, updates): x, with out[..., indices[..., i, ...], ...] combined with
+ * updates[..., i, ...] for each i in turn.
+ *
+ * All have one rank, and on the other axes the size of x, except that the indices repeat where
+ * their size is 1. They are int32 or int64, and negative ones count from the end. One that is out
+ * of range fails the run with OAR_BAD_ARGUMENT. */
+#define OAR_SCATTER_KINDS(X) X(REPLACE, replace) X(ADD, add) X(MUL, mul) X(MAX, max) X(MIN, min)
+
+#define OAR_X(id, name) OAR_SCATTER_##id,
+enum { OAR_SCATTER_KINDS(OAR_X) OAR_SCATTER_COUNT };
+#undef OAR_X
+
+typedef struct oar_scatter_attrs {
+    int32_t kind;
+    int32_t axis;
+} oar_scatter_attrs;
+
 /* ---- The graph ---- */
 
 /* Entries that an op does not use, such as those past a tensor's rank, are zero. */
@@ -258,10 +467,20 @@ typedef union oar_attrs {
     oar_unary_attrs unary;
     oar_binary_attrs binary;
     oar_reduce_attrs reduce;
-    oar_axis_attrs softmax, concat;
+    oar_axis_attrs softmax, cumsum, concat, gather;
     oar_resize_attrs resize;
     oar_transpose_attrs transpose;
     oar_slice_attrs slice;
+    oar_compare_attrs compare;
+    oar_quantize_attrs quantize;
+    oar_normalize_attrs normalize;
+    oar_top_k_attrs top_k;
+    oar_pad_attrs pad;
+    oar_scatter_attrs scatter;
+    oar_grid_sample_attrs grid_sample;
+    oar_roi_align_attrs roi_align;
+    oar_suppress_attrs suppress;
+    oar_recurrent_attrs recurrent;
 } oar_attrs;
 
 typedef struct oar_node oar_node;

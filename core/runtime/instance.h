@@ -1,0 +1,36 @@
+/* One predictor's instance of a stage: its kernels, bound to that predictor's memory and queues. */
+#ifndef OAR_RUNTIME_INSTANCE_H
+#define OAR_RUNTIME_INSTANCE_H
+
+#include "runtime/family.h"
+#include "runtime/workspace.h"
+
+typedef struct oar_instance {
+    oar_arena arena; /* holds this struct too */
+    oar_stage *stage;
+    const oar_plan *plan;
+    void **bases; /* of the plan's areas */
+    struct oar_bound_step *steps;
+    size_t bound_count;  /* the steps before this one have their plugins' instances */
+    bool is_ready;       /* all have, in the workspace as it was */
+    uint64_t generation; /* of the workspace, then */
+} oar_instance;
+
+/* The instance of the stage that fits (see oar__acquire_stage). It is not bound yet. */
+oar_status oar__instance_create(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
+                                oar_queue **queues, oar_instance **instance);
+void oar__instance_destroy(oar_family *family, oar_instance *instance);
+
+/* Reserves the working memory, and binds the steps that are not bound. */
+oar_status oar__instance_bind(oar_instance *instance, oar_workspace *workspace);
+void oar__instance_unbind(oar_instance *instance);
+
+/* Runs the steps, and waits for them. Each output's `data` is room for it. */
+oar_status oar__instance_run(oar_instance *instance, oar_queue *queues, int32_t threads,
+                             const oar_tensor *inputs, const oar_tensor *outputs);
+
+/* Where an output lies after a run: in its room, or else in an input, a constant, another output
+ * or the working memory. */
+const void *oar__instance_output(const oar_instance *instance, size_t index);
+
+#endif

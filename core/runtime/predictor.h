@@ -1,0 +1,51 @@
+/* The inside of an oar_predictor: its inputs and outputs, around an executor. */
+#ifndef OAR_RUNTIME_PREDICTOR_H
+#define OAR_RUNTIME_PREDICTOR_H
+
+#include "base/memory.h"
+#include "runtime/executor.h"
+
+/* An input, an output, or one level of the sequences of one. */
+typedef struct oar_port {
+    oar_room own;
+    oar_room borrowed; /* the caller's, if `is_borrowed` */
+    bool is_borrowed;
+    bool is_set; /* of an input */
+} oar_port;
+
+/* The inputs or the outputs: first the tensors, then their first levels, and so on. */
+typedef struct oar_side {
+    const char *role;
+    size_t count; /* of the tensors */
+    size_t port_count;
+    oar_port *ports;
+    oar_tensor *tensors;
+} oar_side;
+
+struct oar_predictor {
+    oar_arena arena; /* holds this struct too */
+    oar_family *family;
+    oar_executor executor;
+    oar_side inputs, outputs;
+    bool has_outputs;
+    oar_arena report;
+};
+
+static inline const oar_tensor_info *oar__declared_input(const oar_predictor *predictor,
+                                                         size_t index)
+{
+    return &predictor->family->model->program.info.inputs[index];
+}
+
+const char *oar__port_name(const oar_predictor *predictor, const oar_side *side, size_t port);
+
+/* Fails unless the side has such a tensor. */
+oar_status oar__check_index(const oar_side *side, size_t index);
+
+/* Puts a copy of `tensor` in the input port's own memory. */
+oar_status oar__copy_in(oar_predictor *predictor, size_t port, const oar_tensor *tensor);
+
+/* Fails unless each input's sequences cover its rows. */
+oar_status oar__check_sequences(const oar_predictor *predictor);
+
+#endif
