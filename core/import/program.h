@@ -50,6 +50,7 @@ typedef struct oar_source_op {
     const oar_slot *inputs, *outputs; /* the main result, which names the op, comes first */
     const oar_attribute *attributes;
     size_t input_count, output_count, attribute_count;
+    int32_t opset; /* in a format that numbers its sets of ops */
 } oar_source_op;
 
 /* All zeros is an empty program. */
