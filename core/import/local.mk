@@ -2,11 +2,15 @@ noinst_LTLIBRARIES += core/import/libimport.la
 core_import_libimport_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS)
 core_import_libimport_la_SOURCES = \
 	core/import/compose.c core/import/compose.h \
+	core/import/einsum.c core/import/einsum.h \
 	core/import/format.h \
+	core/import/images.c core/import/images.h \
 	core/import/import.c core/import/import.h \
 	core/import/locate.c core/import/locate.h \
 	core/import/lowering.c core/import/lowering.h \
+	core/import/normalizing.c core/import/normalizing.h \
 	core/import/program.c core/import/program.h \
+	core/import/recurrence.c core/import/recurrence.h \
 	core/import/trace.c core/import/trace.h \
 	core/import/paddle/activations.c \
 	core/import/paddle/arithmetic.c \
