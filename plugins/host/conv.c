@@ -95,8 +95,8 @@ static void gather_panel(const void *context, int64_t batch, host_range terms, h
 
             for (int64_t row = first; part.columns.count && row < terms.count;
                  row += job->taps, source += job->window.in)
-                host_gather(&panel->at[row][part.columns.first], job->x + source,
-                            axes[HOST_WIDTH].stride, part.columns.count);
+                host_fill_panel(&panel->at[row][part.columns.first], job->x + source,
+                                axes[HOST_WIDTH].stride, part.columns.count);
         }
     }
 }

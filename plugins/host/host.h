@@ -1,14 +1,16 @@
 /* The reference plugin: every op, in plain C, on row-major tensors in host memory.
  *
  * It keeps no state and packs nothing. An op is a function of one host_call, and a row of the table
- * in plugin.c. Each output element is computed by one thread, in an order that only the shapes
- * decide, so the bits do not depend on the number of threads. */
+ * in plugin.c. It cannot fail: data that could be wrong is checked before it starts. Each output
+ * element is computed by one thread, in an order that only the shapes decide, so the bits do not
+ * depend on the number of threads. */
 #ifndef HOST_H
 #define HOST_H
 
 #include <oarlock/plugin.h>
 
 #include <stdbool.h>
+#include <string.h>
 
 /* Ops that need room for partial results take this many elements at a time, on the stack. */
 #define HOST_CHUNK 256
@@ -44,9 +46,37 @@ static inline void *host_element(const host_tensor *tensor, int64_t index)
     return (char *)tensor->data + index * (int64_t)oar_dtype_size(tensor->dtype);
 }
 
+/* Copies `count` elements between tensors of one type. */
+static inline void host_copy(const host_tensor *y, int64_t to, const host_tensor *x, int64_t from,
+                             int64_t count)
+{
+    memcpy(host_element(y, to), host_element(x, from), count * oar_dtype_size(y->dtype));
+}
+
+/* The same for one element. With a constant size, the memcpy is one load and one store. */
+static inline void host_copy_element(const host_tensor *y, int64_t to, const host_tensor *x,
+                                     int64_t from)
+{
+    const size_t size = oar_dtype_size(y->dtype);
+    char *target = (char *)y->data + to * (int64_t)size;
+    const char *source = (const char *)x->data + from * (int64_t)size;
+
+    if (size == 4)
+        memcpy(target, source, 4);
+    else if (size == 8)
+        memcpy(target, source, 8);
+    else if (size == 2)
+        memcpy(target, source, 2);
+    else
+        *target = *source;
+}
+
 /* Does items [0, count), on the run's threads if that pays. An item takes about `cost` steps. */
 void host_parallel(const host_call *call, int64_t count, int64_t cost, oar_loop_fn *body,
                    void *context);
+
+/* Within host_parallel: the thread's own scratch. `begin` is the first of its items. */
+void *host_scratch(const host_call *call, int64_t begin, int32_t thread);
 
 /* ---- The ops ---- */
 
@@ -64,14 +94,33 @@ void host_permute(const host_call *call, const oar_shape *shape, const int32_t *
 typedef oar_status host_offer_fn(const oar_request *request, oar_candidate *candidate);
 
 host_offer_fn host_offer_binary, host_offer_convert, host_offer_reduce, host_offer_resize;
+host_offer_fn host_offer_recurrent, host_offer_scatter, host_offer_suppress, host_offer_top_k;
 
 /* Proposes `candidate`, letting the output overwrite any input that is just as large. */
 host_offer_fn host_offer_in_place;
 
+/* Proposes `candidate`, with `bytes` of scratch for each thread that shares in so many `items`. */
+oar_status host_offer_scratch(const oar_request *request, oar_candidate *candidate, int64_t items,
+                              uint64_t bytes);
+
 /* Declines the request because `what` is not defined for the type of its first input. */
 oar_status host_decline_type(const oar_request *request, const char *what);
 
+/* Fails if the op's data would lead it outside a tensor. Most ops need none. */
+typedef oar_status host_check_fn(const host_call *call);
+
+host_check_fn host_check_gather, host_check_recurrent, host_check_roi_align, host_check_scatter;
+
+/* Fails, calling it `what`, at the first of the int32 or int64 `indices` that is out of range. */
+oar_status host_check_indices(const host_tensor *indices, int64_t least, int64_t most,
+                              const char *what);
+
 /* ---- Ranges ---- */
+
+/* For any type. Unlike fmin and fmax, these keep a NaN in `x`, and ignore one in a bound. */
+#define HOST_AT_LEAST(x, low) ((x) < (low) ? (low) : (x))
+#define HOST_AT_MOST(x, high) ((x) > (high) ? (high) : (x))
+#define HOST_CLIP(x, low, high) HOST_AT_MOST(HOST_AT_LEAST(x, low), high)
 
 typedef struct host_range {
     int64_t first, count;
@@ -101,8 +150,9 @@ static inline host_range host_piece(int64_t total, int64_t size, int64_t index)
 
 /* ---- Rows of elements, which the ops lend to one another ---- */
 
-/* y[i] = function(x[i]). `y` may be `x`. */
-void host_unary_row(const oar_unary_attrs *function, float *y, const float *x, int64_t count);
+/* y[i] = function(x[i]), in float32 or float64. `y` may be `x`. */
+void host_unary_row(const oar_unary_attrs *function, oar_dtype dtype, void *y, const void *x,
+                    int64_t count);
 
 /* y[i] = a[i * a_step] KIND b[i * b_step], where `y` may be `a` or `b`.
  * A step is 0 or 1, and both are 0 only for a single element. */

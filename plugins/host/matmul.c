@@ -22,7 +22,8 @@ static void panel_of_b(const void *context, int64_t batch, host_range terms, hos
                      terms.first * job->term_step + columns.first * job->column_step;
 
     for (int64_t term = 0; term < terms.count; term++)
-        host_gather(panel->at[term], b + term * job->term_step, job->column_step, columns.count);
+        host_fill_panel(panel->at[term], b + term * job->term_step, job->column_step,
+                        columns.count);
 }
 
 void host_matmul(const host_call *call)

@@ -154,6 +154,25 @@ void host_slice(const host_call *call)
     copy(call, &walk, &x, first, 0);
 }
 
+void host_pad(const host_call *call)
+{
+    const oar_pad_attrs *pad = &call->attrs->pad;
+    const host_tensor x = host_input(call, 0), y = host_output(call, 0);
+    host_walk walk = plain_walk(y.shape, &(oar_shape){0});
+    host_wide filler;
+    int64_t first = 0;
+
+    host_narrow(&filler, y.dtype, &(host_wide){.real = pad->value}, OAR_FLOAT64, 1);
+    copy(call, &walk, &(host_tensor){&filler, y.dtype, NULL}, 0, 0);
+
+    host_walk_follow(&walk, HOST_A, x.shape);
+    for (int32_t axis = 0; axis < walk.depth; axis++) {
+        walk.loops[axis].size = x.shape->dims[axis];
+        first += walk.loops[axis].steps[HOST_Y] * pad->begins[axis];
+    }
+    copy(call, &walk, &x, 0, first);
+}
+
 void host_concat(const host_call *call)
 {
     const int32_t axis = call->attrs->concat.axis;

@@ -7,12 +7,16 @@ const oar_core *host_core;
 
 #define TYPE(dtype) (UINT32_C(1) << (dtype))
 #define FLOAT32 TYPE(OAR_FLOAT32)
+#define REALS (FLOAT32 | TYPE(OAR_FLOAT64))
+#define BYTES (TYPE(OAR_INT8) | TYPE(OAR_UINT8))
+#define NUMBERS (ANY_TYPE & ~TYPE(OAR_BOOL))
 #define ANY_TYPE UINT32_MAX
 
 typedef struct host_op {
     host_op_fn *run;
     uint32_t types;       /* that the first input may have */
     host_offer_fn *offer; /* NULL: the plain candidate */
+    host_check_fn *check;
 } host_op;
 
 static oar_status offer_view(const oar_request *request, oar_candidate *candidate)
@@ -22,22 +26,36 @@ static oar_status offer_view(const oar_request *request, oar_candidate *candidat
 }
 
 static const host_op ops[OAR_OP_COUNT] = {
-    [OAR_OP_CONVERT] = {host_convert, ANY_TYPE, host_offer_convert},
-    [OAR_OP_CONV] = {host_conv, FLOAT32, NULL},
-    [OAR_OP_CONV_TRANSPOSE] = {host_conv_transpose, FLOAT32, NULL},
-    [OAR_OP_MATMUL] = {host_matmul, FLOAT32, NULL},
-    [OAR_OP_POOL] = {host_pool, FLOAT32, NULL},
-    [OAR_OP_UNARY] = {host_unary, FLOAT32, host_offer_in_place},
-    [OAR_OP_BINARY] = {host_binary, ANY_TYPE, host_offer_binary},
-    [OAR_OP_REDUCE] = {host_reduce, ANY_TYPE, host_offer_reduce},
-    [OAR_OP_SOFTMAX] = {host_softmax, FLOAT32, host_offer_in_place},
-    [OAR_OP_RESIZE] = {host_resize, ANY_TYPE, host_offer_resize},
-    [OAR_OP_CONCAT] = {host_concat, ANY_TYPE, NULL},
-    [OAR_OP_RESHAPE] = {NULL, ANY_TYPE, offer_view},
-    [OAR_OP_TRANSPOSE] = {host_transpose, ANY_TYPE, NULL},
-    [OAR_OP_SLICE] = {host_slice, ANY_TYPE, NULL},
-    [OAR_OP_EXPAND] = {host_expand, ANY_TYPE, NULL},
-    [OAR_OP_CAST] = {host_cast, ANY_TYPE, host_offer_in_place},
+    [OAR_OP_CONVERT] = {host_convert, ANY_TYPE, host_offer_convert, NULL},
+    [OAR_OP_CONV] = {host_conv, FLOAT32, NULL, NULL},
+    [OAR_OP_CONV_TRANSPOSE] = {host_conv_transpose, FLOAT32, NULL, NULL},
+    [OAR_OP_MATMUL] = {host_matmul, FLOAT32, NULL, NULL},
+    [OAR_OP_POOL] = {host_pool, FLOAT32, NULL, NULL},
+    [OAR_OP_UNARY] = {host_unary, REALS, host_offer_in_place, NULL},
+    [OAR_OP_BINARY] = {host_binary, ANY_TYPE, host_offer_binary, NULL},
+    [OAR_OP_REDUCE] = {host_reduce, ANY_TYPE, host_offer_reduce, NULL},
+    [OAR_OP_SOFTMAX] = {host_softmax, FLOAT32, host_offer_in_place, NULL},
+    [OAR_OP_RESIZE] = {host_resize, ANY_TYPE, host_offer_resize, NULL},
+    [OAR_OP_CONCAT] = {host_concat, ANY_TYPE, NULL, NULL},
+    [OAR_OP_RESHAPE] = {NULL, ANY_TYPE, offer_view, NULL},
+    [OAR_OP_TRANSPOSE] = {host_transpose, ANY_TYPE, NULL, NULL},
+    [OAR_OP_SLICE] = {host_slice, ANY_TYPE, NULL, NULL},
+    [OAR_OP_EXPAND] = {host_expand, ANY_TYPE, NULL, NULL},
+    [OAR_OP_CAST] = {host_cast, ANY_TYPE, host_offer_in_place, NULL},
+    [OAR_OP_COMPARE] = {host_compare, ANY_TYPE, NULL, NULL},
+    [OAR_OP_SELECT] = {host_select, ANY_TYPE, NULL, NULL},
+    [OAR_OP_QUANTIZE] = {host_quantize, FLOAT32, NULL, NULL},
+    [OAR_OP_DEQUANTIZE] = {host_dequantize, BYTES | TYPE(OAR_INT32), NULL, NULL},
+    [OAR_OP_NORMALIZE] = {host_normalize, FLOAT32, NULL, NULL},
+    [OAR_OP_CUMSUM] = {host_cumsum, NUMBERS, host_offer_in_place, NULL},
+    [OAR_OP_TOP_K] = {host_top_k, ANY_TYPE, host_offer_top_k, NULL},
+    [OAR_OP_PAD] = {host_pad, ANY_TYPE, NULL, NULL},
+    [OAR_OP_GATHER] = {host_gather, ANY_TYPE, NULL, host_check_gather},
+    [OAR_OP_SCATTER] = {host_scatter, ANY_TYPE, host_offer_scatter, host_check_scatter},
+    [OAR_OP_GRID_SAMPLE] = {host_grid_sample, FLOAT32, NULL, NULL},
+    [OAR_OP_ROI_ALIGN] = {host_roi_align, FLOAT32, NULL, host_check_roi_align},
+    [OAR_OP_SUPPRESS] = {host_suppress, FLOAT32, host_offer_suppress, NULL},
+    [OAR_OP_RECURRENT] = {host_recurrent, FLOAT32, host_offer_recurrent, host_check_recurrent},
 };
 
 #define HOST_X(id, name) #name,
@@ -62,6 +80,18 @@ oar_status host_offer_in_place(const oar_request *request, oar_candidate *candid
             oar_dtype_size(input->dtype) == oar_dtype_size(output->dtype))
             candidate->in_place |= UINT32_C(1) << i;
     }
+    return host_core->propose(request, candidate);
+}
+
+/* The scratch is a row of equal shares, and the candidate's variant is their number. */
+oar_status host_offer_scratch(const oar_request *request, oar_candidate *candidate, int64_t items,
+                              uint64_t bytes)
+{
+    const int64_t cache_line = 64;
+
+    candidate->variant = (int32_t)host_max(host_min(request->threads, items), 1);
+    candidate->scratch_bytes =
+        candidate->variant * host_piece_count((int64_t)bytes, cache_line) * cache_line;
     return host_core->propose(request, candidate);
 }
 
@@ -108,13 +138,26 @@ void host_parallel(const host_call *call, int64_t count, int64_t cost, oar_loop_
     host_core->parallel_for(is_large ? call->binding->threads : 1, count, body, context);
 }
 
+/* With fewer items than threads, the items number the shares. */
+void *host_scratch(const host_call *call, int64_t begin, int32_t thread)
+{
+    const oar_candidate *candidate = call->binding->candidate;
+    const uint64_t share = candidate->scratch_bytes / candidate->variant;
+
+    return (char *)call->binding->scratch.base + host_min(begin, thread) * share;
+}
+
 static oar_status run(void *instance, const oar_binding *binding)
 {
     (void)instance;
     const oar_node *node = binding->candidate->nodes[0];
+    const host_op *op = &ops[node->op];
+    const host_call call = {&node->attrs, binding};
+    const oar_status status = op->check ? op->check(&call) : OAR_OK;
 
-    ops[node->op].run(&(host_call){&node->attrs, binding});
-    return OAR_OK;
+    if (!status)
+        op->run(&call);
+    return status;
 }
 
 /* ---- The plugin ---- */

@@ -25,7 +25,7 @@ void host_finish(const host_call *call, double *sums, host_range elements, int64
             sums[i] += residual[elements.first + i];
     for (int64_t i = 0; i < elements.count; i++)
         y[i] = (float)sums[i];
-    host_unary_row(&epilogue->activation, y, y, elements.count);
+    host_unary_row(&epilogue->activation, OAR_FLOAT32, y, y, elements.count);
 }
 
 typedef struct product_tile {

@@ -14,7 +14,8 @@ typedef struct host_panel {
 } host_panel;
 
 /* For filling a panel: to[i] = from[i * step]. */
-static inline void host_gather(float *restrict to, const float *from, int64_t step, int64_t count)
+static inline void host_fill_panel(float *restrict to, const float *from, int64_t step,
+                                   int64_t count)
 {
     if (step == 1)
         memcpy(to, from, count * sizeof *to);

@@ -19,6 +19,17 @@ void host_walk_follow(host_walk *walk, int walker, const oar_shape *shape)
     }
 }
 
+host_walk host_walk_broadcast(const host_call *call)
+{
+    const oar_shape *y = host_output(call, 0).shape;
+    host_walk walk = host_walk_over(y);
+
+    host_walk_follow(&walk, HOST_Y, y);
+    for (uint32_t i = 0; i < call->binding->candidate->input_count; i++)
+        host_walk_follow(&walk, HOST_A + (int)i, host_input(call, i).shape);
+    return walk;
+}
+
 static bool run_as_one(const host_loop *outer, const host_loop *inner)
 {
     for (int walker = 0; walker < HOST_WALKERS; walker++)
@@ -124,5 +135,42 @@ void host_walk_rows(const host_call *call, host_walk walk, host_row_fn *body, co
 
     host_walk_merge(&walk);
     const host_loop row = host_walk_pop(&walk);
-    host_parallel(call, count, 1, walk_elements, &(row_job){walk, row, body, context});
+    row_job job = {walk, row, body, context};
+    if (call)
+        host_parallel(call, count, 1, walk_elements, &job);
+    else
+        walk_elements(&job, 0, count, 0);
+}
+
+typedef struct wide_job {
+    const host_call *call;
+    host_chunk_fn *body;
+} wide_job;
+
+static void wide_row(const void *context, const int64_t *offsets, const host_loop *row)
+{
+    const wide_job *job = context;
+    const host_tensor y = host_output(job->call, 0);
+    host_chunks chunks;
+
+    for (int64_t done = 0; done < row->size; done += HOST_CHUNK) {
+        const int64_t count = host_min(HOST_CHUNK, row->size - done);
+
+        for (uint32_t i = 0; i < job->call->binding->candidate->input_count; i++) {
+            const host_tensor x = host_input(job->call, i);
+            const int64_t step = row->steps[HOST_A + i];
+            if (step || !done) /* an element that repeats is still there */
+                host_widen(chunks.of[HOST_A + i],
+                           host_element(&x, offsets[HOST_A + i] + done * step), x.dtype, step,
+                           count);
+        }
+        job->body(job->call, &chunks, count);
+        host_narrow(host_element(&y, offsets[HOST_Y] + done), y.dtype, chunks.of[HOST_Y],
+                    host_wide_dtype(y.dtype), count);
+    }
+}
+
+void host_walk_wide(const host_call *call, host_chunk_fn *body)
+{
+    host_walk_rows(call, host_walk_broadcast(call), wide_row, &(wide_job){call, body});
 }

@@ -6,8 +6,8 @@
 
 #include "host.h"
 
-/* The tensors of a walk: the result, and one or two operands. */
-enum { HOST_Y, HOST_A, HOST_B, HOST_WALKERS };
+/* The tensors of a walk: the result, and up to three operands. */
+enum { HOST_Y, HOST_A, HOST_B, HOST_C, HOST_WALKERS };
 
 /* One loop of the nest. Steps are in elements; 0 repeats an element. */
 typedef struct host_loop {
@@ -36,6 +36,9 @@ host_walk host_walk_over(const oar_shape *shape);
 /* Gives `walker` the steps of a row-major tensor that repeats along its axes of size 1. */
 void host_walk_follow(host_walk *walk, int walker, const oar_shape *shape);
 
+/* A walk over the call's output, which its inputs follow. */
+host_walk host_walk_broadcast(const host_call *call);
+
 /* Drops loops of size 1 and joins neighbours that run as one. At least one loop is left. */
 void host_walk_merge(host_walk *walk);
 
@@ -49,7 +52,19 @@ void host_walk_advance(const host_walk *walk, host_cursor *cursor);
 /* Does a stretch of the innermost loop, from each tensor's `offsets` on. */
 typedef void host_row_fn(const void *context, const int64_t *offsets, const host_loop *row);
 
-/* Merges the walk and does all of it, row by row, on the run's threads. */
+/* Merges the walk and does all of it, row by row, on the run's threads. If `call` is NULL, one
+ * thread does the rows in order. */
 void host_walk_rows(const host_call *call, host_walk walk, host_row_fn *body, const void *context);
+
+/* Some elements of each tensor of a walk, in their wide types. */
+typedef struct host_chunks {
+    host_wide of[HOST_WALKERS][HOST_CHUNK];
+} host_chunks;
+
+/* Computes the first `count` of the result's chunk from those of the operands. */
+typedef void host_chunk_fn(const host_call *call, host_chunks *chunks, int64_t count);
+
+/* Runs an element-wise op whose inputs broadcast, on whatever types they have. */
+void host_walk_wide(const host_call *call, host_chunk_fn *body);
 
 #endif
