@@ -225,15 +225,23 @@ bool oar__flag(oar_lowering *op, const char *name, bool fallback)
     return oar__integer(op, name, fallback) != 0;
 }
 
-const char *oar__text(oar_lowering *op, const char *name, const char *fallback)
+oar_text_list oar__text_list(oar_lowering *op, const char *name)
 {
     const oar_attribute *attribute = find_attribute(op, name);
     if (!attribute)
-        return fallback;
+        return (oar_text_list){0};
     if (!attribute->texts)
         oar__refuse(op->graph, OAR_BAD_MODEL, "'%s' holds numbers where text belongs", name);
-    oar__require_count(op, name, attribute->count, 1);
-    return attribute->texts[0];
+    return (oar_text_list){attribute->texts, attribute->count};
+}
+
+const char *oar__text(oar_lowering *op, const char *name, const char *fallback)
+{
+    const oar_text_list list = oar__text_list(op, name);
+    if (!list.count)
+        return fallback;
+    oar__require_count(op, name, list.count, 1);
+    return list.items[0];
 }
 
 int32_t oar__choose(oar_lowering *op, const char *name, const oar_choice *choices)

@@ -78,6 +78,11 @@ typedef struct oar_number_list {
     size_t count;
 } oar_number_list;
 
+typedef struct oar_text_list {
+    const char *const *items;
+    size_t count;
+} oar_text_list;
+
 /* One of the words that an attribute may hold. A list of them ends with a NULL word. */
 typedef struct oar_choice {
     const char *word;
@@ -91,6 +96,7 @@ const char *oar__either(oar_lowering *op, const char *preferred, const char *oth
 
 oar_integer_list oar__integer_list(oar_lowering *op, const char *name);
 oar_number_list oar__number_list(oar_lowering *op, const char *name);
+oar_text_list oar__text_list(oar_lowering *op, const char *name);
 int64_t oar__integer(oar_lowering *op, const char *name, int64_t fallback);
 double oar__number(oar_lowering *op, const char *name, double fallback);
 bool oar__flag(oar_lowering *op, const char *name, bool fallback);

@@ -1,6 +1,225 @@
-/* ONNX's attention ops. */
+/* ONNX's attention and its rotary positions. Both work on [batch, heads, sequence, size]. */
 #include "import/onnx/rules.h"
 
+#include "base/memory.h"
+#include "base/shape.h"
+#include "graph/build.h"
+#include "graph/constants.h"
+#include "graph/shape_rules.h"
+#include "import/compose.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { BATCH, HEADS, SEQUENCE, SIZE };
+
+/* An operand of rank 3 is [batch, sequence, heads * size], with its heads in an attribute. */
+static const oar_value *read_heads(oar_lowering *op, const char *name, const char *head_count)
+{
+    const oar_value *x = oar__onnx_operand(op, name);
+    const int64_t *dims = x->shape.dims;
+
+    if (x->shape.rank == 4)
+        return x;
+
+    const int64_t heads = oar__onnx_required_integer(op, head_count);
+    if (x->shape.rank != 3 || heads < 1 || dims[2] % heads)
+        oar__refuse(op->graph, OAR_BAD_SHAPE, "'%s' is %s, which does not make %" PRId64 " heads",
+                    name, OAR_SHAPE_TEXT(&x->shape), heads);
+    x = oar__reshape_to(op->graph, x, (int64_t[]){dims[0], dims[1], heads, dims[2] / heads}, 4);
+    return oar__move_axis(op->graph, x, 2, HEADS);
+}
+
+/* Gives the result the rank of the operand `like`. */
+static void set_heads(oar_lowering *op, const oar_value *y, const char *like)
+{
+    const int64_t *dims = y->shape.dims;
+
+    if (oar__operand(op, like)->shape.rank == 3)
+        y = oar__reshape_to(op->graph, oar__move_axis(op->graph, y, HEADS, 2),
+                            (int64_t[]){dims[BATCH], dims[SEQUENCE], dims[HEADS] * dims[SIZE]}, 3);
+    oar__onnx_out(op, y);
+}
+
+/* ---- Attention ---- */
+
+/* The keys or the values, after those of the past. */
+static const oar_value *read_memory(oar_lowering *op, const char *name, const char *past_name,
+                                    size_t result)
+{
+    const oar_value *all = read_heads(op, name, "kv_num_heads");
+    const oar_value *past = oar__onnx_optional(op, past_name);
+
+    if (past)
+        all = oar__concat(op->graph, (const oar_value *[]){past, all}, 2, SEQUENCE);
+    if (oar__onnx_wants_result(op, result))
+        oar__onnx_exact_result(op, result,
+                               oar__cast(op->graph, all, oar__operand(op, name)->dtype));
+    return all;
+}
+
+/* The heads of `a` that share a head of `b` are stacked as rows, so that `b` is not repeated. */
+static const oar_value *multiply_heads(oar_graph *graph, const oar_value *a, const oar_value *b,
+                                       bool transpose_b)
+{
+    const int64_t groups = b->shape.dims[HEADS];
+    oar_shape shape = a->shape;
+
+    if (!groups || shape.dims[HEADS] % groups || shape.dims[BATCH] != b->shape.dims[BATCH])
+        oar__refuse(graph, OAR_BAD_SHAPE, "the heads of %s cannot share those of %s",
+                    OAR_SHAPE_TEXT(&a->shape), OAR_SHAPE_TEXT(&b->shape));
+    shape.dims[SEQUENCE] *= shape.dims[HEADS] / groups;
+    shape.dims[HEADS] = groups;
+
+    const oar_value *product =
+        oar__matmul(graph, oar__reshape(graph, a, &shape), b, false, transpose_b);
+    shape = a->shape;
+    shape.dims[SIZE] = product->shape.dims[SIZE];
+    return oar__reshape(graph, product, &shape);
+}
+
+static const oar_value *cap_softly(oar_lowering *op, const oar_value *scores)
+{
+    const double cap = oar__number(op, "softcap", 0);
+
+    if (!(cap > 0))
+        return scores;
+    scores = oar__unary(op->graph, OAR_UNARY_TANH, oar__affine(op->graph, scores, 1 / cap, 0));
+    return oar__affine(op->graph, scores, cap, 0);
+}
+
+/* A mask is added to the scores, or says as bools which keys are seen. Those past its end are not.
+ */
+static const oar_value *apply_mask(oar_graph *graph, const oar_value *scores, const oar_value *mask)
+{
+    const int64_t begins[4] = {0};
+    int64_t ends[4] = {0};
+
+    mask = oar__raise_rank(graph, mask, 4);
+    if (mask->dtype == OAR_BOOL) {
+        const oar_value *seen = oar__scalar(graph, scores->dtype, 0);
+        mask = oar__select(graph, mask, seen, oar__scalar(graph, scores->dtype, -INFINITY));
+    }
+    ends[3] = OAR_MAX(scores->shape.dims[3] - mask->shape.dims[3], 0);
+    mask = oar__pad(graph, oar__cast(graph, mask, scores->dtype), begins, ends, -INFINITY);
+    oar__require_fit(graph, &mask->shape, &scores->shape);
+    return oar__binary(graph, OAR_BINARY_ADD, scores, mask);
+}
+
+/* Hides the keys from `ends` on, which holds a position for each one along `axis`. */
+static const oar_value *hide_keys(oar_graph *graph, const oar_value *scores, const oar_value *ends,
+                                  int32_t axis)
+{
+    const oar_value *keys = oar__iota(graph, scores->shape.dims[3]);
+
+    return apply_mask(
+        graph, scores,
+        oar__compare(graph, OAR_COMPARE_LESS, keys, oar__align(graph, ends, axis, 4)));
+}
+
+static const oar_value *apply_masks(oar_lowering *op, const oar_value *scores)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *mask = oar__onnx_optional(op, "attn_mask");
+    const oar_value *lengths = oar__optional_operand(op, "nonpad_kv_seqlen");
+    const oar_value *past = oar__optional_operand(op, "past_key");
+
+    if (mask)
+        scores = apply_mask(graph, scores, mask);
+    if (oar__flag(op, "is_causal", false)) {
+        const int64_t earlier = past ? past->shape.dims[SEQUENCE] : 0;
+        const oar_value *queries = oar__iota(graph, scores->shape.dims[SEQUENCE]);
+        scores =
+            hide_keys(graph, scores, oar__affine(graph, queries, 1, (double)earlier + 1), SEQUENCE);
+    }
+    return lengths ? hide_keys(graph, scores, lengths, BATCH) : scores;
+}
+
+static void lower_attention(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *queries = read_heads(op, "Q", "q_num_heads");
+    const oar_value *keys = read_memory(op, "K", "past_key", 1);
+    const oar_value *values = read_memory(op, "V", "past_value", 2);
+    const double scale = oar__number(op, "scale", 1 / sqrt((double)queries->shape.dims[SIZE]));
+    const int64_t shown = oar__in_range(op, "qk_matmul_output_mode",
+                                        oar__integer(op, "qk_matmul_output_mode", 0), 0, 3);
+    const oar_value *scores[4];
+
+    scores[0] = oar__affine(graph, multiply_heads(graph, queries, keys, true), scale, 0);
+    scores[1] = cap_softly(op, scores[0]);
+    scores[2] = apply_masks(op, scores[1]);
+    scores[3] = oar__softmax(graph, scores[2], -1);
+    set_heads(op, multiply_heads(graph, scores[3], oar__cast(graph, values, queries->dtype), false),
+              "Q");
+    oar__onnx_result(op, 3, scores[shown]);
+}
+
+/* ---- Rotary positions ---- */
+
+/* The cosines or sines of each position, for all heads. */
+static const oar_value *read_angles(oar_lowering *op, const char *name, int64_t pairs)
+{
+    const oar_value *table = oar__onnx_operand(op, name);
+    const oar_value *positions = oar__optional_operand(op, "position_ids");
+
+    if (positions)
+        table = oar__take(op->graph, table, positions, 0);
+    oar__require_operand(op->graph, name, table, table->dtype, (oar_shape){3, {-1, -1, pairs}});
+    return oar__insert_axis(op->graph, table, HEADS);
+}
+
+static const oar_value *mix(oar_graph *graph, int32_t kind, const oar_value *const parts[2],
+                            const oar_value *first_factor, const oar_value *second_factor)
+{
+    const oar_value *first = oar__binary(graph, OAR_BINARY_MUL, parts[0], first_factor);
+    return oar__binary(graph, kind, first,
+                       oar__binary(graph, OAR_BINARY_MUL, parts[1], second_factor));
+}
+
+/* The two numbers of a pair are neighbours if they are interleaved, and else in the two halves. */
+static const oar_value *rotate(oar_lowering *op, const oar_value *x)
+{
+    oar_graph *graph = op->graph;
+    const int64_t pairs = x->shape.dims[SIZE] / 2;
+    const oar_value *cosines = read_angles(op, "cos_cache", pairs);
+    const oar_value *sines = read_angles(op, "sin_cache", pairs);
+    const int32_t axis = SIZE + oar__flag(op, "interleaved", false);
+    oar_shape split = x->shape;
+    const oar_value *parts[2], *rotated[2];
+
+    split.rank++;
+    split.dims[SIZE] = split.dims[SIZE + 1] = pairs;
+    split.dims[axis] = 2;
+
+    const oar_value *both = oar__reshape(graph, x, &split);
+    for (int64_t i = 0; i < 2; i++)
+        parts[i] = oar__drop_axes(graph, oar__narrow(graph, both, axis, i, 1), 1U << axis);
+    rotated[0] = oar__insert_axis(graph, mix(graph, OAR_BINARY_SUB, parts, cosines, sines), axis);
+    rotated[1] = oar__insert_axis(graph, mix(graph, OAR_BINARY_ADD, parts, sines, cosines), axis);
+    return oar__reshape(graph, oar__concat(graph, rotated, 2, axis), &x->shape);
+}
+
+static void lower_rotary_embedding(oar_lowering *op)
+{
+    const oar_value *x = read_heads(op, "X", "num_heads");
+    const int64_t size = x->shape.dims[SIZE];
+    const int64_t stated = oar__in_range(op, "rotary_embedding_dim",
+                                         oar__integer(op, "rotary_embedding_dim", 0), 0, size);
+    const int64_t turned = stated ? stated : size;
+    const oar_value *parts[2];
+
+    parts[0] = rotate(op, oar__narrow(op->graph, x, SIZE, 0, turned));
+    parts[1] = oar__narrow(op->graph, x, SIZE, turned, size - turned);
+    set_heads(op, oar__concat(op->graph, parts, turned < size ? 2 : 1, SIZE), "X");
+}
+
 const oar_onnx_rule oar__onnx_attention[] = {
+    {{"Attention", lower_attention, 0},
+     "Q K V attn_mask past_key past_value nonpad_kv_seqlen",
+     "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision"},
+    {{"RotaryEmbedding", lower_rotary_embedding, 0},
+     "X cos_cache sin_cache position_ids",
+     "interleaved num_heads rotary_embedding_dim"},
     {.rule = {0}},
 };

@@ -1,6 +1,7 @@
 core_import_libimport_la_SOURCES += \
 	core/import/onnx/attention.c \
 	core/import/onnx/detection.c \
+	core/import/onnx/layers.h \
 	core/import/onnx/losses.c \
 	core/import/onnx/normalization.c \
 	core/import/onnx/products.c \
