@@ -10,4 +10,6 @@ tests_api_suite_SOURCES = \
 	tests/api/passes.c \
 	tests/api/placement.c \
 	tests/api/runtime.c \
-	tests/api/shapes.c
+	tests/api/sequences.c \
+	tests/api/shapes.c \
+	tests/api/stages.c
