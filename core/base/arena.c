@@ -107,6 +107,17 @@ bool oar__arena_make_room(oar_arena *arena, void *items_address, size_t count, s
     return true;
 }
 
+void oar__arena_take_over(oar_arena *arena, oar_arena *other)
+{
+    arena_block **end = &other->blocks;
+
+    while (*end)
+        end = &(*end)->next;
+    *end = arena->blocks;
+    arena->blocks = other->blocks;
+    *other = (oar_arena){0};
+}
+
 void oar__arena_clear(oar_arena *arena)
 {
     arena_block *block = arena->blocks;

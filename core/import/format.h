@@ -12,9 +12,12 @@ typedef struct oar_model_source {
     oar_bytes weights; /* of a model in memory; `data` is NULL if there are none */
     bool weights_optional;
     oar_arena *scratch; /* lasts until the reader returns */
+    /* The arena of `contents`, or NULL if they are the application's. With one, the reader may
+     * change the contents, and take the arena over. */
+    oar_arena *holder;
 } oar_model_source;
 
-/* Fills an empty program, and keeps no pointer into `source`. */
+/* Fills an empty program, and keeps no pointer into `source` but by way of `holder`. */
 typedef oar_status oar_read_fn(const oar_model_source *source, oar_program *program);
 
 #endif

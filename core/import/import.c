@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "import/format.h"
 #include "import/locate.h"
+#include "import/onnx/model_proto.h"
 #include "import/paddle/program_desc.h"
 
 #include <string.h>
@@ -20,6 +21,7 @@ static const struct format {
     oar_read_fn *read;   /* NULL for a file that is only recognised */
     const char *refusal; /* then, what it is and what to give instead */
 } formats[] = {
+    {MAGIC("\x08"), .read = oar__read_onnx},
     {MAGIC("\x0a"), .read = oar__read_program_desc},
     {MAGIC("{"), .mark = "\"base_code\"",
      .refusal = "a Paddle 3 program (PIR JSON), which is not supported; export the model as "
@@ -57,7 +59,8 @@ static oar_status read_source(const oar_model_source *source, oar_program *progr
             return format->read(source, program);
         return oar__fail(OAR_UNSUPPORTED, "%s is %s", source->label, format->refusal);
     }
-    return oar__fail(OAR_BAD_MODEL, "%s is not a model in a supported format (Paddle ProgramDesc)",
+    return oar__fail(OAR_BAD_MODEL,
+                     "%s is not a model in a supported format (Paddle ProgramDesc, ONNX)",
                      source->label);
 }
 
@@ -75,7 +78,7 @@ static oar_status load_program_file(oar_model_source *source, const char *path)
     fclose(file);
     OAR_TRY(check_size(source->label, source->contents.size));
 
-    OAR_TRY(oar__read_file(source->scratch, source->path, &data, &source->contents.size));
+    OAR_TRY(oar__read_file(source->holder, source->path, &data, &source->contents.size));
     source->contents.data = data;
     return OAR_OK;
 }
@@ -83,8 +86,9 @@ static oar_status load_program_file(oar_model_source *source, const char *path)
 oar_status oar__import_path(const char *path, const oar_model_options *options,
                             oar_program *program)
 {
-    oar_arena scratch = {0};
+    oar_arena scratch = {0}, holder = {0};
     oar_model_source source = {
+        .holder = &holder,
         .weights_optional = options && options->weights_optional,
         .scratch = &scratch,
     };
@@ -92,6 +96,7 @@ oar_status oar__import_path(const char *path, const oar_model_options *options,
     oar_status status = load_program_file(&source, path);
     if (status == OAR_OK)
         status = read_source(&source, program);
+    oar__arena_clear(&holder);
     oar__arena_clear(&scratch);
     return status;
 }

@@ -17,10 +17,7 @@ static const struct {
     const char *pattern;
     int32_t rank;
 } program_names[] = {
-    {"*.pdmodel", 0},
-    {"__model__", 0},
-    {"model", 0},
-    {"*.json", 1},
+    {"*.pdmodel", 0}, {"__model__", 0}, {"model", 0}, {"*.onnx", 1}, {"*.json", 2},
 };
 
 static bool has_type(const char *path, mode_t type)
@@ -76,9 +73,9 @@ static oar_status locate_in_folder(oar_arena *arena, const char *folder, const c
         *file = path;
     }
     if (!found)
-        return oar__fail(OAR_BAD_FILE,
-                         "'%s' holds no model: no file is named *.pdmodel, __model__ or model",
-                         folder);
+        return oar__fail(
+            OAR_BAD_FILE,
+            "'%s' holds no model: no file is named *.pdmodel, *.onnx, __model__ or model", folder);
     return found == 1 ? OAR_OK : refuse_several(folder, names, found);
 }
 

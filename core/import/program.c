@@ -18,24 +18,29 @@ static oar_key name_key(const char *name)
     return oar__hash(name, strlen(name));
 }
 
+oar_variable *oar__add_variable(oar_program *program, const char *label)
+{
+    const char *copy = oar__arena_copy(&program->arena, label, strlen(label) + 1);
+    oar_variable *variable = OAR_NEW(&program->arena, oar_variable, 1);
+
+    if (!copy || !variable)
+        return NULL;
+    variable->declared = (oar_tensor_info){.name = copy, .shape.rank = -1};
+    variable->index = program->variables.count;
+    return OAR_APPEND(&program->arena, program->variables, variable) ? variable : NULL;
+}
+
 oar_variable *oar__declare(oar_program *program, const char *name)
 {
-    oar_arena *arena = &program->arena;
     const oar_key key = name_key(name);
     oar_variable *variable = oar__map_find(&program->variables_by_name, key);
     if (variable)
         return variable;
 
-    const char *copy = oar__arena_copy(arena, name, strlen(name) + 1);
-    variable = OAR_NEW(arena, oar_variable, 1);
-    if (!copy || !variable)
+    variable = oar__add_variable(program, name);
+    if (!variable || !oar__map_put(&program->arena, &program->variables_by_name, key, variable))
         return NULL;
-    variable->declared = (oar_tensor_info){.name = copy, .shape.rank = -1};
-    variable->index = program->variables.count;
-
-    const bool added = OAR_APPEND(arena, program->variables, variable) &&
-                       oar__map_put(arena, &program->variables_by_name, key, variable);
-    return added ? variable : NULL;
+    return variable;
 }
 
 const oar_variable *oar__find_variable(const oar_program *program, const char *name)

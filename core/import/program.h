@@ -69,6 +69,10 @@ void oar__program_clear(oar_program *program);
 /* The variable of this name, added with an unknown type and shape if it is new. NULL if memory
  * ran out. */
 oar_variable *oar__declare(oar_program *program, const char *name);
+
+/* A new variable that no name leads to, such as a local one of a function. */
+oar_variable *oar__add_variable(oar_program *program, const char *label);
+
 const oar_variable *oar__find_variable(const oar_program *program, const char *name);
 
 /* A reader's last step: fills `info`. */

@@ -14,6 +14,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 OARLOCK = Path(os.environ.get("OARLOCK", ROOT / "build" / "oarlock")).absolute()
 BUILD = OARLOCK.parent
+ENVIRONMENT = {"OARLOCK_CACHE_DIR": str(BUILD / "tests" / "cache"), **os.environ}
 FULL = os.environ.get("OARLOCK_TEST_FULL") == "1"
 PLACES = ("host", "cpu_onednn", "opencl:fp32:image", "opencl:fp16:image")
 
@@ -22,9 +23,8 @@ Step = dict[str, Any]
 
 
 def oarlock(*arguments: object, status: int = 0) -> subprocess.CompletedProcess[str]:
-    environment = {"OARLOCK_CACHE_DIR": str(BUILD / "tests" / "cache"), **os.environ}
     words = [str(word) for word in (OARLOCK, *arguments)]
-    done = subprocess.run(words, capture_output=True, text=True, env=environment)
+    done = subprocess.run(words, capture_output=True, text=True, env=ENVIRONMENT)
     assert done.returncode == status, done.stderr
     return done
 

@@ -10,3 +10,19 @@ core_import_libimport_la_SOURCES += \
 	core/import/onnx/resizing.c \
 	core/import/onnx/rules.c core/import/onnx/rules.h \
 	core/import/onnx/windows.c
+
+# The reader
+core_import_libimport_la_SOURCES += \
+	core/import/onnx/external_data.c \
+	core/import/onnx/functions.c \
+	core/import/onnx/model_proto.c core/import/onnx/model_proto.h \
+	core/import/onnx/nodes.c \
+	core/import/onnx/order.c \
+	core/import/onnx/reader.h \
+	core/import/onnx/tensors.c
+
+ONNX_SCHEMA = core/import/onnx/schema.pb-c.c core/import/onnx/schema.pb-c.h
+nodist_core_import_libimport_la_SOURCES += $(ONNX_SCHEMA)
+BUILT_SOURCES += $(ONNX_SCHEMA)
+CLEANFILES += $(ONNX_SCHEMA)
+EXTRA_DIST += core/import/onnx/schema.proto

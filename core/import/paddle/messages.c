@@ -2,38 +2,6 @@
 
 #include "base/memory.h"
 
-typedef struct unpacking {
-    oar_arena *arena;
-    bool out_of_memory;
-} unpacking;
-
-static void *allocate(void *context, size_t bytes)
-{
-    unpacking *state = context;
-    void *memory = oar__arena_dirty(state->arena, bytes);
-
-    state->out_of_memory |= !memory;
-    return memory;
-}
-
-static void leave_to_arena(void *context, void *memory)
-{
-    (void)context;
-    (void)memory;
-}
-
-oar_status oar__paddle_unpack(oar_arena *arena, const ProtobufCMessageDescriptor *type,
-                              oar_bytes bytes, ProtobufCMessage **message)
-{
-    unpacking state = {.arena = arena};
-    ProtobufCAllocator allocator = {allocate, leave_to_arena, &state};
-
-    *message = protobuf_c_message_unpack(type, &allocator, bytes.size, bytes.data);
-    if (*message)
-        return OAR_OK;
-    return state.out_of_memory ? OAR_NO_MEMORY : OAR_BAD_MODEL;
-}
-
 oar_dtype oar__paddle_dtype(int64_t element_type)
 {
     static const oar_dtype dtypes[] = {

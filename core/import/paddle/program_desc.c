@@ -235,7 +235,7 @@ static oar_status read_program(reader *from, oar_bytes contents)
 {
     ProtobufCMessage *message;
     const oar_status status =
-        oar__paddle_unpack(from->scratch, &oar__paddle__program__descriptor, contents, &message);
+        oar__unpack(from->scratch, &oar__paddle__program__descriptor, contents, &message);
     if (status == OAR_NO_MEMORY)
         return status;
 

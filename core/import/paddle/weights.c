@@ -84,8 +84,8 @@ static oar_status take_description(stream *from, oar_arena *scratch, oar_tensor_
         return refuse_record();
     OAR_TRY(take(from, bytes, size));
 
-    const oar_status status = oar__paddle_unpack(scratch, &oar__paddle__tensor__descriptor,
-                                                 (oar_bytes){bytes, size}, &message);
+    const oar_status status =
+        oar__unpack(scratch, &oar__paddle__tensor__descriptor, (oar_bytes){bytes, size}, &message);
     if (status != OAR_OK)
         return status == OAR_BAD_MODEL ? refuse_record() : status;
     oar__paddle_describe((const Oar__Paddle__Tensor *)message, stored);
