@@ -4,6 +4,8 @@
 
 #include <oarlock/ops.h>
 
+#include <stdbool.h>
+
 /* Compiles a function once more for AVX2, to be chosen when the plugin loads. */
 #if defined(__x86_64__) && defined(__GLIBC__)
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
@@ -53,5 +55,8 @@ float fold_row(int32_t kind, const float *from, int64_t count);
 
 /* to = function(from), where the two are the same or do not overlap. */
 void apply_function(const oar_unary_attrs *function, float *to, const float *from, int64_t count);
+
+/* Whether apply_function knows this OAR_UNARY_ kind. */
+bool has_function(int32_t kind);
 
 #endif

@@ -113,10 +113,13 @@ INLINED float elu(float x, float alpha)
     X(FLOOR, floorf(x))                                                                            \
     X(CEIL, ceilf(x))
 
-#define X(id, formula) HAS_##id,
-enum { FUNCTIONS(X) FUNCTION_COUNT };
+bool has_function(int32_t kind)
+{
+#define X(id, formula) [OAR_UNARY_##id] = true,
+    static const bool has_formula[OAR_UNARY_COUNT] = {FUNCTIONS(X)};
 #undef X
-_Static_assert((int)FUNCTION_COUNT == (int)OAR_UNARY_COUNT, "each unary kind needs a formula");
+    return kind < OAR_UNARY_COUNT && has_formula[kind];
+}
 
 VECTORISED static void function_loops(const oar_unary_attrs *function, float *to, const float *from,
                                       int64_t count)

@@ -1,4 +1,5 @@
 /* The plugin's table: which ops it takes, and the life of a kernel. */
+#include "blocks.h"
 #include "kernel.h"
 
 const oar_core *core;
@@ -62,6 +63,22 @@ static oar_status check_operands(const oar_node *node)
     return OAR_OK;
 }
 
+static bool has_kind(const oar_node *node)
+{
+    switch (node->op) {
+    case OAR_OP_CONV:
+    case OAR_OP_CONV_TRANSPOSE:
+    case OAR_OP_MATMUL:
+        return has_function(node->attrs.epilogue.activation.kind);
+    case OAR_OP_UNARY:
+        return has_function(node->attrs.unary.kind);
+    case OAR_OP_BINARY:
+        return node->attrs.binary.kind <= OAR_BINARY_PRELU;
+    default:
+        return true;
+    }
+}
+
 static oar_status offer(void *device, const oar_request *request)
 {
     const oar_node *node = request->nodes[0];
@@ -69,6 +86,8 @@ static oar_status offer(void *device, const oar_request *request)
 
     if (node->op >= OAR_OP_COUNT || !offers[node->op])
         return core->fail(OAR_UNSUPPORTED, "it has no kernel for this op");
+    if (!has_kind(node))
+        return core->fail(OAR_UNSUPPORTED, "it has no kernel for this function");
     TRY(check_operands(node));
     return offers[node->op](request);
 }
@@ -113,18 +132,18 @@ static void unbind(void *object)
 
 static oar_status bind(void *prepared, const oar_binding *binding, void **object)
 {
-    const kernel *source = prepared;
-    const int32_t count = source->threads * source->primitive_count;
+    const kernel *original = prepared;
+    const int32_t count = original->threads * original->primitive_count;
     instance *self = core->allocate(sizeof *self + (size_t)count * sizeof *self->callers);
     (void)binding;
 
     if (!self)
         return OAR_NO_MEMORY;
-    self->kernel = source;
+    self->kernel = original;
     self->caller_count = count;
     for (int32_t i = 0; i < count; i++) {
         const oar_status status =
-            caller_create(source->primitives[i % source->primitive_count], &self->callers[i]);
+            caller_create(original->primitives[i % original->primitive_count], &self->callers[i]);
         if (status != OAR_OK) {
             unbind(self);
             return status;

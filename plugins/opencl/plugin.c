@@ -51,6 +51,23 @@ static oar_status propose_node(const opencl_device *device, const oar_request *r
                                                    .is_view = recipe.launch_count == 0});
 }
 
+/* The kinds that elementwise.cl knows come first in their lists. */
+static bool has_kind(const oar_node *node)
+{
+    switch (node->op) {
+    case OAR_OP_CONV:
+    case OAR_OP_CONV_TRANSPOSE:
+    case OAR_OP_MATMUL:
+        return node->attrs.epilogue.activation.kind <= OAR_UNARY_CEIL;
+    case OAR_OP_UNARY:
+        return node->attrs.unary.kind <= OAR_UNARY_CEIL;
+    case OAR_OP_BINARY:
+        return node->attrs.binary.kind <= OAR_BINARY_PRELU;
+    default:
+        return true;
+    }
+}
+
 static oar_status offer(void *device, const oar_request *request)
 {
     const oar_node *node = request->nodes[0];
@@ -58,6 +75,8 @@ static oar_status offer(void *device, const oar_request *request)
         return offer_conversions(device, request);
     if (node->op >= OAR_OP_COUNT || !recipes[node->op])
         return DECLINE("there is no image kernel for this op");
+    if (!has_kind(node))
+        return DECLINE("there is no image kernel for this function");
 
     oar_operand *inputs = core->allocate(node->input_count * sizeof *inputs);
     if (!inputs)
