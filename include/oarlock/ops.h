@@ -140,8 +140,8 @@ typedef struct oar_unary_attrs {
     X(AND, and)             /* these three are bitwise, on integers and bool */                    \
     X(OR, or)                                                                                      \
     X(XOR, xor)                                                                                    \
-    X(SHIFT_LEFT, shift_left) /* a count outside the type's width shifts every bit out */          \
-    X(SHIFT_RIGHT, shift_right)
+    X(SHIFT_LEFT, shift_left)   /* a count outside the type's width shifts every bit out */        \
+    X(SHIFT_RIGHT, shift_right) /* the same; a sign is kept */
 
 #define OAR_X(id, name) OAR_BINARY_##id,
 enum { OAR_BINARY_KINDS(OAR_X) OAR_BINARY_COUNT };
@@ -187,7 +187,8 @@ enum { OAR_PRODUCT_X, OAR_PRODUCT_WEIGHT, OAR_PRODUCT_BIAS, OAR_PRODUCT_RESIDUAL
 
 /* What follows a product: activation(scale * product + bias + residual).
  * The bias has rank 1, with one number per output channel (for matmul, per column). The residual
- * has the output's shape. Sums are kept in at least 32 bits. */
+ * has the output's shape. Sums are kept in at least 32 bits. On int32, conv and matmul wrap around,
+ * and have neither a scale nor an activation. */
 typedef struct oar_epilogue {
     float scale;
     oar_unary_attrs activation;
@@ -237,8 +238,8 @@ enum { OAR_POOL_KINDS(OAR_X) OAR_POOL_COUNT };
  *
  * The output's shape says how many windows there are; the last may reach past the end padding.
  * An average divides by the number of taps in x or, with `count_padding`, in x and its padding. A
- * window with no tap in x gives -FLT_MAX, or an average of 0. Global pooling is a window of x's
- * size. With `adaptive` the window is unused, and position i of `out` covers
+ * window with no tap in x gives -FLT_MAX, cast to its type, or an average of 0. Global pooling is a
+ * window of x's size. With `adaptive` the window is unused, and position i of `out` covers
  * floor(i * in / out) up to, but without, ceil((i + 1) * in / out). */
 typedef struct oar_pool_attrs {
     int32_t kind;
@@ -318,9 +319,9 @@ enum { OAR_OUTSIDE_ZEROS, OAR_OUTSIDE_BORDER, OAR_OUTSIDE_REFLECTION };
 /* grid_sample(x [N, C, spatial...], grid [N, output's spatial..., axes]): x at the grid's points,
  * whose coordinates start with that of the *last* axis. -1 and 1 are the centres of the first and
  * last elements with `aligns_corners`, and else their outer edges, which reflection mirrors at.
- * Nearest takes a half to the even neighbour or, with `rounds_away`, away from zero. Cubic is Keys'
- * kernel with a = -0.75, and `outside` applies to each of its taps. A point that is not finite
- * gives 0. */
+ * Nearest rounds the point, a half to the even neighbour, before `outside` applies. With
+ * `rounds_away` it rounds afterwards, a half away from zero. Cubic is Keys' kernel with a = -0.75,
+ * and `outside` applies to each of its taps. A point that is not finite gives 0. */
 typedef struct oar_grid_sample_attrs {
     int32_t kind;
     int32_t outside;
@@ -336,7 +337,9 @@ typedef struct oar_grid_sample_attrs {
  * `scale` and, if `is_aligned`, lowered by 0.5; if not, a side is at least 1. The box is cut into
  * the output's bins, and each bin into `samples` parts a side (0: its size, rounded up). The
  * parts' centres are read bilinearly, as 0 if they are before -1 or past the size, and else moved
- * inside. A bin is their average or, for OAR_POOL_MAX, the largest weighted corner of any. */
+ * inside. A bin is their average or, for OAR_POOL_MAX, the largest weighted corner of any. It is 0
+ * if it has no parts, or if the box is not finite. An image that does not exist fails the run with
+ * OAR_BAD_ARGUMENT. */
 typedef struct oar_roi_align_attrs {
     int32_t kind; /* of pooling */
     int32_t samples;
@@ -360,10 +363,10 @@ enum { OAR_SUPPRESS_KINDS(OAR_X) OAR_SUPPRESS_COUNT };
  *
  * For each image and class, the candidates are the best `candidate_limit` boxes that score above
  * `score_threshold`, best first and equals in order. Overlap is intersection over union, of boxes
- * x1, y1, x2, y2 whose sides are lengthened by `side_offset`; it is 0 for boxes that are apart or
- * inside out. Greedy keeps a box unless its overlap with a kept one is above `threshold`, which is
- * multiplied by `eta` for each kept box while it is above 0.5. A matrix kind keeps a box, in the
- * candidates' order, if its new score is above `threshold`. */
+ * x1, y1, x2, y2 whose sides are lengthened by `side_offset`; it is 0 for boxes that are apart,
+ * inside out or without area. Greedy keeps a box unless its overlap with a kept one is above
+ * `threshold`, which an `eta` below 1 multiplies for each kept box while it is above 0.5. A matrix
+ * kind keeps a box, in the candidates' order, if its new score is above `threshold`. */
 typedef struct oar_suppress_attrs {
     int32_t kind;
     int32_t candidate_limit;
@@ -402,8 +405,9 @@ enum {
 
 /* recurrent(...) gives h for each row [rows, H] and the last h of each sequence [N, H]; an LSTM
  * then gives the same two for c. Step t of sequence n is row starts[n] + t * row_step, so both
- * packed sequences and a time-major batch fit. Rows of no sequence give zeros, and a row that does
- * not exist fails the run with OAR_BAD_ARGUMENT. */
+ * packed sequences and a time-major batch fit. Rows of no sequence give zeros, and an empty
+ * sequence keeps its first state. A negative length, or a row that does not exist or is used twice,
+ * fails the run with OAR_BAD_ARGUMENT. */
 typedef struct oar_recurrent_attrs {
     int32_t kind;
     int32_t row_step;

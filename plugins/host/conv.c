@@ -6,16 +6,16 @@
 #include "window.h"
 
 typedef struct conv_job {
-    const float *x, *weights;
+    host_tensor x;
     host_window window;
     int64_t groups, taps;
     int64_t channels, filters; /* of one group: in, and out */
 } conv_job;
 
-static const float *group_weights(const void *context, int64_t batch)
+static int64_t group_weights(const void *context, int64_t batch)
 {
     const conv_job *job = context;
-    return job->weights + batch % job->groups * job->filters * job->channels * job->taps;
+    return batch % job->groups * job->filters * job->channels * job->taps;
 }
 
 /* The output positions of a panel that lie on one line. */
@@ -80,7 +80,7 @@ static void gather_panel(const void *context, int64_t batch, host_range terms, h
     segment segments[HOST_TILE];
     const int segment_count = cut_into_segments(&job->window, positions, segments);
 
-    memset(panel, 0, terms.count * sizeof *panel->at);
+    memset(panel, 0, terms.count * HOST_TILE * oar_dtype_size(job->x.dtype));
 
     /* Rows that lie `taps` apart are one tap in successive channels, so it is located once. */
     for (int64_t first = 0; first < host_min(job->taps, terms.count); first++) {
@@ -95,8 +95,7 @@ static void gather_panel(const void *context, int64_t batch, host_range terms, h
 
             for (int64_t row = first; part.columns.count && row < terms.count;
                  row += job->taps, source += job->window.in)
-                host_fill_panel(&panel->at[row][part.columns.first], job->x + source,
-                                axes[HOST_WIDTH].stride, part.columns.count);
+                host_fill_panel(panel, row, part.columns, &job->x, source, axes[HOST_WIDTH].stride);
         }
     }
 }
@@ -107,8 +106,7 @@ void host_conv(const host_call *call)
     const host_tensor x = host_input(call, OAR_PRODUCT_X);
     const host_tensor weight = host_input(call, OAR_PRODUCT_WEIGHT);
     const conv_job job = {
-        .x = x.data,
-        .weights = weight.data,
+        .x = x,
         .window = host_window_of(call, &conv->window),
         .groups = conv->groups,
         .taps = oar_shape_product(weight.shape, 2, weight.shape->rank),
@@ -122,7 +120,8 @@ void host_conv(const host_call *call)
         .columns = job.window.out,
         .row_step = job.channels * job.taps,
         .term_step = 1,
-        .left = group_weights,
+        .left = weight,
+        .left_start = group_weights,
         .right = gather_panel,
         .context = &job,
     };

@@ -1,9 +1,9 @@
 /* The reference plugin: every op, in plain C, on row-major tensors in host memory.
  *
  * It keeps no state and packs nothing. An op is a function of one host_call, and a row of the table
- * in plugin.c. It cannot fail: data that could be wrong is checked before it starts. Each output
- * element is computed by one thread, in an order that only the shapes decide, so the bits do not
- * depend on the number of threads. */
+ * in plugin.c. That function cannot fail, since data that could be wrong is checked first. Each
+ * output element is computed by one thread, in an order that only the shapes decide, so the bits do
+ * not depend on the number of threads. */
 #ifndef HOST_H
 #define HOST_H
 
@@ -93,8 +93,9 @@ void host_permute(const host_call *call, const oar_shape *shape, const int32_t *
 /* Completes the plain `candidate` and proposes it, or declines. Most ops need none. */
 typedef oar_status host_offer_fn(const oar_request *request, oar_candidate *candidate);
 
-host_offer_fn host_offer_binary, host_offer_convert, host_offer_reduce, host_offer_resize;
-host_offer_fn host_offer_recurrent, host_offer_scatter, host_offer_suppress, host_offer_top_k;
+host_offer_fn host_offer_binary, host_offer_convert, host_offer_pool, host_offer_product,
+    host_offer_recurrent, host_offer_reduce, host_offer_resize, host_offer_scatter,
+    host_offer_suppress, host_offer_top_k;
 
 /* Proposes `candidate`, letting the output overwrite any input that is just as large. */
 host_offer_fn host_offer_in_place;

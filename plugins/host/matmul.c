@@ -3,27 +3,27 @@
 #include "walk.h"
 
 typedef struct matmul_job {
-    const float *a, *b;
+    host_tensor b;
     host_walk batches;
     int64_t term_step, column_step; /* of b */
 } matmul_job;
 
-static const float *matrix_of_a(const void *context, int64_t batch)
+static int64_t start_of_a(const void *context, int64_t batch)
 {
     const matmul_job *job = context;
-    return job->a + host_walk_seek(&job->batches, batch).offsets[HOST_A];
+    return host_walk_seek(&job->batches, batch).offsets[HOST_A];
 }
 
 static void panel_of_b(const void *context, int64_t batch, host_range terms, host_range columns,
                        host_panel *panel)
 {
     const matmul_job *job = context;
-    const float *b = job->b + host_walk_seek(&job->batches, batch).offsets[HOST_B] +
-                     terms.first * job->term_step + columns.first * job->column_step;
+    const int64_t first = host_walk_seek(&job->batches, batch).offsets[HOST_B] +
+                          terms.first * job->term_step + columns.first * job->column_step;
 
     for (int64_t term = 0; term < terms.count; term++)
-        host_fill_panel(panel->at[term], b + term * job->term_step, job->column_step,
-                        columns.count);
+        host_fill_panel(panel, term, (host_range){0, columns.count}, &job->b,
+                        first + term * job->term_step, job->column_step);
 }
 
 void host_matmul(const host_call *call)
@@ -35,8 +35,7 @@ void host_matmul(const host_call *call)
     const int64_t terms = a.shape->dims[y->rank - (matmul->transpose_a ? 2 : 1)];
 
     matmul_job job = {
-        .a = a.data,
-        .b = b.data,
+        .b = b,
         .batches = host_walk_over(y),
         .term_step = matmul->transpose_b ? 1 : columns,
         .column_step = matmul->transpose_b ? terms : 1,
@@ -53,7 +52,8 @@ void host_matmul(const host_call *call)
         .row_step = matmul->transpose_a ? 1 : terms,
         .term_step = matmul->transpose_a ? rows : 1,
         .has_column_bias = true,
-        .left = matrix_of_a,
+        .left = a,
+        .left_start = start_of_a,
         .right = panel_of_b,
         .context = &job,
     };

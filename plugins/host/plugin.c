@@ -7,6 +7,7 @@ const oar_core *host_core;
 
 #define TYPE(dtype) (UINT32_C(1) << (dtype))
 #define FLOAT32 TYPE(OAR_FLOAT32)
+#define INT32 TYPE(OAR_INT32)
 #define REALS (FLOAT32 | TYPE(OAR_FLOAT64))
 #define BYTES (TYPE(OAR_INT8) | TYPE(OAR_UINT8))
 #define NUMBERS (ANY_TYPE & ~TYPE(OAR_BOOL))
@@ -27,10 +28,10 @@ static oar_status offer_view(const oar_request *request, oar_candidate *candidat
 
 static const host_op ops[OAR_OP_COUNT] = {
     [OAR_OP_CONVERT] = {host_convert, ANY_TYPE, host_offer_convert, NULL},
-    [OAR_OP_CONV] = {host_conv, FLOAT32, NULL, NULL},
+    [OAR_OP_CONV] = {host_conv, REALS | INT32, host_offer_product, NULL},
     [OAR_OP_CONV_TRANSPOSE] = {host_conv_transpose, FLOAT32, NULL, NULL},
-    [OAR_OP_MATMUL] = {host_matmul, FLOAT32, NULL, NULL},
-    [OAR_OP_POOL] = {host_pool, FLOAT32, NULL, NULL},
+    [OAR_OP_MATMUL] = {host_matmul, REALS | INT32, host_offer_product, NULL},
+    [OAR_OP_POOL] = {host_pool, FLOAT32 | BYTES, host_offer_pool, NULL},
     [OAR_OP_UNARY] = {host_unary, REALS, host_offer_in_place, NULL},
     [OAR_OP_BINARY] = {host_binary, ANY_TYPE, host_offer_binary, NULL},
     [OAR_OP_REDUCE] = {host_reduce, ANY_TYPE, host_offer_reduce, NULL},
@@ -45,7 +46,7 @@ static const host_op ops[OAR_OP_COUNT] = {
     [OAR_OP_COMPARE] = {host_compare, ANY_TYPE, NULL, NULL},
     [OAR_OP_SELECT] = {host_select, ANY_TYPE, NULL, NULL},
     [OAR_OP_QUANTIZE] = {host_quantize, FLOAT32, NULL, NULL},
-    [OAR_OP_DEQUANTIZE] = {host_dequantize, BYTES | TYPE(OAR_INT32), NULL, NULL},
+    [OAR_OP_DEQUANTIZE] = {host_dequantize, BYTES | INT32, NULL, NULL},
     [OAR_OP_NORMALIZE] = {host_normalize, FLOAT32, NULL, NULL},
     [OAR_OP_CUMSUM] = {host_cumsum, NUMBERS, host_offer_in_place, NULL},
     [OAR_OP_TOP_K] = {host_top_k, ANY_TYPE, host_offer_top_k, NULL},

@@ -4,24 +4,28 @@
 
 #include "host.h"
 
-#include <string.h>
-
 /* The side of the square pieces in which a product is computed. */
 #define HOST_TILE 64
 
-typedef struct host_panel {
-    float at[HOST_TILE][HOST_TILE];
+/* Elements of the product's type. An int32 is held without its sign, so that sums wrap around. */
+typedef union host_panel {
+    float float32[HOST_TILE][HOST_TILE];
+    double float64[HOST_TILE][HOST_TILE];
+    uint32_t int32[HOST_TILE][HOST_TILE];
 } host_panel;
 
-/* For filling a panel: to[i] = from[i * step]. */
-static inline void host_fill_panel(float *restrict to, const float *from, int64_t step,
-                                   int64_t count)
+/* Fills some `columns` of a row with the elements of `x` that lie `step` apart, from `first` on. */
+static inline void host_fill_panel(host_panel *panel, int64_t row, host_range columns,
+                                   const host_tensor *x, int64_t first, int64_t step)
 {
+    const host_tensor from = *x, to = {panel, from.dtype, NULL};
+    const int64_t start = row * HOST_TILE + columns.first;
+
     if (step == 1)
-        memcpy(to, from, count * sizeof *to);
+        host_copy(&to, start, &from, first, columns.count);
     else
-        for (int64_t i = 0; i < count; i++)
-            to[i] = from[i * step];
+        for (int64_t i = 0; i < columns.count; i++)
+            host_copy_element(&to, start + i, &from, first + i * step);
 }
 
 /* For each batch: output [rows, columns] = left [rows, terms] times right [terms, columns].
@@ -33,7 +37,8 @@ typedef struct host_product {
     int64_t row_step, term_step; /* of the left matrix */
     bool has_column_bias;        /* else the bias runs along the rows of successive batches */
 
-    const float *(*left)(const void *context, int64_t batch);
+    host_tensor left;
+    int64_t (*left_start)(const void *context, int64_t batch);
     void (*right)(const void *context, int64_t batch, host_range terms, host_range columns,
                   host_panel *panel);
     const void *context;
