@@ -62,7 +62,7 @@ static inline uint64_t power(int64_t base, int64_t exponent)
     BINARY(name##_max, type, a > b ? a : b)                                                        \
     BINARY(name##_min, type, a < b ? a : b)                                                        \
     BINARY(name##_pow, type, power(a, b))                                                          \
-    BINARY(name##_prelu, type, (uint64_t)a *(a > 0 ? 1 : (uint64_t)b))
+    BINARY(name##_prelu, type, a > 0 ? (uint64_t)a : (uint64_t)a * (uint64_t)b)
 
 FLOAT_KINDS(float32, float, powf)
 FLOAT_KINDS(float64, double, pow)
