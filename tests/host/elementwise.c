@@ -1,5 +1,7 @@
-/* unary and binary. */
+/* unary and binary, and ops that overwrite an operand. */
 #include "host/cases.h"
+
+#include "support/running.h"
 
 /* ---- unary ---- */
 
@@ -162,4 +164,33 @@ TEST(arithmetic_on_other_types_is_declined_with_the_reason)
     assert_declined(
         &(op_case){OAR_OP_UNARY, {.unary = {OAR_UNARY_EXP}}, {half}, .shape = half.shape},
         "unary does not take float16");
+}
+
+/* ---- In place ---- */
+
+static void build_chain(test_network *net)
+{
+    oar_graph *graph = net->graph;
+    const oar_value *x = net->inputs[0];
+    const oar_value *y = oar__softmax(graph, oar__unary(graph, OAR_UNARY_TANH, x), 1);
+
+    y = oar__binary(graph, OAR_BINARY_DIV, x, y);
+    y = oar__binary(graph, OAR_BINARY_MUL, y, y);
+    y = oar__cast(graph, oar__cast(graph, y, OAR_INT32), OAR_FLOAT32);
+    y = oar__unary(graph, OAR_UNARY_SQRT, y);
+    test_output(net, oar__binary(graph, OAR_BINARY_SUB, y, x));
+}
+
+TEST(overwriting_an_operand_changes_no_bit)
+{
+    const oar_tensor x = test_random_tensor(1, TEST_SHAPE(3, 50, 301));
+    oar_model *model = test_model(&(test_recipe){.build = build_chain});
+    oar_predictor *apart = test_reference(model, NULL, &x);
+    oar_predictor *in_place = test_predict(model, TEST_OPTIONS(.places = "host", .threads = 3), &x);
+
+    ck_assert_uint_lt(test_plan(in_place)->buffers.bytes, 2 * sizeof(float[3][50][301]));
+    ck_assert(test_same_bits(test_result(in_place, 0), test_result(apart, 0)));
+    oar_predictor_destroy(in_place);
+    oar_predictor_destroy(apart);
+    oar_model_destroy(model);
 }
