@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* A few bytes of a file can describe a huge tensor, and an attribute is never one. */
+#define MAX_ATTRIBUTE_NUMBERS 65536
+
 const oar_value *oar__current_value(oar_lowering *op, const oar_variable *variable)
 {
     const oar_tensor_info *declared = &variable->declared;
@@ -126,16 +129,26 @@ const char *oar__either(oar_lowering *op, const char *preferred, const char *oth
     return oar__is_given(op, preferred) ? preferred : other;
 }
 
-/* Each operand of a list is one number, so a short file cannot ask for a huge attribute. */
+static oar_attribute attribute_from_tensor(oar_lowering *op, const char *name,
+                                           const oar_value *tensor)
+{
+    const int64_t count = oar_shape_count(&tensor->shape);
+
+    if (count > MAX_ATTRIBUTE_NUMBERS)
+        oar__refuse(op->graph, OAR_TOO_LARGE, "'%s' has %" PRId64 " numbers; the limit is %d", name,
+                    count, MAX_ATTRIBUTE_NUMBERS);
+    return (oar_attribute){.count = (size_t)count,
+                           .integers = oar__integers(op->graph, tensor),
+                           .numbers = oar__numbers(op->graph, tensor)};
+}
+
+/* One operand holds all the numbers, or each of several holds one. */
 static oar_attribute attribute_from_operands(oar_lowering *op, const char *name)
 {
     size_t count;
     const oar_value *const *operands = oar__operand_list(op, name, &count);
-
     if (count == 1)
-        return (oar_attribute){.count = (size_t)oar_shape_count(&operands[0]->shape),
-                               .integers = oar__integers(op->graph, operands[0]),
-                               .numbers = oar__numbers(op->graph, operands[0])};
+        return attribute_from_tensor(op, name, operands[0]);
 
     int64_t *integers = OAR_ARRAY(op->graph, int64_t, count);
     double *numbers = OAR_ARRAY(op->graph, double, count);

@@ -102,6 +102,27 @@ TEST(old_files_may_hang_axes_of_size_one_over_the_end)
     ck_assert_float_eq(first_output, 8);
 }
 
+TEST(one_number_has_rank_one_where_the_file_declares_that)
+{
+    const oar_bytes sum = wire_unary("reduce_sum", "x", "t", NOTHING);
+    const oar_bytes join = wire_unary("concat", "t", "y", NOTHING);
+    const oar_bytes declared = wire_variable("t", WIRE_FLOAT32, TEST_SHAPE(1), false);
+
+    ASSERT_FAILS(try_program(program_of(JOIN(sum, join)), "y"), OAR_BAD_SHAPE, "rank 0");
+    ASSERT_OK(try_program(program_of(JOIN(declared, sum, join)), "y"));
+    ck_assert_float_eq(first_output, 96);
+}
+
+TEST(a_shape_must_be_small_and_known_before_the_run)
+{
+    const oar_bytes huge = wire_op(
+        "fill_constant", JOIN(wire_longs("shape", TEST_SHAPE(INT32_MAX)), wire_output("Out", "t")));
+    const oar_bytes reshape = wire_unary("reshape2", "x", "y", wire_input("Shape", "t"));
+
+    ASSERT_FAILS(try_program(program_of(JOIN(huge, reshape)), NULL), OAR_TOO_LARGE, "'Shape' has");
+    ASSERT_FAILS(try_op("reshape2", wire_input("Shape", "x")), OAR_UNSUPPORTED, "'x'");
+}
+
 /* ---- Wild input must end in a plan or in a message; the sanitizers see to the rest. ---- */
 
 static void assert_survives(oar_bytes contents)

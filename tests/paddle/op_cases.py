@@ -183,13 +183,14 @@ def transposed_convolutions(p: Program) -> None:
 
 
 def pooling(p: Program) -> None:
+    """Paddle adapts max pooling only in max_pool2d_with_index."""
     for axes, style in ((2, ""), (2, ""), (2, ""), (2, "adaptive"), (2, "global_pooling"), (3, "")):
         x, layout = image(p, p.integer(1, 6), p.integers(axes, 4, 11))
         sizes = p.integers(axes, 3, 4) if not style else p.integers(axes, 1, 6)
         p.op(
             f"pool{axes}d",
             {"X": x},
-            pooling_type=p.pick(["max", "avg"]),
+            pooling_type="avg" if style == "adaptive" else p.pick(["max", "avg"]),
             ksize=sizes,
             strides=p.integers(axes, 1, 2),  # so that no window lies wholly in the padding
             ceil_mode=p.flag(),

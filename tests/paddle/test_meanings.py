@@ -124,6 +124,16 @@ def test_meaning(case, place):
         assert {is_on(step, place) for step in steps if step["op"] != "reshape"} == {True}
 
 
+def test_the_largest_of_a_window_outside_the_input_is_the_lowest_float(tmp_path, place):
+    with exported(tmp_path) as p:
+        window = {"ksize": [1, 2], "strides": [1, 2], "paddings": [0, 1], "ceil_mode": True}
+        pool(p, as_row(RAMP[:5]), "max", **window)
+    lowest = np.finfo(np.float16 if "fp16" in place else np.float32).min
+    for out in (*p.expected, *run(p.path, p.inputs, place)):
+        *inside, outside = out.ravel()
+        assert inside == [0, 2, 4] and outside <= lowest
+
+
 def test_attributes_that_old_files_lack_take_their_defaults(tmp_path, place):
     with exported(tmp_path) as p:
         x = {"X": p.input([1, 2, 5, 5])}

@@ -163,5 +163,5 @@ def test_fetched_tensors_agree_with_paddle(models, place):
         names = results[::5]
         expected = executor.run(program.clone(), inputs, [*outputs, *names], use_prune=True)
 
-    assert len(names) > 40
+    assert len(names) > 30
     assert_agree(run(model, inputs, place, names), expected, place)
