@@ -87,11 +87,12 @@ static bool read_separator(text_reader *reader)
     return true;
 }
 
-/* Spreadsheets pad rows with separators, and numpy.savetxt writes its header after a '#'. */
+/* Spreadsheets pad rows with separators, and numpy.savetxt writes its header after "# ". Without
+ * the space it is no comment, or a cell of "#N/A" would drop its row unnoticed. */
 static bool row_is_over(const text_reader *reader)
 {
-    const char next = reader->next[strspn(reader->next, SEPARATORS)];
-    return next == 0 || strchr(LINE_ENDS "#", next);
+    const char *next = reader->next + strspn(reader->next, SEPARATORS);
+    return *next == '#' ? strchr(BLANKS LINE_ENDS, next[1]) : strchr(LINE_ENDS, *next);
 }
 
 static bool read_row(text_reader *reader)

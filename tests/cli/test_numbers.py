@@ -38,6 +38,7 @@ def test_the_same_numbers_however_they_are_saved(echo, text):
         ("a,b,c\n1,2,3\n", "line 1: 'a' is not a number"),
         ("1,2,3\r\n4,5%,6\r\n", "line 2: '5%' is not a number"),
         ("1.234.567 2 3\n", "line 1: '1.234.567' is not a number"),
+        ("1,2,3\n#N/A,5,6\n", "line 2: '#N/A' is not a number"),
         ("1,2,3\n4,,6\n", "line 2: a number is missing"),
         ("1,2,3\n4,5\n6\n", "line 2: the row's length is 2"),
         ("1 2 1e39\n", "line 1: the model's type, float32, cannot hold 1e39"),
