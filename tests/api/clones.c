@@ -161,3 +161,39 @@ TEST_ON_EVERY_PLACE(one_thread_and_two_give_the_same_bits, place)
         ck_assert_msg(reproduces(predictor, &samples[i]), "sample %d differs on %s", i, place);
     oar_predictor_destroy(predictor);
 }
+
+/* The sample model's ops are so small that many run on one thread either way. */
+TEST(a_real_detector_gives_the_same_bits_alone_in_a_team_and_beside_a_clone)
+{
+    const char *path = test_model_path("ppocr_v3_det");
+    sample samples[CLONE_COUNT];
+    oar_model *model;
+
+    if (!path)
+        return;
+    ASSERT_OK(oar_model_open(path, NULL, &model));
+
+    /* The map itself is all but zero for noise, so a tensor before it is compared too. */
+    const char *const fetch = "concat_0.tmp_0";
+    const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 3, 96, 160));
+    oar_predictor *alone = test_predict(
+        model, TEST_OPTIONS(.threads = 1, .fetches = &fetch, .fetch_count = 1), &input);
+    worker other = {.samples = samples};
+    oar_predictor *team =
+        test_predictor(model, TEST_OPTIONS(.threads = 2, .fetches = &fetch, .fetch_count = 1));
+
+    for (int i = 0; i < CLONE_COUNT; i++)
+        samples[i] = (sample){input, {test_result(alone, 0), test_result(alone, 1)}};
+    ck_assert(reproduces(team, samples));
+
+    ASSERT_OK(oar_predictor_clone(team, &other.predictor));
+    start_worker(&other);
+    for (int round = 0; round < ROUNDS; round++)
+        ck_assert(reproduces(team, samples));
+    join_worker(&other);
+
+    oar_predictor_destroy(other.predictor);
+    oar_predictor_destroy(team);
+    oar_predictor_destroy(alone);
+    oar_model_destroy(model);
+}

@@ -35,6 +35,8 @@ TEST_ON_EVERY_PLACE(a_chain_needs_two_tensors_with_reuse_and_all_without, place)
         const oar_plan_report *plan = test_plan(predictor);
         const oar_memory_report memory = is_image ? plan->images : plan->buffers;
         ck_assert_uint_ge(memory.bytes, memory.largest_live_set);
+        if (reuse == OAR_REUSE_KEEP_INPUTS)
+            ck_assert_uint_eq(memory.largest_live_set / tensor_bytes, 2);
         if (reuse == OAR_REUSE_NONE) {
             ck_assert_uint_ge(memory.bytes, (CHAIN_LENGTH - 1) * tensor_bytes);
         } else {
