@@ -1,5 +1,5 @@
 check_LTLIBRARIES += tests/support/libsupport.la
-tests_support_libsupport_la_CPPFLAGS = $(TEST_INCLUDES) -DTEST_BUILT_PLUGINS='"$(BUILT_PLUGINS)"'
+tests_support_libsupport_la_CPPFLAGS = $(TEST_INCLUDES) -DOAR_BUILT_PLUGINS='"$(BUILT_PLUGINS)"'
 tests_support_libsupport_la_SOURCES = \
 	tests/support/main.c tests/support/test.h \
 	tests/support/guarded.c tests/support/guarded.h \

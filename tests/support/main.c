@@ -6,6 +6,17 @@
 /* Only a hang should reach this: sanitizers and emulated devices are slow. */
 #define TIMEOUT_SECONDS 900
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+/* GCC 12's sanitizer crashes on the thread-local storage of libraries that are loaded late, and on
+ * the signal stack that LLVM, inside PoCL, gives to the thread which first calls it. */
+OAR_API const char *__asan_default_options(void)
+{
+    return "intercept_tls_get_addr=0:use_sigaltstack=0";
+}
+#endif
+
 static SRunner *runner;
 
 void test_register(const char *file, const char *name, const TTest *test, int count)

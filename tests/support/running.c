@@ -36,7 +36,7 @@ static struct {
 
 bool test_is_built(const char *plugin)
 {
-    return strstr(TEST_BUILT_PLUGINS, plugin) != NULL;
+    return strstr(OAR_BUILT_PLUGINS, plugin) != NULL;
 }
 
 int test_place_count(void)
