@@ -28,6 +28,7 @@ PLAIN = (0,) * 3, (1,) * 3
 # The model, its picture, the picture's normalisation, and its height and width.
 PICTURE_CASES = [
     ("ppocr_mobile_v2_cls", "text_cls.jpg", CENTRED, (48, 192)),
+    ("ppocr_mobile_v2_cls", "chelsea.png", CENTRED, (48, 96)),  # its softmax is not saturated
     ("ppocr_v3_det", "en.jpg", IMAGENET, (96, 224)),
     ("mtcnn/PNet", "astronaut.png", CENTRED, (12, 12)),
     ("mtcnn/PNet", "astronaut.png", CENTRED, (65, 48)),
