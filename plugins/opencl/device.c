@@ -57,8 +57,8 @@ static void add_device(cl_platform_id platform, cl_device_id id, bool is_cpu)
     read_property(id, CL_DRIVER_VERSION, driver, TEXT_SIZE);
     clGetPlatformInfo(platform, CL_PLATFORM_VERSION, TEXT_SIZE, platform_version, NULL);
     snprintf(device->name, sizeof device->name, "%s", name);
-    snprintf(device->identity, sizeof device->identity, "%s\n%s\n%s\n%s", name, version,
-             driver, platform_version);
+    snprintf(device->identity, sizeof device->identity, "%s\n%s\n%s\n%s", name, version, driver,
+             platform_version);
 
     device->platform = platform;
     device->id = id;

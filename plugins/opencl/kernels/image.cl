@@ -48,10 +48,16 @@ static int4 locate(int4 size, uint index)
     return (int4)(plane / blocks, plane % blocks * 4, row % size.H, index % size.W);
 }
 
+/* 1 where a comparison holds, else 0. Oclgrind gets the shorter -holds wrong. */
+static int4 ones_where(int4 holds)
+{
+    return select((int4)0, 1, holds);
+}
+
 /* A step of 1 along an axis. */
 static int4 unit_along(int axis)
 {
-    return -(ZERO_TO_THREE == axis);
+    return ones_where(ZERO_TO_THREE == axis);
 }
 
 static int sum_of(int4 terms)
@@ -92,8 +98,19 @@ static float4 pad_lanes(float4 pixel, int4 size, int4 at, float padding)
     return select((float4)padding, pixel, at.C + ZERO_TO_THREE < size.C);
 }
 
+/* write_imagef may round toward zero, as NVIDIA's does. That shrinks every layer a little, which
+ * adds up, and makes 65504 of an overflow. */
+static float4 nearest_halves(float4 pixel)
+{
+    ushort4 halves;
+    vstore_half4_rte(pixel, 0, (half *)&halves);
+    return vload_half4(0, (const half *)&halves);
+}
+
 static void store(OUTPUT image, int4 size, int4 at, float4 pixel)
 {
+    if (get_image_channel_data_type(image) == CLK_HALF_FLOAT)
+        pixel = nearest_halves(pixel);
     write_imagef(image, pixel_at(size, at), pad_lanes(pixel, size, at, 0));
 }
 
@@ -105,7 +122,7 @@ static float4 load_matched(INPUT image, matched_operand operand, int4 at, int su
     if (operand.follows.C == AXIS_C)
         return load(image, size, first);
 
-    const int4 step = -(operand.follows == AXIS_C);
+    const int4 step = ones_where(operand.follows == AXIS_C);
     float4 lanes = load_element(image, size, first);
     if (sum_of(step)) {
         lanes.s1 = load_element(image, size, min(first + step, size - 1));
@@ -120,7 +137,7 @@ static float4 load_matched(INPUT image, matched_operand operand, int4 at, int su
  * are the same member of different teams, so that they read neighbouring pixels. */
 typedef struct work_team {
     int task;
-    int member, size;
+    int member, size;    /* the size is a power of two */
     int leader, spacing; /* member m has the local id leader + m * spacing */
 } work_team;
 
@@ -131,4 +148,10 @@ static work_team join_team(int size)
     const int member = get_local_id(0) / spacing;
     const work_team team = {group_number() * spacing + leader, member, size, leader, spacing};
     return team;
+}
+
+/* How many of a task's steps are this member's. Loops that count them can be unrolled. */
+static int share_of(work_team team, int steps)
+{
+    return divide_up(steps - team.member, team.size);
 }

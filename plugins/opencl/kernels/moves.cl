@@ -72,7 +72,7 @@ static float4 take_part(float4 pixel, INPUT part, int start, int length, concat_
                         int4 at)
 {
     const int4 along = unit_along(op.axis);
-    const int4 size = select(op.size, length, -along);
+    const int4 size = select(op.size, length, ZERO_TO_THREE == op.axis);
     const int4 from = at - start * along;
 
     if (op.axis != AXIS_C || (start % 4 == 0 && from.C + 4 <= length)) {

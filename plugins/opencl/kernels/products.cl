@@ -38,8 +38,10 @@ static float16 add_dense(float16 sums, INPUT x, int4 columns, int4 rows,
                          global const float4 *weights, int first_input, conv_arguments op,
                          work_team team)
 {
-#pragma unroll 2
-    for (int input = 4 * team.member; input < op.depth; input += 4 * team.size) {
+    const int steps = share_of(team, op.depth / 4);
+
+    for (int step = 0; step < steps; step++) {
+        const int input = 4 * (team.member + step * team.size);
         const float16 tile =
             read_tile(x, columns + ((first_input + input) >> 2) * op.x_size.W, rows);
         sums += tile.s000044448888cccc * for_each_position(weights[input]);
@@ -115,7 +117,7 @@ KERNEL conv(INPUT x, INPUT bias, INPUT residual, OUTPUT result, global const flo
     const int channel = team.task / tiles * 4, first = team.task % tiles;
 
     if (channel < op.size.C) {
-        const int4 positions = min(first + ZERO_TO_THREE * tiles, position_count - 1);
+        const int4 positions = min(first + ZERO_TO_THREE * tiles, (int4)(position_count - 1));
         const float16 sums = convolve(x, filter, channel, positions, op, team);
         parts[0][get_local_id(0)] = sums.lo.lo;
         parts[1][get_local_id(0)] = sums.lo.hi;

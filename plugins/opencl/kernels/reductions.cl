@@ -63,11 +63,12 @@ KERNEL pool(INPUT x, OUTPUT result, pool_arguments op)
     const window_span rows = span_of(op.rows, op.adaptive, at.H, op.size.H, op.x_size.H);
     const window_span columns = span_of(op.columns, op.adaptive, at.W, op.size.W, op.x_size.W);
     const int taps = at.N < op.size.N ? rows.count * columns.count : 0;
+    const int steps = share_of(team, taps);
     const int kind = op.is_average ? REDUCE_SUM : REDUCE_MAX;
 
     float4 pixel = neutral_value(kind);
-#pragma unroll 4
-    for (int tap = team.member; tap < taps; tap += team.size) {
+    for (int step = 0; step < steps; step++) {
+        const int tap = team.member + step * team.size;
         const int h = rows.first + tap / columns.count * rows.step;
         const int w = columns.first + tap % columns.count * columns.step;
         pixel = combine(kind, pixel, load(x, op.x_size, (int4)(at.N, at.C, h, w)));
