@@ -1,0 +1,118 @@
+/* The plugin's side of the disk cache. These tests stand in for the core, so that they can see the
+ * key, and can answer with an entry that is intact but is no program for this driver. */
+#include "opencl/driver.h"
+
+#include <oarlock/plugin.h>
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static struct {
+    const void *entry; /* what any key loads */
+    size_t entry_size;
+    const char *key;
+    size_t key_size;
+    int stores;
+} cache;
+
+static void *load(const oar_runtime *runtime, const void *key, size_t key_size, size_t *size)
+{
+    (void)runtime;
+    cache.key = oar__arena_copy(test_arena(), key, key_size);
+    cache.key_size = key_size;
+    *size = cache.entry_size;
+    return cache.entry ? memcpy(malloc(*size), cache.entry, *size) : NULL;
+}
+
+static void store(const oar_runtime *runtime, const void *key, size_t key_size, const void *data,
+                  size_t size)
+{
+    (void)runtime;
+    ck_assert_uint_eq(key_size, cache.key_size);
+    ck_assert_mem_eq(key, cache.key, key_size);
+    cache.entry = oar__arena_copy(test_arena(), data, size);
+    cache.entry_size = size;
+    cache.stores++;
+}
+
+static oar_status fail_test(oar_status status, const char *format, ...)
+{
+    ck_abort_msg("the plugin failed: %s", format);
+    return status;
+}
+
+static void ignore(const oar_runtime *runtime, oar_log_level level, const char *format, ...)
+{
+    (void)runtime, (void)level, (void)format;
+}
+
+static void *allocate(size_t bytes)
+{
+    const size_t rounded = (bytes + 63) / 64 * 64;
+    return memset(aligned_alloc(64, rounded), 0, rounded);
+}
+
+static const oar_plugin *load_plugin(void)
+{
+    static const oar_core core = {.size = sizeof core,
+                                  .fail = fail_test,
+                                  .log = ignore,
+                                  .allocate = allocate,
+                                  .free = free,
+                                  .cache_load = load,
+                                  .cache_store = store};
+    const char *path = oar__arena_text(test_arena(), "%s/opencl.so", getenv("OARLOCK_PLUGIN_PATH"));
+    void *library = dlopen(path, RTLD_NOW);
+    ck_assert_msg(library, "%s", dlerror());
+
+    const oar_plugin *(*entry)(const oar_core *) = dlsym(library, "oar_plugin_entry");
+    return entry(&core);
+}
+
+/* Opens the device and prepares one op, which needs the program. */
+static void prepare_an_op(const oar_plugin *plugin)
+{
+    const oar_value *value = &(oar_value){.dtype = OAR_FLOAT32};
+    const oar_node *node = &(oar_node){.op = OAR_OP_UNARY, .inputs = &value, .outputs = &value};
+    const oar_preparation preparation = {.candidate = &(oar_candidate){.nodes = &node}};
+    void *device, *kernel;
+
+    ASSERT_OK(plugin->open(NULL, 0, &device));
+    ASSERT_OK(plugin->prepare(device, &preparation, &kernel));
+    plugin->release(kernel);
+    plugin->close(device);
+}
+
+static void assert_in_key(const char *text)
+{
+    ck_assert_msg(memmem(cache.key, cache.key_size, text, strlen(text)), "no \"%s\"", text);
+}
+
+TEST(the_key_holds_the_device_the_driver_the_options_and_the_source)
+{
+    static const cl_device_info names[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION};
+    prepare_an_op(load_plugin());
+
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        char text[256];
+        ask_driver(names[i], text, sizeof text);
+        assert_in_key(text);
+    }
+    assert_in_key("-cl-std=CL1.2");
+    assert_in_key("KERNEL conv(");
+    assert_in_key("KERNEL concat(");
+}
+
+TEST(a_binary_that_the_driver_rejects_is_replaced)
+{
+    static const char foreign[1024] = "the compiled kernels of some other driver";
+    const oar_plugin *plugin = load_plugin();
+    cache.entry = foreign;
+    cache.entry_size = sizeof foreign;
+
+    prepare_an_op(plugin);
+    ck_assert_int_eq(cache.stores, 1);
+    prepare_an_op(plugin);
+    ck_assert_int_eq(cache.stores, 1);
+}
