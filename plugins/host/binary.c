@@ -99,7 +99,7 @@ static inline int64_t shift_right(int64_t a, int64_t count)
     BINARY(name##_max, type, a > b ? a : b)                                                        \
     BINARY(name##_min, type, a < b ? a : b)                                                        \
     BINARY(name##_pow, type, power(a, b))                                                          \
-    BINARY(name##_prelu, type, (uint64_t)a *(a > 0 ? 1 : (uint64_t)b))                             \
+    BINARY(name##_prelu, type, a > 0 ? (uint64_t)a : (uint64_t)a * (uint64_t)b)                    \
     BINARY(name##_mod, type, integer_mod(a, b))                                                    \
     BINARY(name##_remainder, type, integer_remainder(a, b))                                        \
     BINARY(name##_and, type, (a & b))                                                              \

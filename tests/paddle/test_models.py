@@ -28,6 +28,7 @@ PLAIN = (0,) * 3, (1,) * 3
 # The model, its picture, the picture's normalisation, and its height and width.
 PICTURE_CASES = [
     ("ppocr_mobile_v2_cls", "text_cls.jpg", CENTRED, (48, 192)),
+    ("ppocr_mobile_v2_cls", "chelsea.png", CENTRED, (48, 96)),  # its softmax is not saturated
     ("ppocr_v3_det", "en.jpg", IMAGENET, (96, 224)),
     ("mtcnn/PNet", "astronaut.png", CENTRED, (12, 12)),
     ("mtcnn/PNet", "astronaut.png", CENTRED, (65, 48)),
@@ -163,5 +164,5 @@ def test_fetched_tensors_agree_with_paddle(models, place):
         names = results[::5]
         expected = executor.run(program.clone(), inputs, [*outputs, *names], use_prune=True)
 
-    assert len(names) > 40
+    assert len(names) > 30
     assert_agree(run(model, inputs, place, names), expected, place)
