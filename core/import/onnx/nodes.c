@@ -6,6 +6,7 @@
 #include "import/onnx/rules.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -243,18 +244,11 @@ static oar_status add_constant(oar_onnx_reader *reader, const oar_onnx_node *nod
     return data ? oar__onnx_make_weight(node->outputs[0], dtype, &shape, data) : OAR_NO_MEMORY;
 }
 
-static oar_status add_standard_node(oar_onnx_reader *reader, const oar_onnx_node *node)
+static oar_status add_ruled_node(oar_onnx_reader *reader, const oar_onnx_node *node,
+                                 const oar_onnx_rule *row)
 {
-    const char *type = node->stored->type;
+    const char *type = row->rule.type;
 
-    if (!node->opset)
-        return oar__fail(OAR_BAD_MODEL, "the model names no opset");
-    if (strcmp(type, "Constant") == 0)
-        return add_constant(reader, node);
-
-    const oar_onnx_rule *row = oar__onnx_rule(type);
-    if (!row)
-        return oar__onnx_note_unsupported(reader->program, "%s", type);
     for (size_t i = 0; i < node->attribute_count; i++)
         if (!has_word(row->attributes, node->attributes[i].name))
             return oar__onnx_note_unsupported(reader->program, "%s with %s", type,
@@ -267,14 +261,40 @@ static oar_status add_standard_node(oar_onnx_reader *reader, const oar_onnx_node
     return add_op(reader, node, row, slot_count);
 }
 
+static oar_status add_standard_node(oar_onnx_reader *reader, const oar_onnx_node *node)
+{
+    const char *type = node->stored->type;
+
+    if (!node->opset)
+        return oar__fail(OAR_BAD_MODEL, "the model names no opset");
+    if (strcmp(type, "Constant") == 0)
+        return add_constant(reader, node);
+
+    const oar_onnx_rule *row = oar__onnx_rule(type);
+    return row ? add_ruled_node(reader, node, row)
+               : oar__onnx_note_unsupported(reader->program, "%s", type);
+}
+
+/* Its rule has the domain in front of the type. No rule's name is too long for the room here. */
+static oar_status add_foreign_node(oar_onnx_reader *reader, const oar_onnx_node *node)
+{
+    const char *domain = node->stored->domain, *type = node->stored->type;
+    char name[64];
+
+    snprintf(name, sizeof name, "%s.%s", domain, type);
+
+    const oar_onnx_rule *row = oar__onnx_rule(name);
+    return row ? add_ruled_node(reader, node, row)
+               : oar__onnx_note_unsupported(reader->program, "%s.%s", domain, type);
+}
+
 oar_status oar__onnx_add_node(oar_onnx_reader *reader, const oar_onnx_node *node)
 {
     const Oar__Onnx__Node *stored = node->stored;
+    const oar_status status = oar__onnx_is_standard(stored->domain)
+                                  ? add_standard_node(reader, node)
+                                  : add_foreign_node(reader, node);
 
-    if (!oar__onnx_is_standard(stored->domain))
-        return oar__onnx_note_unsupported(reader->program, "%s.%s", stored->domain, stored->type);
-
-    const oar_status status = add_standard_node(reader, node);
     if (status == OAR_OK)
         return OAR_OK;
     return oar__fail_within(status, "%s '%s'", stored->type,
