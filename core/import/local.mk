@@ -19,6 +19,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/creation.c \
 	core/import/paddle/messages.c core/import/paddle/messages.h \
 	core/import/paddle/program_desc.c core/import/paddle/program_desc.h \
+	core/import/paddle/recurrent.c \
 	core/import/paddle/reductions.c \
 	core/import/paddle/resizing.c \
 	core/import/paddle/rules.c core/import/paddle/rules.h \

@@ -10,8 +10,9 @@
 const oar_rule *oar__paddle_rule(const char *type)
 {
     static const oar_rule *const topics[] = {
-        oar__paddle_windows, oar__paddle_arithmetic, oar__paddle_activations, oar__paddle_shapes,
-        oar__paddle_slicing, oar__paddle_reductions, oar__paddle_resizing,    oar__paddle_creation,
+        oar__paddle_windows,  oar__paddle_arithmetic, oar__paddle_activations,
+        oar__paddle_shapes,   oar__paddle_slicing,    oar__paddle_reductions,
+        oar__paddle_resizing, oar__paddle_creation,   oar__paddle_recurrent,
     };
 
     for (size_t i = 0; i < OAR_LENGTH(topics); i++)

@@ -11,6 +11,7 @@ const oar_rule *oar__paddle_rule(const char *type);
 extern const oar_rule oar__paddle_activations[];
 extern const oar_rule oar__paddle_arithmetic[];
 extern const oar_rule oar__paddle_creation[];
+extern const oar_rule oar__paddle_recurrent[];
 extern const oar_rule oar__paddle_reductions[];
 extern const oar_rule oar__paddle_resizing[];
 extern const oar_rule oar__paddle_shapes[];
