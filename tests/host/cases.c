@@ -1,6 +1,7 @@
 #include "host/cases.h"
 
 #include "base/shape.h"
+#include "graph/op_table.h"
 #include "support/running.h"
 
 #include <inttypes.h>
@@ -22,18 +23,25 @@ static void build_case(test_network *net)
         if (one->inputs[i].dtype)
             operands[i] = net->inputs[given++];
 
-    const bool is_product =
-        one->op == OAR_OP_CONV || one->op == OAR_OP_CONV_TRANSPOSE || one->op == OAR_OP_MATMUL;
+    const size_t all = oar__op_entry(one->op)->input_count;
     const oar_node *node =
-        oar__add_node(net->graph, one->op, &one->attrs, operands, is_product ? 4 : given,
+        oar__add_node(net->graph, one->op, &one->attrs, operands, all ? all : given,
                       one->dtype ? one->dtype : one->inputs[0].dtype, &one->shape);
-    test_output(net, node->outputs[0]);
+    for (uint32_t i = 0; i < node->output_count; i++)
+        test_output(net, node->outputs[i]);
+}
+
+static size_t output_count(const op_case *one)
+{
+    if (one->op == OAR_OP_RECURRENT && one->attrs.recurrent.kind != OAR_RECURRENT_LSTM)
+        return 2;
+    return oar__op_entry(one->op)->output_count;
 }
 
 /* A predictor with the case's inputs set. */
 static oar_predictor *prepare_case(const op_case *one, int32_t threads)
 {
-    test_recipe recipe = {.build = build_case, .context = one};
+    test_recipe recipe = {.build = build_case, .context = one, .output_count = output_count(one)};
     const oar_tensor *inputs[OAR_LENGTH(one->inputs)];
 
     for (size_t i = 0; i < OAR_LENGTH(inputs); i++)
@@ -52,7 +60,7 @@ static oar_predictor *prepare_case(const op_case *one, int32_t threads)
     return predictor;
 }
 
-static oar_tensor run_on_threads(const op_case *one, int32_t threads)
+static oar_tensor run_on_threads(const op_case *one, uint32_t output, int32_t threads)
 {
 #define NAME(id, name) #name,
     static const char *const op_names[] = {OAR_OPS(NAME)};
@@ -60,28 +68,41 @@ static oar_tensor run_on_threads(const op_case *one, int32_t threads)
     oar_predictor *predictor = prepare_case(one, threads);
 
     ASSERT_OK(oar_predictor_run(predictor));
-    const oar_tensor result = test_copy_tensor(test_result(predictor, 0));
+    const oar_tensor result = test_copy_tensor(test_result(predictor, output));
     test_assert_ran_on(predictor, op_names[one->op], "host");
     oar_predictor_destroy(predictor);
     return result;
 }
 
+oar_tensor run_output(const op_case *one, uint32_t output)
+{
+    const oar_tensor result = run_on_threads(one, output, 1);
+
+    ck_assert_msg(test_same_bits(run_on_threads(one, output, 3), result),
+                  "threads change the result");
+    return result;
+}
+
 oar_tensor run_case(const op_case *one)
 {
-    const oar_tensor result = run_on_threads(one, 1);
+    const oar_tensor result = run_output(one, 0);
 
     ck_assert_msg(oar_shape_equal(&result.shape, &one->shape), "the shape is %s, not %s",
                   OAR_SHAPE_TEXT(&result.shape), OAR_SHAPE_TEXT(&one->shape));
-    ck_assert_msg(test_same_bits(run_on_threads(one, 3), result), "threads change the result");
     return result;
+}
+
+void assert_fails(const op_case *one, oar_status status, const char *words)
+{
+    oar_predictor *predictor = prepare_case(one, 1);
+
+    ASSERT_FAILS(oar_predictor_run(predictor), status, words);
+    oar_predictor_destroy(predictor);
 }
 
 void assert_declined(const op_case *one, const char *words)
 {
-    oar_predictor *predictor = prepare_case(one, 1);
-
-    ASSERT_FAILS(oar_predictor_run(predictor), OAR_UNSUPPORTED, words);
-    oar_predictor_destroy(predictor);
+    assert_fails(one, OAR_UNSUPPORTED, words);
 }
 
 /* ---- Comparing ---- */
@@ -198,6 +219,16 @@ oar_tensor random_tensor(test_random *random, oar_dtype dtype, oar_shape shape, 
                          double high)
 {
     return test_tensor_in(test_arena(), random, dtype, shape, low, high);
+}
+
+oar_tensor whole_numbers(test_random *random, oar_dtype dtype, oar_shape shape, double low,
+                         double high)
+{
+    const oar_tensor tensor = random_tensor(random, dtype, shape, low, high);
+
+    for (int64_t i = 0; i < oar_shape_count(&shape); i++)
+        test_set_element(tensor, i, floor(test_element(tensor, i)));
+    return tensor;
 }
 
 oar_tensor random_bits(test_random *random, oar_dtype dtype, oar_shape shape)

@@ -15,9 +15,9 @@
 typedef struct op_case {
     oar_op op;
     oar_attrs attrs;
-    oar_tensor inputs[4]; /* all zeros where there is none */
-    oar_shape shape;      /* of the result */
-    oar_dtype dtype;      /* of the result; default: the first input's */
+    oar_tensor inputs[TEST_MAX_INPUTS]; /* all zeros where there is none */
+    oar_shape shape;                    /* of the result */
+    oar_dtype dtype;                    /* of the result; default: the first input's */
 } op_case;
 
 /* VECTOR(OAR_INT32, int32_t, 1, 2, 3) is a tensor of rank 1. */
@@ -26,11 +26,17 @@ typedef struct op_case {
         dtype, {1, {sizeof(type[]){__VA_ARGS__} / sizeof(type)}}, (const type[]){__VA_ARGS__}})
 #define FLOATS(...) VECTOR(OAR_FLOAT32, float, __VA_ARGS__)
 #define DOUBLES(...) VECTOR(OAR_FLOAT64, double, __VA_ARGS__)
+#define HALVES(...) VECTOR(OAR_FLOAT16, uint16_t, __VA_ARGS__) /* by their bits */
 #define INT8S(...) VECTOR(OAR_INT8, int8_t, __VA_ARGS__)
 #define UINT8S(...) VECTOR(OAR_UINT8, uint8_t, __VA_ARGS__)
 #define INT32S(...) VECTOR(OAR_INT32, int32_t, __VA_ARGS__)
 #define INT64S(...) VECTOR(OAR_INT64, int64_t, __VA_ARGS__)
 #define BOOLS(...) VECTOR(OAR_BOOL, uint8_t, __VA_ARGS__)
+
+static inline oar_tensor shaped(oar_tensor tensor, oar_shape shape)
+{
+    return (oar_tensor){tensor.dtype, shape, tensor.data};
+}
 
 /* How many random cases a test should try. */
 int case_count(void);
@@ -38,6 +44,12 @@ int case_count(void);
 /* The result, in test_arena. It has run on `host`, with the same bits on one thread and on three.
  */
 oar_tensor run_case(const op_case *one);
+
+/* The same for any result of an op that has several, whatever its shape. */
+oar_tensor run_output(const op_case *one, uint32_t output);
+
+/* The run fails, with these words in its message. */
+void assert_fails(const op_case *one, oar_status status, const char *words);
 
 /* `host` declines the case, with these words in its reason. */
 void assert_declined(const op_case *one, const char *words);
@@ -72,6 +84,10 @@ oar_shape random_broadcast(test_random *random, oar_shape shape);
 int64_t random_window(test_random *random, oar_window *window, int32_t axis, int64_t size);
 
 oar_tensor random_tensor(test_random *random, oar_dtype dtype, oar_shape shape, double low,
+                         double high);
+
+/* The same, rounded down. */
+oar_tensor whole_numbers(test_random *random, oar_dtype dtype, oar_shape shape, double low,
                          double high);
 
 /* Random bits, for the ops that do not look at them. */

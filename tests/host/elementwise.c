@@ -33,15 +33,30 @@ static double unary_formula(const op_case *one, const int64_t *at)
         [OAR_UNARY_ABS] = fabs(x),
         [OAR_UNARY_FLOOR] = floor(x),
         [OAR_UNARY_CEIL] = ceil(x),
+        [OAR_UNARY_ROUND] = isinf(x) ? x : x - remainder(x, 1),
+        [OAR_UNARY_SIGN] = (x > 0) - (x < 0),
+        [OAR_UNARY_SIN] = sin(x),
+        [OAR_UNARY_COS] = cos(x),
+        [OAR_UNARY_TAN] = tan(x),
+        [OAR_UNARY_ASIN] = asin(x),
+        [OAR_UNARY_ACOS] = acos(x),
+        [OAR_UNARY_ATAN] = atan(x),
+        [OAR_UNARY_SINH] = sinh(x),
+        [OAR_UNARY_COSH] = cosh(x),
+        [OAR_UNARY_ASINH] = asinh(x),
+        [OAR_UNARY_ACOSH] = acosh(x),
+        [OAR_UNARY_ATANH] = atanh(x),
     };
     _Static_assert(OAR_LENGTH(values) == OAR_UNARY_COUNT, "each kind has a formula");
-    return isnan(x) ? x : (float)values[one->attrs.unary.kind];
+    const double value = isnan(x) ? x : values[one->attrs.unary.kind];
+
+    return one->inputs[0].dtype == OAR_FLOAT32 ? (float)value : value;
 }
 
 static void check_unary(int32_t kind, oar_tensor x)
 {
     const op_case one = {OAR_OP_UNARY, {.unary = {kind, 0.2f, 0.7f}}, {x}, .shape = x.shape};
-    assert_follows(&one, unary_formula, 1e-6);
+    assert_follows(&one, unary_formula, x.dtype == OAR_FLOAT32 ? 1e-6 : 1e-14);
 }
 
 TEST_EACH(unary_follows_its_formula, kind, OAR_UNARY_COUNT)
@@ -50,12 +65,13 @@ TEST_EACH(unary_follows_its_formula, kind, OAR_UNARY_COUNT)
 
     check_unary(kind, random_tensor(&random, OAR_FLOAT32, TEST_SHAPE(3, 11001), -8, 8));
     check_unary(kind, random_tensor(&random, OAR_FLOAT32, (oar_shape){0}, 1, 2));
+    check_unary(kind, random_tensor(&random, OAR_FLOAT64, TEST_SHAPE(500), -8, 8));
 }
 
 TEST_EACH(unary_is_right_at_the_extremes, kind, OAR_UNARY_COUNT)
 {
     check_unary(kind, FLOATS(NAN, INFINITY, -INFINITY, 0, -0.0f, FLT_MAX, -FLT_MAX, FLT_MIN, 88,
-                             -88, 200, -200, 1e10f, -1e10f, NAN));
+                             -88, 200, -200, 1e10f, -1e10f, 0.5f, 1.5f, -2.5f, 1, -1, NAN));
 }
 
 /* ---- binary ---- */
@@ -79,11 +95,25 @@ static double binary_formula(const op_case *one, const int64_t *at)
 {
     const oar_dtype dtype = one->inputs[0].dtype;
     const double a = element_at(one->inputs[0], at), b = element_at(one->inputs[1], at);
+    const int64_t i = (int64_t)a, j = (int64_t)b;
+    const double doubled = b < 0 ? 0 : ldexp(a, (int)j);
+    const double halved = floor(ldexp(a, b < 0 ? -64 : (int)-j));
     const double values[] = {
-        [OAR_BINARY_ADD] = a + b,      [OAR_BINARY_SUB] = a - b,
-        [OAR_BINARY_MUL] = a * b,      [OAR_BINARY_DIV] = a / b,
-        [OAR_BINARY_MAX] = fmax(a, b), [OAR_BINARY_MIN] = fmin(a, b),
-        [OAR_BINARY_POW] = pow(a, b),  [OAR_BINARY_PRELU] = a < 0 ? a * b : a,
+        [OAR_BINARY_ADD] = a + b,
+        [OAR_BINARY_SUB] = a - b,
+        [OAR_BINARY_MUL] = a * b,
+        [OAR_BINARY_DIV] = a / b,
+        [OAR_BINARY_MAX] = fmax(a, b),
+        [OAR_BINARY_MIN] = fmin(a, b),
+        [OAR_BINARY_POW] = pow(a, b),
+        [OAR_BINARY_PRELU] = a < 0 ? a * b : a,
+        [OAR_BINARY_MOD] = fmod(a, b) + (fmod(a, b) * b < 0 ? b : 0),
+        [OAR_BINARY_REMAINDER] = fmod(a, b),
+        [OAR_BINARY_AND] = (double)(i & j),
+        [OAR_BINARY_OR] = (double)(i | j),
+        [OAR_BINARY_XOR] = (double)(i ^ j),
+        [OAR_BINARY_SHIFT_LEFT] = doubled,
+        [OAR_BINARY_SHIFT_RIGHT] = halved,
     };
     _Static_assert(OAR_LENGTH(values) == OAR_BINARY_COUNT, "each kind has a formula");
     const double value = values[one->attrs.binary.kind];
@@ -101,7 +131,8 @@ TEST_EACH(binary_broadcasts_and_follows_its_formula, kind, OAR_BINARY_COUNT)
     test_random random = {kind};
 
     for (int i = 0; i < case_count() / 2; i++) {
-        const oar_dtype dtype = dtypes[i % OAR_LENGTH(dtypes)];
+        const size_t first = kind >= OAR_BINARY_AND ? 2 : 0; /* floats have no bits */
+        const oar_dtype dtype = dtypes[first + i % (OAR_LENGTH(dtypes) - first)];
         const double low = dtype == OAR_UINT8 ? 0 : -7;
         const oar_shape shape = random_shape(&random, 0, OAR_MAX_RANK);
         const oar_tensor a =
@@ -137,6 +168,18 @@ TEST(integer_division_never_traps)
     check_binary(OAR_BINARY_DIV, INT64S(INT64_MIN, 5, -7, 7), INT64S(-1, 0, 2, -2),
                  INT64S(INT64_MIN, 0, -3, -3));
     check_binary(OAR_BINARY_DIV, INT32S(INT32_MIN, 5), INT32S(-1, 0), INT32S(INT32_MIN, 0));
+    check_binary(OAR_BINARY_MOD, INT64S(INT64_MIN, 5, -7, 7), INT64S(-1, 0, 3, -3),
+                 INT64S(0, 0, 2, -2));
+    check_binary(OAR_BINARY_REMAINDER, INT64S(INT64_MIN, 5, -7, 7), INT64S(-1, 0, 3, -3),
+                 INT64S(0, 0, -1, 1));
+}
+
+TEST(a_wild_shift_leaves_only_the_sign)
+{
+    check_binary(OAR_BINARY_SHIFT_LEFT, INT64S(1), INT64S(63, 64, -1), INT64S(INT64_MIN, 0, 0));
+    check_binary(OAR_BINARY_SHIFT_LEFT, INT32S(1), INT32S(31, 32, 65), INT32S(INT32_MIN, 0, 0));
+    check_binary(OAR_BINARY_SHIFT_RIGHT, UINT8S(255), UINT8S(7, 8, 200), UINT8S(1, 0, 0));
+    check_binary(OAR_BINARY_SHIFT_RIGHT, INT64S(INT64_MIN, INT64_MAX), INT64S(64), INT64S(-1, 0));
 }
 
 TEST(int64_is_exact_beyond_what_a_double_holds)
@@ -149,17 +192,22 @@ TEST(int64_is_exact_beyond_what_a_double_holds)
     check_binary(OAR_BINARY_POW, INT64S(3), INT64S(39), INT64S(INT64_C(4052555153018976267)));
 }
 
-TEST(max_and_min_of_bools_are_or_and_and)
+TEST(bools_take_logic_and_their_max_and_min_are_or_and_and)
 {
+    check_binary(OAR_BINARY_AND, BOOLS(0, 0, 1, 1), BOOLS(0, 1, 0, 1), BOOLS(0, 0, 0, 1));
+    check_binary(OAR_BINARY_OR, BOOLS(0, 0, 1, 1), BOOLS(0, 1, 0, 1), BOOLS(0, 1, 1, 1));
+    check_binary(OAR_BINARY_XOR, BOOLS(0, 0, 1, 1), BOOLS(0, 1, 0, 1), BOOLS(0, 1, 1, 0));
     check_binary(OAR_BINARY_MAX, BOOLS(0, 0, 1, 1), BOOLS(0, 1, 0, 1), BOOLS(0, 1, 1, 1));
     check_binary(OAR_BINARY_MIN, BOOLS(0, 0, 1, 1), BOOLS(0, 1, 0, 1), BOOLS(0, 0, 0, 1));
 }
 
 TEST(arithmetic_on_other_types_is_declined_with_the_reason)
 {
-    const oar_tensor half = VECTOR(OAR_FLOAT16, uint16_t, 0);
+    const oar_tensor half = HALVES(0);
     const op_case add = binary_case(OAR_BINARY_ADD, half, half);
+    const op_case bitwise = binary_case(OAR_BINARY_XOR, FLOATS(1), FLOATS(1));
 
+    assert_declined(&bitwise, "xor does not take float32");
     assert_declined(&add, "add does not take float16");
     assert_declined(
         &(op_case){OAR_OP_UNARY, {.unary = {OAR_UNARY_EXP}}, {half}, .shape = half.shape},

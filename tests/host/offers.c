@@ -113,6 +113,16 @@ TEST(an_op_from_a_newer_core_is_declined)
     ck_assert_int_eq(ask(OAR_OP_COUNT, (oar_attrs){0}, &scalar, &scalar, NULL), OAR_UNSUPPORTED);
 }
 
+TEST(an_integer_product_takes_no_scale)
+{
+    const oar_value matrix = {.dtype = OAR_INT32, .shape = {2, {3, 3}}};
+    oar_attrs attrs = {.epilogue.scale = 1};
+
+    ck_assert_int_eq(ask(OAR_OP_MATMUL, attrs, &matrix, &matrix, &matrix), OAR_OK);
+    attrs.epilogue.scale = 0.5f;
+    ck_assert_int_eq(ask(OAR_OP_MATMUL, attrs, &matrix, &matrix, &matrix), OAR_UNSUPPORTED);
+}
+
 /* ---- Conversions ---- */
 
 static oar_status ask_to_convert(const oar_value *value, oar_form from)

@@ -4,13 +4,14 @@
  * be too. */
 #include "host/cases.h"
 
-static oar_tensor small_integers(test_random *random, oar_shape shape)
+static oar_tensor small_integers(test_random *random, const op_case *one, oar_shape shape)
 {
-    const oar_tensor tensor = random_tensor(random, OAR_FLOAT32, shape, -4, 5);
+    return whole_numbers(random, one->dtype, shape, -4, 5);
+}
 
-    for (int64_t i = 0; i < oar_shape_count(&shape); i++)
-        test_set_element(tensor, i, floor(test_element(tensor, i)));
-    return tensor;
+static oar_dtype random_dtype(test_random *random)
+{
+    return TEST_PICK(random, OAR_FLOAT32, OAR_FLOAT32, OAR_FLOAT64, OAR_INT32);
 }
 
 /* Mostly a few, sometimes none, and sometimes more than a tile. */
@@ -23,13 +24,15 @@ static int64_t random_size(test_random *random, int64_t least)
 
 static void add_random_epilogue(test_random *random, op_case *one, int64_t channels)
 {
-    one->attrs.epilogue.scale = test_chance(random, 50) ? 1 : -0.5f;
-    if (test_chance(random, 50))
+    const bool is_real = one->dtype != OAR_INT32;
+
+    one->attrs.epilogue.scale = is_real && test_chance(random, 50) ? -0.5f : 1;
+    if (is_real && test_chance(random, 50))
         one->attrs.epilogue.activation = (oar_unary_attrs){OAR_UNARY_LEAKY_RELU, 0.25f, 0};
     if (test_chance(random, 50))
-        one->inputs[OAR_PRODUCT_BIAS] = small_integers(random, TEST_SHAPE(channels));
+        one->inputs[OAR_PRODUCT_BIAS] = small_integers(random, one, TEST_SHAPE(channels));
     if (test_chance(random, 50))
-        one->inputs[OAR_PRODUCT_RESIDUAL] = small_integers(random, one->shape);
+        one->inputs[OAR_PRODUCT_RESIDUAL] = small_integers(random, one, one->shape);
 }
 
 static double after_epilogue(const op_case *one, double product, const int64_t *at, int64_t channel)
@@ -129,8 +132,9 @@ static bool draw_conv(test_random *random, oar_op op, op_case *one)
         2000000)
         return false;
 
-    one->inputs[OAR_PRODUCT_X] = small_integers(random, x);
-    one->inputs[OAR_PRODUCT_WEIGHT] = small_integers(random, weight);
+    one->dtype = op == OAR_OP_CONV ? random_dtype(random) : OAR_FLOAT32;
+    one->inputs[OAR_PRODUCT_X] = small_integers(random, one, x);
+    one->inputs[OAR_PRODUCT_WEIGHT] = small_integers(random, one, weight);
     add_random_epilogue(random, one, groups * filters);
     return true;
 }
@@ -207,8 +211,11 @@ TEST(matmul_broadcasts_and_transposes)
             batches.dims[axis] = OAR_MAX(a.dims[axis], b.dims[axis]);
         op_case one = {
             OAR_OP_MATMUL, {.matmul = matmul}, .shape = with_matrix(batches, rows, columns, false)};
-        one.inputs[0] = small_integers(&random, with_matrix(a, rows, terms, matmul.transpose_a));
-        one.inputs[1] = small_integers(&random, with_matrix(b, terms, columns, matmul.transpose_b));
+        one.dtype = random_dtype(&random);
+        one.inputs[0] =
+            small_integers(&random, &one, with_matrix(a, rows, terms, matmul.transpose_a));
+        one.inputs[1] =
+            small_integers(&random, &one, with_matrix(b, terms, columns, matmul.transpose_b));
         add_random_epilogue(&random, &one, columns);
         assert_follows(&one, matmul_formula, 0);
     }
@@ -225,6 +232,31 @@ TEST(the_error_of_a_product_does_not_grow_with_its_length)
     };
 
     assert_follows(&one, matmul_formula, 2e-6);
+}
+
+static op_case dot_product(oar_tensor a, oar_tensor b)
+{
+    const int64_t terms = a.shape.dims[0];
+    return (op_case){OAR_OP_MATMUL,
+                     {.matmul = {OAR_NO_EPILOGUE}},
+                     {shaped(a, TEST_SHAPE(1, terms)), shaped(b, TEST_SHAPE(terms, 1))},
+                     .shape = TEST_SHAPE(1, 1)};
+}
+
+TEST(an_int32_product_is_exact_and_wraps)
+{
+    op_case one = dot_product(INT32S(INT32_MAX, 65536, 3), INT32S(1, 65536, -1));
+
+    assert_elements(run_case(&one), INT32S(INT32_MAX - 3));
+    one.inputs[OAR_PRODUCT_BIAS] = INT32S(5);
+    assert_elements(run_case(&one), INT32S(INT32_MIN + 1));
+}
+
+TEST(a_float64_product_keeps_its_digits)
+{
+    const op_case one = dot_product(DOUBLES(1 + 0x1p-40, 0x1p-50), DOUBLES(1, 1));
+
+    assert_elements(run_case(&one), DOUBLES(1 + 0x1p-40 + 0x1p-50));
 }
 
 TEST(an_infinity_reaches_only_its_own_row_and_column)

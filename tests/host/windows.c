@@ -98,6 +98,12 @@ static oar_tensor pool_pairs(int32_t kind, oar_tensor x)
         &(op_case){OAR_OP_POOL, {.pool = pool}, {x}, .shape = {3, {1, 1, width / 2 + 2}}});
 }
 
+TEST(max_pool_takes_bytes)
+{
+    assert_elements(pool_pairs(OAR_POOL_MAX, INT8S(-5, -3, 127, -1)), INT8S(-128, -3, 127, -128));
+    assert_elements(pool_pairs(OAR_POOL_MAX, UINT8S(5, 3, 127, 255)), UINT8S(0, 5, 255, 0));
+}
+
 TEST(pool_keeps_nan_and_infinity_and_fills_empty_windows)
 {
     const oar_tensor x = FLOATS(NAN, 1, 1, NAN, -INFINITY, -INFINITY);

@@ -2,6 +2,7 @@
 #include "places/cases.h"
 
 #include "base/shape.h"
+#include "graph/op_table.h"
 #include "support/test.h"
 
 #include <inttypes.h>
@@ -10,7 +11,6 @@
 #define NAME_OF(id, name) #name,
 static const char *const op_names[] = {OAR_OPS(NAME_OF)};
 static const char *const unary_names[] = {OAR_UNARY_KINDS(NAME_OF)};
-static const char *const binary_names[] = {OAR_BINARY_KINDS(NAME_OF)};
 static const char *const pool_names[] = {OAR_POOL_KINDS(NAME_OF)};
 static const char *const reduce_names[] = {OAR_REDUCE_KINDS(NAME_OF)};
 static const char *const resize_names[] = {OAR_RESIZE_KINDS(NAME_OF)};
@@ -64,6 +64,19 @@ static void print_window(FILE *stream, const oar_window *window, int32_t axes)
                 window->pads_end[axis]);
 }
 
+/* The kind by name, if there is one, and then each member of the attributes in hexadecimal. */
+static void print_words(FILE *stream, oar_op op, const oar_attrs *attrs)
+{
+    const oar_op_entry *entry = oar__op_entry(op);
+    uint32_t words[sizeof *attrs / sizeof(uint32_t)];
+
+    memcpy(words, attrs, sizeof words);
+    if (entry->kinds)
+        fprintf(stream, " %s", entry->kinds[words[0]]);
+    for (size_t i = entry->kinds ? 1 : 0; i < entry->attrs_size / sizeof *words; i++)
+        fprintf(stream, " %#x", words[i]);
+}
+
 static void print_attributes(FILE *stream, oar_op op, const oar_attrs *attrs, int32_t rank)
 {
     switch (op) {
@@ -85,14 +98,13 @@ static void print_attributes(FILE *stream, oar_op op, const oar_attrs *attrs, in
     case OAR_OP_UNARY:
         print_unary(stream, &attrs->unary);
         break;
-    case OAR_OP_BINARY:
-        fprintf(stream, " %s", binary_names[attrs->binary.kind]);
-        break;
     case OAR_OP_REDUCE:
         fprintf(stream, " %s, axes %#x", reduce_names[attrs->reduce.kind], attrs->reduce.axes);
         break;
     case OAR_OP_SOFTMAX:
     case OAR_OP_CONCAT:
+    case OAR_OP_CUMSUM:
+    case OAR_OP_GATHER:
         fprintf(stream, " axis %d", attrs->concat.axis);
         break;
     case OAR_OP_RESIZE:
@@ -111,6 +123,7 @@ static void print_attributes(FILE *stream, oar_op op, const oar_attrs *attrs, in
                     attrs->slice.steps[axis]);
         break;
     default:
+        print_words(stream, op, attrs);
         break;
     }
 }
@@ -119,7 +132,7 @@ void print_case(FILE *stream, const op_case *drawn)
 {
     fprintf(stream, "  %s", op_name(drawn->op));
     print_attributes(stream, drawn->op, &drawn->attrs, drawn->operands[0].shape.rank);
-    fputc('\n', stream);
+    fprintf(stream, ", result %u\n", drawn->output);
 
     for (size_t i = 0; i < drawn->operand_count; i++) {
         const case_operand *operand = &drawn->operands[i];

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-#define MAX_OPERANDS 5
+#define MAX_OPERANDS OAR_RECURRENT_OPERANDS
 
 /* How an operand reaches the op. Those that pass through another op keep their values. */
 typedef enum operand_source {
@@ -24,6 +24,8 @@ typedef struct case_operand {
     oar_shape shape;
     double low, high;
     operand_source source;
+    double grain; /* if not 0, the values are multiples of it */
+    void (*arrange)(oar_tensor values, const struct case_operand *operand); /* may be NULL */
 } case_operand;
 
 typedef struct op_case {
@@ -38,6 +40,7 @@ typedef struct op_case {
     size_t operand_count;
     oar_dtype dtype; /* of the result; this and its shape only where the op does not derive them */
     oar_shape shape;
+    uint32_t output; /* which of the results is compared */
 
     test_random random;
 } op_case;

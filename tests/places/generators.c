@@ -1,116 +1,30 @@
-/* One generator of random cases for each op.
+/* One generator of random cases for each op; those of the ops that look things up, and of whole
+ * layers, are in layers.c.
  *
  * Values stay where the op is well conditioned, and within the range of float16. */
-#include "places/cases.h"
+#include "places/drawing.h"
 
 #include "base/memory.h"
 
 #include <math.h>
-
-#define MAX_CASE_RANK 5
-
-/* These draw from the case `c` that is in scope. */
-#define BETWEEN(low, high) test_between(&c->random, low, high)
-#define CHANCE(percent) test_chance(&c->random, percent)
-#define PICK(...) TEST_PICK(&c->random, __VA_ARGS__)
-#define UNUSUAL(percent) (!c->is_ordinary && CHANCE(percent))
-
-/* ---- Shapes and operands ---- */
-
-/* Around the widths of image texels and of vector registers. */
-static int64_t draw_channels(op_case *c)
-{
-    return c->is_large ? PICK(32, 48, 64, 67, 96) : PICK(1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 24, 33);
-}
-
-/* [N, C, spatial...], or as much of it as the rank holds. */
-static oar_shape draw_shape_of_rank(op_case *c, int32_t rank)
-{
-    oar_shape shape = {.rank = rank};
-
-    for (int32_t axis = 0; axis < rank; axis++)
-        if (axis == 1 || rank == 1)
-            shape.dims[axis] = draw_channels(c);
-        else if (axis == 0)
-            shape.dims[axis] = PICK(1, 1, 1, 2, 3);
-        else if (rank == MAX_CASE_RANK)
-            shape.dims[axis] = BETWEEN(1, 5);
-        else
-            shape.dims[axis] = c->is_large ? BETWEEN(13, 24) : BETWEEN(1, 11);
-    return shape;
-}
-
-static oar_shape draw_shape(op_case *c, int32_t least_rank)
-{
-    return draw_shape_of_rank(c, UNUSUAL(70) ? BETWEEN(least_rank, MAX_CASE_RANK) : 4);
-}
-
-static oar_shape draw_image_shape(op_case *c)
-{
-    return draw_shape_of_rank(c, UNUSUAL(25) ? PICK(3, 5) : 4);
-}
-
-static operand_source draw_source(op_case *c, oar_dtype dtype, const oar_shape *shape)
-{
-    if (dtype != OAR_FLOAT32 || oar_shape_count(shape) == 0)
-        return FROM_INPUT;
-    if (shape->rank >= 3 && CHANCE(40))
-        return FROM_POOL;
-    return CHANCE(50) ? FROM_DIVISION : FROM_INPUT;
-}
-
-static case_operand *add_typed(op_case *c, oar_dtype dtype, oar_shape shape, double low,
-                               double high)
-{
-    case_operand *operand = &c->operands[c->operand_count++];
-
-    *operand = (case_operand){dtype, shape, low, high, draw_source(c, dtype, &shape)};
-    return operand;
-}
-
-static case_operand *add_operand(op_case *c, oar_shape shape, double low, double high)
-{
-    return add_typed(c, OAR_FLOAT32, shape, low, high);
-}
-
-/* Wide integers get values that would not survive a trip through a float. */
-static case_operand *add_of_type(op_case *c, oar_dtype dtype, oar_shape shape)
-{
-    static const double ranges[][2] = {
-        [OAR_FLOAT32] = {-2, 2}, [OAR_FLOAT64] = {-2, 2},   [OAR_INT8] = {-128, 127},
-        [OAR_UINT8] = {0, 255},  [OAR_INT32] = {-2e9, 2e9}, [OAR_INT64] = {-1e15, 1e15},
-        [OAR_BOOL] = {0, 1},
-    };
-    return add_typed(c, dtype, shape, ranges[dtype][0], ranges[dtype][1]);
-}
-
-static oar_dtype draw_dtype(op_case *c, int unusual_percent)
-{
-    if (!UNUSUAL(unusual_percent))
-        return OAR_FLOAT32;
-    return PICK(OAR_FLOAT64, OAR_INT8, OAR_UINT8, OAR_INT32, OAR_INT64, OAR_BOOL);
-}
-
-/* The one operand of an op that only moves data. */
-static const oar_shape *add_data(op_case *c, oar_shape shape)
-{
-    c->dtype = draw_dtype(c, 30);
-    return &add_of_type(c, c->dtype, shape)->shape;
-}
-
-static oar_shape with_some_ones(op_case *c, oar_shape shape, int percent)
-{
-    for (int32_t axis = 0; axis < shape.rank; axis++)
-        if (CHANCE(percent))
-            shape.dims[axis] = 1;
-    return shape;
-}
 
 /* ---- Element-wise ops ---- */
 
 static bool needs_positive(int32_t kind)
 {
     return kind == OAR_UNARY_LOG || kind == OAR_UNARY_SQRT || kind == OAR_UNARY_RECIPROCAL;
+}
+
+/* The kinds with a jump or a pole, or a domain that a sum may leave. The last bit of a sum may
+ * differ between places, and these would magnify it. */
+static bool is_touchy(int32_t kind)
+{
+    static const bool kinds[OAR_UNARY_COUNT] = {
+        [OAR_UNARY_FLOOR] = true, [OAR_UNARY_CEIL] = true,  [OAR_UNARY_ROUND] = true,
+        [OAR_UNARY_SIGN] = true,  [OAR_UNARY_TAN] = true,   [OAR_UNARY_ASIN] = true,
+        [OAR_UNARY_ACOS] = true,  [OAR_UNARY_ACOSH] = true, [OAR_UNARY_ATANH] = true,
+    };
+    return kinds[kind];
 }
 
 static oar_unary_attrs draw_function(op_case *c)
@@ -136,11 +50,22 @@ static oar_unary_attrs draw_function(op_case *c)
 
 static void draw_unary(op_case *c)
 {
+    /* For the kinds that are not defined everywhere, or that grow too fast. */
+    static const double domains[OAR_UNARY_COUNT][2] = {
+        [OAR_UNARY_EXP] = {-7, 7},    [OAR_UNARY_SINH] = {-7, 7},
+        [OAR_UNARY_COSH] = {-7, 7},   [OAR_UNARY_TAN] = {-1.5, 1.5},
+        [OAR_UNARY_ASIN] = {-1, 1},   [OAR_UNARY_ACOS] = {-1, 1},
+        [OAR_UNARY_ACOSH] = {1, 200}, [OAR_UNARY_ATANH] = {-0.99, 0.99},
+    };
+
     c->attrs.unary = draw_function(c);
 
     const int32_t kind = c->attrs.unary.kind;
-    const double reach = kind != OAR_UNARY_EXP && UNUSUAL(30) ? 200 : 7;
-    add_operand(c, draw_shape(c, 0), needs_positive(kind) ? 0.05 : -reach, reach);
+    const double reach = UNUSUAL(30) ? 200 : 7;
+    if (domains[kind][1] != 0)
+        add_operand(c, draw_shape(c, 0), domains[kind][0], domains[kind][1]);
+    else
+        add_operand(c, draw_shape(c, 0), needs_positive(kind) ? 0.05 : -reach, reach);
 }
 
 /* Itself, one number for each channel of each image, one for each channel, or just one. */
@@ -163,22 +88,44 @@ static void draw_binary(op_case *c)
 
     if (UNUSUAL(12)) {
         const oar_dtype dtype = PICK(OAR_INT32, OAR_INT64);
-        c->attrs.binary.kind = BETWEEN(OAR_BINARY_ADD, OAR_BINARY_MIN);
+        c->attrs.binary.kind = CHANCE(50) ? BETWEEN(OAR_BINARY_ADD, OAR_BINARY_MIN)
+                                          : BETWEEN(OAR_BINARY_MOD, OAR_BINARY_SHIFT_RIGHT);
         add_of_type(c, dtype, left);
         add_typed(c, dtype, right, -9, 9);
         return;
     }
 
     const int32_t kind = c->is_ordinary ? PICK(OAR_BINARY_ADD, OAR_BINARY_MUL, OAR_BINARY_SUB)
-                                        : BETWEEN(0, OAR_BINARY_COUNT - 1);
+                                        : BETWEEN(OAR_BINARY_ADD, OAR_BINARY_REMAINDER);
+    const bool divides = kind == OAR_BINARY_DIV || kind >= OAR_BINARY_MOD;
     c->attrs.binary.kind = kind;
     add_operand(c, left, kind == OAR_BINARY_POW ? 0.25 : -2, 2);
-    add_operand(c, right, kind == OAR_BINARY_DIV ? 0.25 : -2, 2);
+    add_operand(c, right, divides ? 0.25 : -2, 2);
 
     if (CHANCE(35))
         c->operands[UNUSUAL(40) ? 0 : 1].source = FROM_CONSTANT;
-    else if (kind != OAR_BINARY_DIV && UNUSUAL(10))
+    else if (!divides && UNUSUAL(10))
         c->operands[1].source = FROM_FIRST;
+}
+
+/* Whole numbers, so that many are equal. */
+static void draw_compare(op_case *c)
+{
+    const oar_shape whole = draw_shape(c, 0);
+    const oar_dtype dtype = UNUSUAL(30) ? PICK(OAR_INT8, OAR_INT32, OAR_INT64) : OAR_FLOAT32;
+
+    c->attrs.compare.kind = BETWEEN(0, OAR_COMPARE_COUNT - 1);
+    add_typed(c, dtype, UNUSUAL(50) ? with_some_ones(c, whole, 50) : whole, -2, 2)->grain = 1;
+    add_typed(c, dtype, draw_usual_broadcast(c, whole), -2, 2)->grain = 1;
+}
+
+static void draw_select(op_case *c)
+{
+    const oar_shape whole = draw_shape(c, 0);
+    const oar_dtype dtype = draw_dtype(c, 30);
+
+    for (int i = 0; i < 3; i++)
+        add_of_type(c, i ? dtype : OAR_BOOL, UNUSUAL(60) ? with_some_ones(c, whole, 40) : whole);
 }
 
 static void draw_cast(op_case *c)
@@ -206,9 +153,8 @@ static void add_product_operands(op_case *c, oar_shape x, oar_shape weight, oar_
     if (CHANCE(70))
         epilogue->activation = draw_function(c);
 
-    /* The last bit of a sum may differ between places, and rounding would magnify it. */
     const int32_t kind = epilogue->activation.kind;
-    if (kind == OAR_UNARY_FLOOR || kind == OAR_UNARY_CEIL)
+    if (is_touchy(kind))
         epilogue->activation.kind = OAR_UNARY_ABS;
 
     const bool positive = needs_positive(kind);
@@ -498,7 +444,7 @@ static void draw_concat(op_case *c)
     oar_shape part = draw_shape(c, 1);
     const oar_dtype dtype = draw_dtype(c, 20);
     const int32_t axis = c->is_ordinary ? 1 : BETWEEN(0, part.rank - 1);
-    const size_t count = BETWEEN(2, MAX_OPERANDS);
+    const size_t count = BETWEEN(2, 5);
 
     c->attrs.concat.axis = axis;
     add_of_type(c, dtype, part);
@@ -564,16 +510,47 @@ static void draw_expand(op_case *c)
     add_data(c, with_some_ones(c, c->shape, 50));
 }
 
+static void draw_pad(op_case *c)
+{
+    c->shape = *add_data(c, draw_shape(c, 1));
+    c->attrs.pad.value = CHANCE(50);
+    for (int32_t axis = c->is_ordinary ? 2 : 0; axis < c->shape.rank; axis++) {
+        c->attrs.pad.begins[axis] = PICK(0, 0, 1, 3);
+        c->shape.dims[axis] += c->attrs.pad.begins[axis] + PICK(0, 0, 1, 2);
+    }
+}
+
 /* `convert` has none: the planner adds it around all the others. */
-static void (*const generators[OAR_OP_COUNT])(op_case *c) = {
-    [OAR_OP_CONV] = draw_conv,       [OAR_OP_CONV_TRANSPOSE] = draw_conv_transpose,
-    [OAR_OP_MATMUL] = draw_matmul,   [OAR_OP_POOL] = draw_pool,
-    [OAR_OP_UNARY] = draw_unary,     [OAR_OP_BINARY] = draw_binary,
-    [OAR_OP_REDUCE] = draw_reduce,   [OAR_OP_SOFTMAX] = draw_softmax,
-    [OAR_OP_RESIZE] = draw_resize,   [OAR_OP_CONCAT] = draw_concat,
-    [OAR_OP_RESHAPE] = draw_reshape, [OAR_OP_TRANSPOSE] = draw_transpose,
-    [OAR_OP_SLICE] = draw_slice,     [OAR_OP_EXPAND] = draw_expand,
+static generator_fn *const generators[OAR_OP_COUNT] = {
+    [OAR_OP_CONV] = draw_conv,
+    [OAR_OP_CONV_TRANSPOSE] = draw_conv_transpose,
+    [OAR_OP_MATMUL] = draw_matmul,
+    [OAR_OP_POOL] = draw_pool,
+    [OAR_OP_UNARY] = draw_unary,
+    [OAR_OP_BINARY] = draw_binary,
+    [OAR_OP_REDUCE] = draw_reduce,
+    [OAR_OP_SOFTMAX] = draw_softmax,
+    [OAR_OP_RESIZE] = draw_resize,
+    [OAR_OP_CONCAT] = draw_concat,
+    [OAR_OP_RESHAPE] = draw_reshape,
+    [OAR_OP_TRANSPOSE] = draw_transpose,
+    [OAR_OP_SLICE] = draw_slice,
+    [OAR_OP_EXPAND] = draw_expand,
     [OAR_OP_CAST] = draw_cast,
+    [OAR_OP_COMPARE] = draw_compare,
+    [OAR_OP_SELECT] = draw_select,
+    [OAR_OP_QUANTIZE] = draw_quantize,
+    [OAR_OP_DEQUANTIZE] = draw_dequantize,
+    [OAR_OP_NORMALIZE] = draw_normalize,
+    [OAR_OP_CUMSUM] = draw_cumsum,
+    [OAR_OP_TOP_K] = draw_top_k,
+    [OAR_OP_PAD] = draw_pad,
+    [OAR_OP_GATHER] = draw_gather,
+    [OAR_OP_SCATTER] = draw_scatter,
+    [OAR_OP_GRID_SAMPLE] = draw_grid_sample,
+    [OAR_OP_ROI_ALIGN] = draw_roi_align,
+    [OAR_OP_SUPPRESS] = draw_suppress,
+    [OAR_OP_RECURRENT] = draw_recurrent,
 };
 
 bool draw_case(oar_op op, uint64_t seed, op_case *drawn)

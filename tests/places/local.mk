@@ -4,9 +4,11 @@ tests_places_suite_LDADD = $(TEST_LIBS)
 tests_places_suite_LDFLAGS = $(OPENMP_CFLAGS)
 tests_places_suite_SOURCES = \
 	tests/places/cases.c tests/places/cases.h \
+	tests/places/drawing.c tests/places/drawing.h \
 	tests/places/generators.c \
 	tests/places/graphs.c \
 	tests/places/interface.c \
+	tests/places/layers.c \
 	tests/places/ops.c \
 	tests/places/traps.c \
 	tests/places/plugins/use.h

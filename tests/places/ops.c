@@ -66,6 +66,12 @@ static void truncate_to_half(oar_tensor tensor)
     }
 }
 
+static void round_to_grain(oar_tensor tensor, double grain)
+{
+    for (int64_t i = 0; i < oar_shape_count(&tensor.shape); i++)
+        test_set_element(tensor, i, grain * round(test_element(tensor, i) / grain));
+}
+
 static void make_operands(trial *t)
 {
     for (size_t i = 0; i < t->drawn.operand_count; i++) {
@@ -75,6 +81,10 @@ static void make_operands(trial *t)
 
         t->operands[i] = test_tensor_in(&t->arena, &t->drawn.random, operand->dtype, operand->shape,
                                         operand->low, operand->high);
+        if (operand->grain != 0)
+            round_to_grain(t->operands[i], operand->grain);
+        if (operand->arrange)
+            operand->arrange(t->operands[i], operand);
         if (operand->dtype == OAR_FLOAT32 && is_half(t->place))
             truncate_to_half(t->operands[i]);
         if (operand->source != FROM_CONSTANT)
@@ -125,7 +135,7 @@ static void build_op(test_network *net, bool with_lead_ins)
     }
     test_output(net, oar__add_node(net->graph, drawn->op, &drawn->attrs, operands,
                                    drawn->operand_count, drawn->dtype, &drawn->shape)
-                         ->outputs[0]);
+                         ->outputs[drawn->output]);
 }
 
 static void build_alone(test_network *net)

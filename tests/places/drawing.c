@@ -1,0 +1,85 @@
+#include "places/drawing.h"
+
+int64_t draw_channels(op_case *c)
+{
+    return c->is_large ? PICK(32, 48, 64, 67, 96) : PICK(1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 24, 33);
+}
+
+oar_shape draw_shape_of_rank(op_case *c, int32_t rank)
+{
+    oar_shape shape = {.rank = rank};
+
+    for (int32_t axis = 0; axis < rank; axis++)
+        if (axis == 1 || rank == 1)
+            shape.dims[axis] = draw_channels(c);
+        else if (axis == 0)
+            shape.dims[axis] = PICK(1, 1, 1, 2, 3);
+        else if (rank == MAX_CASE_RANK)
+            shape.dims[axis] = BETWEEN(1, 5);
+        else
+            shape.dims[axis] = c->is_large ? BETWEEN(13, 24) : BETWEEN(1, 11);
+    return shape;
+}
+
+oar_shape draw_shape(op_case *c, int32_t least_rank)
+{
+    return draw_shape_of_rank(c, UNUSUAL(70) ? BETWEEN(least_rank, MAX_CASE_RANK) : 4);
+}
+
+oar_shape draw_image_shape(op_case *c)
+{
+    return draw_shape_of_rank(c, UNUSUAL(25) ? PICK(3, 5) : 4);
+}
+
+static operand_source draw_source(op_case *c, oar_dtype dtype, const oar_shape *shape)
+{
+    if (dtype != OAR_FLOAT32 || oar_shape_count(shape) == 0)
+        return FROM_INPUT;
+    if (shape->rank >= 3 && CHANCE(40))
+        return FROM_POOL;
+    return CHANCE(50) ? FROM_DIVISION : FROM_INPUT;
+}
+
+case_operand *add_typed(op_case *c, oar_dtype dtype, oar_shape shape, double low, double high)
+{
+    case_operand *operand = &c->operands[c->operand_count++];
+
+    *operand = (case_operand){dtype, shape, low, high, .source = draw_source(c, dtype, &shape)};
+    return operand;
+}
+
+case_operand *add_operand(op_case *c, oar_shape shape, double low, double high)
+{
+    return add_typed(c, OAR_FLOAT32, shape, low, high);
+}
+
+case_operand *add_of_type(op_case *c, oar_dtype dtype, oar_shape shape)
+{
+    static const double ranges[][2] = {
+        [OAR_FLOAT32] = {-2, 2}, [OAR_FLOAT64] = {-2, 2},   [OAR_INT8] = {-128, 127},
+        [OAR_UINT8] = {0, 255},  [OAR_INT32] = {-2e9, 2e9}, [OAR_INT64] = {-1e15, 1e15},
+        [OAR_BOOL] = {0, 1},
+    };
+    return add_typed(c, dtype, shape, ranges[dtype][0], ranges[dtype][1]);
+}
+
+oar_dtype draw_dtype(op_case *c, int unusual_percent)
+{
+    if (!UNUSUAL(unusual_percent))
+        return OAR_FLOAT32;
+    return PICK(OAR_FLOAT64, OAR_INT8, OAR_UINT8, OAR_INT32, OAR_INT64, OAR_BOOL);
+}
+
+const oar_shape *add_data(op_case *c, oar_shape shape)
+{
+    c->dtype = draw_dtype(c, 30);
+    return &add_of_type(c, c->dtype, shape)->shape;
+}
+
+oar_shape with_some_ones(op_case *c, oar_shape shape, int percent)
+{
+    for (int32_t axis = 0; axis < shape.rank; axis++)
+        if (CHANCE(percent))
+            shape.dims[axis] = 1;
+    return shape;
+}

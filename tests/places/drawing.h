@@ -1,0 +1,42 @@
+/* What the generators share: random choices, shapes and operands. */
+#ifndef TESTS_PLACES_DRAWING_H
+#define TESTS_PLACES_DRAWING_H
+
+#include "places/cases.h"
+
+#define MAX_CASE_RANK 5
+
+/* These draw from the case `c` that is in scope. */
+#define BETWEEN(low, high) test_between(&c->random, low, high)
+#define CHANCE(percent) test_chance(&c->random, percent)
+#define PICK(...) TEST_PICK(&c->random, __VA_ARGS__)
+#define UNUSUAL(percent) (!c->is_ordinary && CHANCE(percent))
+
+/* Around the widths of image texels and of vector registers. */
+int64_t draw_channels(op_case *c);
+
+/* [N, C, spatial...], or as much of it as the rank holds. */
+oar_shape draw_shape_of_rank(op_case *c, int32_t rank);
+
+oar_shape draw_shape(op_case *c, int32_t least_rank);
+oar_shape draw_image_shape(op_case *c);
+case_operand *add_typed(op_case *c, oar_dtype dtype, oar_shape shape, double low, double high);
+case_operand *add_operand(op_case *c, oar_shape shape, double low, double high);
+
+/* Wide integers get values that would not survive a trip through a float. */
+case_operand *add_of_type(op_case *c, oar_dtype dtype, oar_shape shape);
+
+oar_dtype draw_dtype(op_case *c, int unusual_percent);
+
+/* The one operand of an op that only moves data. */
+const oar_shape *add_data(op_case *c, oar_shape shape);
+
+oar_shape with_some_ones(op_case *c, oar_shape shape, int percent);
+
+typedef void generator_fn(op_case *c);
+
+/* layers.c */
+generator_fn draw_quantize, draw_dequantize, draw_normalize, draw_cumsum, draw_top_k, draw_gather,
+    draw_scatter, draw_grid_sample, draw_roi_align, draw_suppress, draw_recurrent;
+
+#endif
