@@ -4,6 +4,7 @@
 
 #include <oarlock/plugin.h>
 
+#define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <inttypes.h>
 

@@ -7,10 +7,8 @@ OPENCL_KERNELS = \
 EXTRA_DIST += $(OPENCL_KERNELS)
 
 if HAVE_OPENCL
-OPENCL_INCLUDES = $(OPENCL_CFLAGS) -DCL_TARGET_OPENCL_VERSION=120
-
 plugin_LTLIBRARIES += plugins/opencl/opencl.la
-plugins_opencl_opencl_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_INCLUDES)
+plugins_opencl_opencl_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
 plugins_opencl_opencl_la_LDFLAGS = $(PLUGIN_LINKING)
 plugins_opencl_opencl_la_LIBADD = $(OPENCL_LIBS)
 plugins_opencl_opencl_la_SOURCES = \

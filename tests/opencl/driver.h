@@ -6,6 +6,7 @@
 #include "support/running.h"
 #include "support/test.h"
 
+#define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
 #define FP32_IMAGES "opencl:fp32:image"

@@ -2,7 +2,7 @@ EXTRA_DIST += tests/opencl/oclgrind
 
 if HAVE_OPENCL
 check_PROGRAMS += tests/opencl/suite
-tests_opencl_suite_CPPFLAGS = $(TEST_INCLUDES) $(OPENCL_INCLUDES)
+tests_opencl_suite_CPPFLAGS = $(TEST_INCLUDES) $(OPENCL_CFLAGS)
 tests_opencl_suite_LDADD = $(TEST_LIBS) $(OPENCL_LIBS)
 tests_opencl_suite_LDFLAGS = $(OPENMP_CFLAGS)
 tests_opencl_suite_SOURCES = \
