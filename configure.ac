@@ -29,7 +29,7 @@ AS_IF([test -z "$OPENMP_CFLAGS"], [AC_MSG_ERROR([the compiler has no OpenMP])])
 AC_CHECK_HEADER([ltdl.h], [], [AC_MSG_ERROR([libltdl is missing (libltdl-dev)])])
 AC_PATH_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (protobuf-c-compiler)])])
-PKG_CHECK_MODULES([CORE], [libprotobuf-c libxxhash])
+PKG_CHECK_MODULES([CORE], [jansson libprotobuf-c libxxhash])
 PKG_CHECK_MODULES([TOOL], [jansson libpng libturbojpeg])
 
 # OAR_OPTIONAL(name, conditional, test): a part that is built if `test` sets found=yes.

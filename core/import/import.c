@@ -6,6 +6,7 @@
 #include "import/format.h"
 #include "import/locate.h"
 #include "import/onnx/model_proto.h"
+#include "import/paddle/pir.h"
 #include "import/paddle/program_desc.h"
 
 #include <string.h>
@@ -23,9 +24,7 @@ static const struct format {
 } formats[] = {
     {MAGIC("\x08"), .read = oar__read_onnx},
     {MAGIC("\x0a"), .read = oar__read_program_desc},
-    {MAGIC("{"), .mark = "\"base_code\"",
-     .refusal = "a Paddle 3 program (PIR JSON), which is not supported; export the model as "
-                ".pdmodel"},
+    {MAGIC("{"), .mark = "\"base_code\"", .read = oar__read_pir},
     {MAGIC("\x80"), .refusal = "a Python pickle; export the model for inference"},
     {MAGIC("\0\0\0\0"), .refusal = "a weights file; give the model's program file or its folder"},
 };
@@ -59,9 +58,10 @@ static oar_status read_source(const oar_model_source *source, oar_program *progr
             return format->read(source, program);
         return oar__fail(OAR_UNSUPPORTED, "%s is %s", source->label, format->refusal);
     }
-    return oar__fail(OAR_BAD_MODEL,
-                     "%s is not a model in a supported format (Paddle ProgramDesc, ONNX)",
-                     source->label);
+    return oar__fail(
+        OAR_BAD_MODEL,
+        "%s is not a model in a supported format (Paddle ProgramDesc, Paddle PIR, ONNX)",
+        source->label);
 }
 
 static oar_status load_program_file(oar_model_source *source, const char *path)

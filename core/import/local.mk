@@ -18,6 +18,10 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/attributes.c core/import/paddle/attributes.h \
 	core/import/paddle/creation.c \
 	core/import/paddle/messages.c core/import/paddle/messages.h \
+	core/import/paddle/pir.c core/import/paddle/pir.h \
+	core/import/paddle/pir_literals.c core/import/paddle/pir_literals.h \
+	core/import/paddle/pir_names.c core/import/paddle/pir_names.h \
+	core/import/paddle/ports.c core/import/paddle/ports.h \
 	core/import/paddle/program_desc.c core/import/paddle/program_desc.h \
 	core/import/paddle/recurrent.c \
 	core/import/paddle/reductions.c \

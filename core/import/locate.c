@@ -11,7 +11,7 @@
 
 #define NO_RANK INT32_MAX
 
-/* Folders hold other JSON files, and copies of their model in other formats, so only the names of
+/* Folders hold copies of their model in other formats, so only the names of
  * the lowest rank that occurs count. */
 static const struct {
     const char *pattern;
@@ -40,6 +40,20 @@ static int32_t rank_of(const char *name)
     return NO_RANK;
 }
 
+/* Paddle sorts a program's keys, so this one comes first. */
+static bool is_other_json(const char *path)
+{
+    char start[64] = "";
+    FILE *file;
+    size_t size;
+
+    if (fnmatch("*.json", path, 0) != 0 || oar__open_file(path, &file, &size) != OAR_OK)
+        return false;
+    size = fread(start, 1, sizeof start - 1, file);
+    fclose(file);
+    return !size || !strstr(start, "\"base_code\"");
+}
+
 static oar_status refuse_several(const char *folder, const char *const *names, size_t count)
 {
     oar__set_message("'%s' holds %zu models, so name one of them: %s", folder, count, names[0]);
@@ -64,7 +78,7 @@ static oar_status locate_in_folder(oar_arena *arena, const char *folder, const c
         const char *path = oar__arena_text(arena, "%s%s%s", folder, separator, names[i]);
         if (!path)
             return OAR_NO_MEMORY;
-        if (has_type(path, S_IFDIR))
+        if (has_type(path, S_IFDIR) || is_other_json(path))
             continue;
         if (rank < best)
             found = 0;
@@ -73,9 +87,10 @@ static oar_status locate_in_folder(oar_arena *arena, const char *folder, const c
         *file = path;
     }
     if (!found)
-        return oar__fail(
-            OAR_BAD_FILE,
-            "'%s' holds no model: no file is named *.pdmodel, *.onnx, __model__ or model", folder);
+        return oar__fail(OAR_BAD_FILE,
+                         "'%s' holds no model: no file is named *.pdmodel, *.onnx, __model__ or "
+                         "model, and no *.json is a Paddle program",
+                         folder);
     return found == 1 ? OAR_OK : refuse_several(folder, names, found);
 }
 

@@ -43,6 +43,13 @@ oar_variable *oar__declare(oar_program *program, const char *name)
     return variable;
 }
 
+bool oar__add_name(oar_program *program, const char *name, const oar_variable *variable)
+{
+    return oar__find_variable(program, name) ||
+           oar__map_put(&program->arena, &program->variables_by_name, name_key(name),
+                        program->variables.items[variable->index]);
+}
+
 const oar_variable *oar__find_variable(const oar_program *program, const char *name)
 {
     return oar__map_find(&program->variables_by_name, name_key(name));

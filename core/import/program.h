@@ -73,6 +73,9 @@ oar_variable *oar__declare(oar_program *program, const char *name);
 /* A new variable that no name leads to, such as a local one of a function. */
 oar_variable *oar__add_variable(oar_program *program, const char *label);
 
+/* Makes `name` lead to `variable` too, unless it is taken. False if memory ran out. */
+bool oar__add_name(oar_program *program, const char *name, const oar_variable *variable);
+
 const oar_variable *oar__find_variable(const oar_program *program, const char *name);
 
 /* A reader's last step: fills `info`. */

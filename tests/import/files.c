@@ -116,11 +116,7 @@ TEST(a_folder_must_hold_one_model)
 
 TEST(other_files_are_called_what_they_are)
 {
-    static const char pir[] = "{\"base_code\": {\"magic\": \"pir\"}}";
-
     start();
-    put("net/inference.json", (oar_bytes){pir, sizeof pir - 1});
-    ASSERT_FAILS(open_path("net", false), OAR_UNSUPPORTED, "inference.json' is a Paddle 3 program");
     put("file", (oar_bytes){"\x80\x02}", 3});
     ASSERT_FAILS(open_path("file", false), OAR_UNSUPPORTED, "pickle");
     put("file", combined());

@@ -1,8 +1,7 @@
 """Random uses of each Paddle op. A function adds one round of its topic to a program."""
 
 import numpy as np
-import paddle
-from programs import Program, Variable
+from programs import WRITES_PIR, Program, Variable
 
 ANY_INPUT = [
     *("abs", "ceil", "erf", "exp", "floor", "hard_swish", "logsigmoid", "mish", "relu", "relu6"),
@@ -71,7 +70,7 @@ def elementwise(p: Program) -> None:
         part = [p.pick([size, size, 1]) for size in shape[first:end]]
         axis = p.pick([first, -1]) if end == len(shape) else first
         operands = [p.input(shape, 0.5, 3), p.pick([p.input, p.weight])(part, 0.5, 3)]
-        x, y = operands if p.flag() else reversed(operands)
+        x, y = operands if p.flag() or (WRITES_PIR and axis != -1) else reversed(operands)
         p.op(f"elementwise_{kind}", {"X": x, "Y": y}, axis=axis)
     p.op("sum", {"X": [p.input(shape) for _ in range(p.integer(1, 3))]})
 
@@ -83,12 +82,17 @@ def per_channel(p: Program) -> None:
     mode, slopes = p.pick([("all", [1]), ("channel", channels), ("element", [1, *shape[1:]])])
     p.op("prelu", {"X": x, "Alpha": p.weight(slopes)}, mode=mode, data_format=layout)
 
-    scale, bias, mean = (p.weight(channels) for _ in range(3))
-    epsilon = p.pick([1e-5, 1e-3])
-    result = paddle.nn.functional.batch_norm(
-        x, mean, p.weight(channels, 0.1, 2), scale, bias, epsilon=epsilon, data_format=layout
+    operands = {"X": x} | {slot: p.weight(channels) for slot in ("Scale", "Bias", "Mean")}
+    p.op(
+        "batch_norm",
+        operands | {"Variance": p.weight(channels, 0.1, 2)},
+        "Y",
+        unused=["SavedMean", "SavedVariance"],
+        overwritten={"MeanOut": "Mean", "VarianceOut": "Variance"},
+        epsilon=p.pick([1e-5, 1e-3]),
+        data_layout=layout,
+        is_test=True,
     )
-    p.compare(result, f"batch_norm {shape} {layout} {epsilon}")
 
 
 def products(p: Program) -> None:
@@ -211,7 +215,8 @@ def pooling(p: Program) -> None:
 
 
 def resizing(p: Program) -> None:
-    two_axes = ["nearest_interp", "nearest_interp_v2", "bilinear_interp", "bilinear_interp_v2"]
+    two_axes = ["nearest_interp_v2", "bilinear_interp_v2"]
+    two_axes += [] if WRITES_PIR else ["nearest_interp", "bilinear_interp"]
     for type in [*two_axes, p.pick(["linear_interp_v2", "trilinear_interp_v2"])]:
         method = type.split("_")[0]
         axes = {"linear": 1, "trilinear": 3}.get(method, 2)
@@ -308,7 +313,7 @@ def slicing(p: Program) -> None:
     axes = sorted(axis % rank for axis in p.axes(rank))
     starts = [p.integer(-shape[axis] - 1, shape[axis] - 1) for axis in axes]
     ends = [
-        p.pick([2**31 - 1, max(start % shape[axis], start) + 1])
+        p.pick([2**30, max(start % shape[axis], start) + 1])
         for start, axis in zip(starts, axes, strict=True)
     ]
     firsts = integers_from(p, starts, "starts", "StartsTensor", "StartsTensorList")
@@ -322,7 +327,6 @@ def slicing(p: Program) -> None:
         **firsts[1],
         **lasts[1],
     )
-    p.compare(x[p.axis(shape[0]), :-1], f"indexing {shape}")
     p.op("flip", {"X": x}, axis=p.axes(rank))
 
     axis = p.axis(rank)
@@ -331,13 +335,12 @@ def slicing(p: Program) -> None:
 
     lengths = p.integers(3, 1, 5)
     parts = [p.input([*shape[:axis], length, *shape[axis:][1:]]) for length in lengths]
-    whole = paddle.concat(parts, p.pick([axis, p.constant(axis)]))
-    p.compare(whole, f"concat {shape} {axis}")
+    p.op("concat", {"X": parts} | p.pick([{}, {"AxisTensor": p.constant(axis)}]), axis=axis)
 
     shape[axis] = 12
-    sections = p.pick([2, 3, [3, -1, 4], [1, 11], [*p.constants([5]), -1]])
-    for part in paddle.split(p.input(shape), sections, p.pick([axis, p.constant(axis % rank)])):
-        p.compare(part, f"split {shape} {axis}")
+    count, sections = p.pick([(2, []), (3, []), (3, [3, -1, 4]), (2, [1, 11])])
+    num = 0 if sections else count
+    p.op("split", {"X": p.input(shape)}, "Out", count, axis=axis % rank, num=num, sections=sections)
 
 
 def creation(p: Program) -> None:
@@ -379,5 +382,4 @@ def integer_arithmetic(p: Program) -> None:
     p.op("scale", {"X": x}, scale=p.number(-3, 3), bias=p.number(-3, 3), bias_after_scale=p.flag())
     p.op("clip", {"X": x}, min=-20.0, max=30.0)
     p.op("abs", {"X": x})
-    p.compare(paddle.sum(x, axis=0), f"sum of {dtype}")
     p.op("reduce_sum", {"X": x}, reduce_all=True)

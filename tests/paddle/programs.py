@@ -1,4 +1,8 @@
-"""Builds one Paddle program out of many independent ops, runs it in Paddle and exports it."""
+"""Builds one Paddle program out of many independent ops, exports it and runs it in Paddle.
+
+Paddle 2 writes ProgramDesc, and Paddle 3 writes PIR. A program is built either op by op, with
+ProgramDesc's names, which Paddle 3 then translates; or natively, with the functions of `paddle`.
+"""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -13,11 +17,18 @@ from paddle.base.proto import framework_pb2
 Item = TypeVar("Item")
 Variable = Any
 
+WRITES_PIR = int(paddle.__version__.split(".")[0]) >= 3
+RETIRED_IN_PIR = {"fill_zeros_like", "flatten2", "transpose"}
+ELEMENT_TYPES = {"bool": 0, "int32": 2, "int64": 3, "float32": 5, "float64": 6}
+
 
 class Program:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, is_native: bool) -> None:
+        self.is_native = is_native
         self.random = np.random.default_rng(seed)
         self.inputs: Tensors = {}
+        self.feeds: list[Variable] = []  # one for each input
+        self.weights: Tensors = {}
         self.results: list[Variable] = []
         self.labels: list[str] = []  # one for each result
         self.expected: list[np.ndarray] = []  # Paddle's results, once it has run
@@ -60,22 +71,42 @@ class Program:
     def feed(self, values: np.ndarray) -> Variable:
         name = f"input_{len(self.inputs)}"
         self.inputs[name] = values
-        return paddle.static.data(name, values.shape, values.dtype)
+        self.feeds.append(paddle.static.data(name, values.shape, values.dtype.name))
+        return self.feeds[-1]
 
     def input(self, shape: Sequence[int], least: float = -4, most: float = 4) -> Variable:
         return self.feed(self.array(shape, least, most))
 
     def weight(self, shape: Sequence[int], least: float = -1, most: float = 1) -> Variable:
-        start = paddle.nn.initializer.Assign(self.array(shape, least, most))
-        return paddle.static.create_parameter(shape, "float32", default_initializer=start)
+        return self.parameter(self.array(shape, least, most))
+
+    def parameter(self, values: np.ndarray) -> Variable:
+        name = f"weight_{len(self.weights)}"
+        self.weights[name] = values
+        named = paddle.ParamAttr(name, paddle.nn.initializer.Constant(0))
+        return paddle.static.create_parameter(values.shape, values.dtype.name, attr=named)
 
     def constant(self, values: object, dtype: str = "int32") -> Variable:
-        return paddle.assign(np.atleast_1d(np.array(values, dtype)))
+        array = np.atleast_1d(np.array(values, dtype))
+        if self.is_native or not WRITES_PIR:
+            return paddle.assign(array)
+        attributes = {"shape": array.shape, "values": array.ravel().tolist()}
+        return self.add("assign_value", dtype, dtype=ELEMENT_TYPES[dtype], **attributes)
 
     def constants(self, values: Sequence[int]) -> list[Variable]:
-        return [paddle.full([1], value, "int32") for value in values]
+        if self.is_native:
+            return [paddle.full([1], value, "int32") for value in values]
+        vector = {"shape": [1], "dtype": ELEMENT_TYPES["int32"]}
+        return [self.add("fill_constant", "int32", value=float(one), **vector) for one in values]
 
     # ---- Ops ----
+
+    def add(self, type: str, result_type: str, **attributes: Any) -> Variable:
+        """The result of an op that has no operands."""
+        block = paddle.static.default_main_program().global_block()
+        result = block.create_var(dtype=result_type)
+        block.append_op(type=type, outputs={"Out": result}, attrs=attributes)
+        return result
 
     def op(
         self,
@@ -84,12 +115,16 @@ class Program:
         out: str = "Out",
         count: int = 1,
         unused: Sequence[str] = (),
+        overwritten: dict[str, str] | None = None,
         **attributes: Any,
     ) -> None:
         """Adds an op whose `count` results in the slot `out` are to be compared."""
+        if WRITES_PIR and type in RETIRED_IN_PIR:
+            return
         block = paddle.static.default_main_program().global_block()
         results = [block.create_var(dtype="float32") for _ in range(count)]
         outputs = {out: results} | {slot: [block.create_var(dtype="float32")] for slot in unused}
+        outputs |= {result: inputs[operand] for result, operand in (overwritten or {}).items()}
         block.append_op(type=type, inputs=inputs, outputs=outputs, attrs={**attributes})
 
         shapes = {slot: getattr(operand, "shape", "list") for slot, operand in inputs.items()}
@@ -117,22 +152,56 @@ class Program:
         file.write_bytes(stored.SerializeToString())
 
 
+def old_ir(wanted: bool) -> contextlib.AbstractContextManager:
+    return paddle.pir_utils.OldIrGuard() if wanted else contextlib.nullcontext()
+
+
+def store_weights(weights: Tensors) -> None:
+    for name, values in weights.items():
+        paddle.static.global_scope().var(name).get_tensor().set(values, paddle.CPUPlace())
+
+
+def save_translated(program: Program, main: Any) -> None:
+    with old_ir(True):
+        complete = paddle.static.normalize_program(main, program.feeds, program.results)
+    translated = paddle.pir.translate_to_pir(complete.desc)
+    paddle.core.serialize_pir_program(translated, f"{program.path}.json")
+    folder, weights = str(program.path.parent), f"{program.path.name}.pdiparams"
+    paddle.static.pir_io.save_vars_pir(folder, translated, filename=weights)
+
+
+def run_exported(path: Path, inputs: Tensors) -> list[np.ndarray]:
+    """What Paddle makes of the files."""
+    paddle.enable_static()
+    with paddle.static.scope_guard(paddle.static.Scope()):
+        executor = paddle.static.Executor(paddle.CPUPlace())
+        loaded, _, outputs = paddle.static.load_inference_model(str(path), executor)
+        return executor.run(loaded, inputs, outputs)
+
+
 @contextlib.contextmanager
-def exported(folder: Path, seed: int = 0) -> Iterator[Program]:
+def exported(folder: Path, seed: int = 0, native: bool = False) -> Iterator[Program]:
     """A program to fill. Afterwards it has its `path` and its `expected` results."""
     paddle.enable_static()
-    program = Program(seed)
-    main, startup = paddle.static.Program(), paddle.static.Program()
-    with (
-        paddle.static.program_guard(main, startup),
-        paddle.static.scope_guard(paddle.static.Scope()),
-        paddle.utils.unique_name.guard(),
-    ):
-        yield program
+    program = Program(seed, native)
+    program.path = folder / "program"
+    is_translated = WRITES_PIR and not native
+
+    with paddle.static.scope_guard(paddle.static.Scope()):
+        with old_ir(is_translated):
+            main, startup = paddle.static.Program(), paddle.static.Program()
+            with paddle.static.program_guard(main, startup), paddle.utils.unique_name.guard():
+                yield program
 
         executor = paddle.static.Executor(paddle.CPUPlace())
-        executor.run(startup)
-        program.expected = executor.run(main, program.inputs, program.results)
-        program.path = folder / "program"
-        feeds = [main.global_block().var(name) for name in program.inputs]
-        paddle.static.save_inference_model(str(program.path), feeds, program.results, executor)
+        if not is_translated:
+            executor.run(startup)
+        store_weights(program.weights)
+        if is_translated:
+            save_translated(program, main)
+            program.expected = run_exported(program.path, program.inputs)
+        else:
+            paddle.static.save_inference_model(
+                str(program.path), program.feeds, program.results, executor, program=main
+            )
+            program.expected = executor.run(main, program.inputs, program.results)

@@ -95,7 +95,7 @@ CASES = [
     (ceil_mode_keeps_a_window_that_starts_outside, "cpu_onednn"),
     (a_window_may_be_a_little_larger_than_the_input, ""),
     (each_coordinate_rule_reads_its_own_positions, "cpu_onednn"),
-    (the_smaller_operand_lines_up_at_axis, ""),
+    pytest.param((the_smaller_operand_lines_up_at_axis, ""), marks=pytest.mark.program_desc),
     (same_padding_drops_the_dilation, ""),
     (dropout_scales_down_at_inference, ""),
     (hard_sigmoid_takes_the_stored_slope, ""),
@@ -134,6 +134,7 @@ def test_the_largest_of_a_window_outside_the_input_is_the_lowest_float(tmp_path,
         assert inside == [0, 2, 4] and outside <= lowest
 
 
+@pytest.mark.program_desc
 def test_attributes_that_old_files_lack_take_their_defaults(tmp_path, place):
     with exported(tmp_path) as p:
         x = {"X": p.input([1, 2, 5, 5])}
@@ -146,6 +147,7 @@ def test_attributes_that_old_files_lack_take_their_defaults(tmp_path, place):
     assert_results(run(p.path, p.inputs, place), p.expected, place)
 
 
+@pytest.mark.program_desc
 def test_constants_that_only_old_files_store_are_honoured(tmp_path, place):
     x = as_row(RAMP - 4)
     with exported(tmp_path) as p:
@@ -158,6 +160,7 @@ def test_constants_that_only_old_files_store_are_honoured(tmp_path, place):
     assert_results(run(p.path, p.inputs, place), expected, place)
 
 
+@pytest.mark.program_desc
 def test_first_versions_of_shape_ops_mean_the_same(tmp_path):
     versions = {"flatten": {"axis": 2}, "squeeze": {"axes": [1]}, "unsqueeze": {"axes": [2]}}
     with exported(tmp_path) as p:
@@ -169,11 +172,12 @@ def test_first_versions_of_shape_ops_mean_the_same(tmp_path):
 
 
 def test_hard_swish_is_one_step_and_an_identity_scale_is_none(tmp_path):
-    with exported(tmp_path) as p:
+    with exported(tmp_path, native=True) as p:
         p.compare(paddle.nn.functional.hardswish(paddle.scale(p.input([2, 3]), 1.0)), "")
     assert [step["op"] for step in compute_steps(p.path, p.inputs, "host")] == ["unary"]
 
 
+@pytest.mark.program_desc
 def test_unknown_ops_and_control_flow_are_listed_at_once(tmp_path):
     with exported(tmp_path) as p:
         x = p.input([1])
@@ -183,6 +187,7 @@ def test_unknown_ops_and_control_flow_are_listed_at_once(tmp_path):
     assert "conditional_block" in message and "lgamma" in message
 
 
+@pytest.mark.program_desc
 @pytest.mark.parametrize(
     "type, attributes, words",
     [

@@ -21,6 +21,8 @@ from command import (
 from conftest import unavailable
 from PIL import Image
 
+pytestmark = pytest.mark.program_desc
+
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 CENTRED = (0.5,) * 3, (0.5,) * 3
 PLAIN = (0,) * 3, (1,) * 3

@@ -39,39 +39,24 @@ static field filled_field(const Oar__Paddle__Attribute *stored)
     return (field){0};
 }
 
-typedef struct number {
-    int64_t integer;
-    double real;
-} number;
-
-static number from_integer(int64_t integer)
-{
-    return (number){integer, (double)integer};
-}
-
-static number from_real(double real)
-{
-    return (number){real >= -0x1p63 && real < 0x1p63 ? (int64_t)real : 0, real};
-}
-
-static number from_scalar(const Oar__Paddle__Scalar *scalar)
+static oar_paddle_number from_scalar(const Oar__Paddle__Scalar *scalar)
 {
     if (scalar->has_number)
-        return from_real(scalar->number);
-    return from_integer(scalar->has_integer ? scalar->integer : scalar->flag);
+        return oar__paddle_real(scalar->number);
+    return oar__paddle_integer(scalar->has_integer ? scalar->integer : scalar->flag);
 }
 
-static number number_at(field from, size_t position)
+static oar_paddle_number number_at(field from, size_t position)
 {
     switch (from.type) {
     case INTS:
-        return from_integer(((const int32_t *)from.items)[position]);
+        return oar__paddle_integer(((const int32_t *)from.items)[position]);
     case LONGS:
-        return from_integer(((const int64_t *)from.items)[position]);
+        return oar__paddle_integer(((const int64_t *)from.items)[position]);
     case FLOATS:
-        return from_real(((const float *)from.items)[position]);
+        return oar__paddle_real(((const float *)from.items)[position]);
     case DOUBLES:
-        return from_real(((const double *)from.items)[position]);
+        return oar__paddle_real(((const double *)from.items)[position]);
     default:
         return from_scalar(((const Oar__Paddle__Scalar *const *)from.items)[position]);
     }
@@ -85,7 +70,7 @@ static oar_status copy_numbers(oar_arena *arena, field from, oar_attribute *attr
         return OAR_NO_MEMORY;
 
     for (size_t i = 0; i < from.count; i++) {
-        const number value = number_at(from, i);
+        const oar_paddle_number value = number_at(from, i);
         integers[i] = value.integer;
         numbers[i] = value.real;
     }

@@ -96,11 +96,20 @@ static void lower_assign_value(oar_lowering *op)
                 : oar__from_numbers(op->graph, dtype, &shape, numbers.items));
 }
 
+static void lower_integer_vector(oar_lowering *op)
+{
+    const oar_dtype dtype = oar__paddle_dtype_attribute(op, "dtype", OAR_INT64);
+    const oar_integer_list list = oar__integer_list(op, "value");
+    const oar_shape shape = {1, {(int64_t)list.count}};
+
+    oar__paddle_out(op, oar__from_integers(op->graph, dtype, &shape, list.items));
+}
+
 static void lower_shape(oar_lowering *op)
 {
     const oar_shape *of = &oar__operand(op, "Input")->shape;
     oar__paddle_out(
-        op, oar__from_integers(op->graph, OAR_INT32, &(oar_shape){1, {of->rank}}, of->dims));
+        op, oar__from_integers(op->graph, op->variant, &(oar_shape){1, {of->rank}}, of->dims));
 }
 
 static void lower_assign(oar_lowering *op)
@@ -122,6 +131,8 @@ const oar_rule oar__paddle_creation[] = {
     {"fill_constant", lower_fill_constant, 0},
     {"fill_constant_batch_size_like", lower_fill_batch_size_like, 0},
     {"fill_zeros_like", lower_fill_like, 0},
-    {"shape", lower_shape, 0},
+    {"full_int_array", lower_integer_vector, 0},
+    {"shape", lower_shape, OAR_INT32},
+    {"shape64", lower_shape, OAR_INT64},
     {0},
 };

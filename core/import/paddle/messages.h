@@ -7,6 +7,22 @@
 
 #include <oarlock/oarlock.h>
 
+/* A number of an attribute, in both of the forms that a program keeps. */
+typedef struct oar_paddle_number {
+    int64_t integer;
+    double real;
+} oar_paddle_number;
+
+static inline oar_paddle_number oar__paddle_integer(int64_t integer)
+{
+    return (oar_paddle_number){integer, (double)integer};
+}
+
+static inline oar_paddle_number oar__paddle_real(double real)
+{
+    return (oar_paddle_number){real >= -0x1p63 && real < 0x1p63 ? (int64_t)real : 0, real};
+}
+
 /* OAR_NO_DTYPE for an element type that Oarlock lacks. */
 oar_dtype oar__paddle_dtype(int64_t element_type);
 

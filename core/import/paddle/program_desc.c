@@ -1,30 +1,21 @@
 #include "import/paddle/program_desc.h"
 
 #include "base/memory.h"
-#include "base/shape.h"
 #include "base/status.h"
 #include "import/paddle/attributes.h"
 #include "import/paddle/messages.h"
+#include "import/paddle/ports.h"
 #include "import/paddle/rules.h"
 #include "import/paddle/weights.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { KIND_DENSE_TENSOR = 7, KIND_FEED = 9, KIND_FETCH = 10, KIND_READER = 15, KIND_RAW = 17 };
 
-/* A feed or a fetch op. They may come in any order, and `column` is the real one. */
-typedef struct port {
-    int64_t column;
-    const oar_variable *variable;
-} port;
-
-typedef OAR_LIST(port) port_list;
-
 typedef struct reader {
     oar_program *program;
     oar_arena *scratch;
-    port_list feeds, fetches;
+    oar_paddle_ports ports;
 } reader;
 
 /* ---- Variables ---- */
@@ -33,16 +24,6 @@ static bool has_stored_data(const Oar__Paddle__Variable *stored, int32_t kind)
 {
     return stored->persistable && kind != KIND_FEED && kind != KIND_FETCH && kind != KIND_READER &&
            kind != KIND_RAW;
-}
-
-static oar_status check_weight(const oar_tensor_info *declared)
-{
-    if (declared->dtype == OAR_NO_DTYPE)
-        return oar__fail(OAR_UNSUPPORTED, "the weight '%s' is not a tensor of a supported type",
-                         declared->name);
-
-    const oar_status status = oar__check_shape(&declared->shape);
-    return status == OAR_OK ? OAR_OK : oar__fail_within(status, "the weight '%s'", declared->name);
 }
 
 /* Of the other blocks only the weights matter, since they have their turn in a combined file. */
@@ -65,7 +46,7 @@ static oar_status read_variable(oar_program *program, const Oar__Paddle__Variabl
     if (type->kind == KIND_DENSE_TENSOR && type->n_dense && type->dense[0]->n_tensor)
         oar__paddle_describe(type->dense[0]->tensor[0], &variable->declared);
     variable->is_weight = is_weight;
-    return is_weight ? check_weight(&variable->declared) : OAR_OK;
+    return is_weight ? oar__paddle_check_weight(&variable->declared) : OAR_OK;
 }
 
 /* ---- Ops ---- */
@@ -142,12 +123,12 @@ static oar_status read_outputs(oar_program *program, const Oar__Paddle__Op *stor
 }
 
 static oar_status add_port(reader *from, const oar_source_op *op, const oar_slot *slots,
-                           size_t slot_count, port_list *ports)
+                           size_t slot_count, oar_paddle_port_list *ports)
 {
     if (slot_count != 1 || slots[0].count != 1 || !slots[0].variables[0])
         return oar__fail(OAR_BAD_MODEL, "a %s op must name one variable", op->type);
 
-    port added = {.variable = slots[0].variables[0]};
+    oar_paddle_port added = {.variable = slots[0].variables[0]};
     for (size_t i = 0; i < op->attribute_count; i++)
         if (strcmp(op->attributes[i].name, "col") == 0 && op->attributes[i].integers)
             added.column = op->attributes[i].integers[0];
@@ -169,64 +150,10 @@ static oar_status read_op(reader *from, const Oar__Paddle__Op *stored)
     OAR_TRY(oar__paddle_read_attributes(&program->arena, stored, &op));
 
     if (strcmp(op.type, "feed") == 0)
-        return add_port(from, &op, op.outputs, op.output_count, &from->feeds);
+        return add_port(from, &op, op.outputs, op.output_count, &from->ports.feeds);
     if (strcmp(op.type, "fetch") == 0)
-        return add_port(from, &op, op.inputs, op.input_count, &from->fetches);
+        return add_port(from, &op, op.inputs, op.input_count, &from->ports.fetches);
     return OAR_APPEND(&program->arena, program->ops, op) ? OAR_OK : OAR_NO_MEMORY;
-}
-
-/* ---- Inputs and outputs ---- */
-
-static int compare_columns(const void *left, const void *right)
-{
-    const port *a = left, *b = right;
-    return (a->column > b->column) - (a->column < b->column);
-}
-
-static oar_status sort_ports(port_list *ports, const char *role)
-{
-    if (ports->count)
-        qsort(ports->items, ports->count, sizeof *ports->items, compare_columns);
-    for (size_t i = 1; i < ports->count; i++)
-        if (ports->items[i - 1].column == ports->items[i].column)
-            return oar__fail(OAR_BAD_MODEL, "the %s '%s' and '%s' have the same position", role,
-                             ports->items[i - 1].variable->declared.name,
-                             ports->items[i].variable->declared.name);
-    return OAR_OK;
-}
-
-static oar_status check_fed_once(const reader *from)
-{
-    bool *is_fed = OAR_NEW(from->scratch, bool, from->program->variables.count);
-    if (!is_fed)
-        return OAR_NO_MEMORY;
-
-    for (size_t i = 0; i < from->feeds.count; i++) {
-        const oar_variable *input = from->feeds.items[i].variable;
-        if (is_fed[input->index])
-            return oar__fail(OAR_BAD_MODEL, "the input '%s' is fed twice", input->declared.name);
-        is_fed[input->index] = true;
-    }
-    return OAR_OK;
-}
-
-static oar_status list_inputs_and_outputs(reader *from)
-{
-    oar_program *program = from->program;
-
-    if (!from->fetches.count)
-        return oar__fail(OAR_BAD_MODEL, "it has no outputs, so it was not exported for inference");
-    OAR_TRY(check_fed_once(from));
-    OAR_TRY(sort_ports(&from->feeds, "inputs"));
-    OAR_TRY(sort_ports(&from->fetches, "outputs"));
-
-    for (size_t i = 0; i < from->feeds.count; i++)
-        if (!OAR_APPEND(&program->arena, program->inputs, from->feeds.items[i].variable))
-            return OAR_NO_MEMORY;
-    for (size_t i = 0; i < from->fetches.count; i++)
-        if (!OAR_APPEND(&program->arena, program->outputs, from->fetches.items[i].variable))
-            return OAR_NO_MEMORY;
-    return OAR_OK;
 }
 
 /* ---- The program ---- */
@@ -248,7 +175,7 @@ static oar_status read_program(reader *from, oar_bytes contents)
             OAR_TRY(read_variable(from->program, stored->blocks[block]->variables[i], block == 0));
     for (size_t i = 0; i < stored->blocks[0]->n_ops; i++)
         OAR_TRY(read_op(from, stored->blocks[0]->ops[i]));
-    return list_inputs_and_outputs(from);
+    return oar__paddle_list_ports(from->program, from->scratch, &from->ports);
 }
 
 oar_status oar__read_program_desc(const oar_model_source *source, oar_program *program)

@@ -27,6 +27,16 @@ typedef struct weight_reader {
     size_t count;
 } weight_reader;
 
+oar_status oar__paddle_check_weight(const oar_tensor_info *declared)
+{
+    if (declared->dtype == OAR_NO_DTYPE)
+        return oar__fail(OAR_UNSUPPORTED, "the weight '%s' is not a tensor of a supported type",
+                         declared->name);
+
+    const oar_status status = oar__check_shape(&declared->shape);
+    return status == OAR_OK ? OAR_OK : oar__fail_within(status, "the weight '%s'", declared->name);
+}
+
 /* ---- One record ---- */
 
 static oar_status require_bytes(const stream *from, uint64_t size)
@@ -205,6 +215,16 @@ static oar_status read_separate(const weight_reader *reader)
 
 /* ---- Choosing the files ---- */
 
+/* Paddle 3 names its program __model__.json where each weight has a file of its own. */
+static bool has_namesake_weights(const char *path, const char *extension)
+{
+    const char *slash = strrchr(path, '/');
+
+    if (strcmp(slash ? slash + 1 : path, "__model__.json") == 0)
+        return false;
+    return strcmp(extension, ".pdmodel") == 0 || strcmp(extension, ".json") == 0;
+}
+
 /* `*path` is NULL if each weight has a file of its own. */
 static oar_status find_combined_file(const oar_model_source *source, const oar_program *program,
                                      const char **path)
@@ -212,7 +232,7 @@ static oar_status find_combined_file(const oar_model_source *source, const oar_p
     static const char *const names[] = {"__params__", "params"};
     const char *extension = strrchr(source->path, '.');
 
-    if (extension && strcmp(extension, ".pdmodel") == 0) {
+    if (extension && has_namesake_weights(source->path, extension)) {
         *path = oar__arena_text(source->scratch, "%.*s.pdiparams", (int)(extension - source->path),
                                 source->path);
         return *path ? OAR_OK : OAR_NO_MEMORY;

@@ -4,6 +4,9 @@
 
 #include "import/format.h"
 
+/* Fails unless a weight that is declared so can be stored. */
+oar_status oar__paddle_check_weight(const oar_tensor_info *declared);
+
 /* Gives every weight of `program` its data; or none, if they are optional and absent. */
 oar_status oar__paddle_read_weights(const oar_model_source *source, oar_program *program);
 

@@ -114,7 +114,7 @@ static void lower_conv(oar_lowering *op)
 /* A stride maps several sizes to one, and either attribute picks among them. */
 static void extend_output(oar_lowering *op, sliding *slide)
 {
-    const bool has_size = oar__is_given(op, "output_size");
+    const bool has_size = oar__integer_list(op, "output_size").count > 0;
     const char *name = has_size ? "output_size" : "output_padding";
     oar_window *window = &slide->window;
     int32_t given[OAR_MAX_SPATIAL];

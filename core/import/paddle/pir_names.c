@@ -1,0 +1,114 @@
+#include "import/paddle/pir_names.h"
+
+#include "base/memory.h"
+#include "import/paddle/rules.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_TYPE_LENGTH 63
+
+/* Where versions differ in whether something is an operand or an attribute, a row has both. */
+static const oar_pir_names table[] = {
+    /* Windows */
+    {"conv2d conv3d depthwise_conv2d", "Input Filter", "Output", ""},
+    {"conv2d_transpose conv3d_transpose depthwise_conv2d_transpose", "Input Filter output_size",
+     "Output", ""},
+    {"pool2d pool3d max_pool2d_with_index", "X ksize", "Out", "kernel_size=ksize"},
+
+    /* Functions of one tensor */
+    {"abs ceil celu elu erf exp floor gelu log logsigmoid reciprocal relu relu6 rsqrt selu sigmoid "
+     "silu softplus softsign sqrt square stanh swish tanh tanh_shrink hardsigmoid=hard_sigmoid "
+     "hardswish=hard_swish hardtanh=brelu",
+     "X!", "Out", ""},
+    {"leaky_relu", "X!", "Out", "negative_slope=alpha"},
+    {"mish", "X!", "Out", "lambda=threshold"},
+    {"softshrink", "X!", "Out", "threshold=lambda"},
+    {"pow", "X!", "Out", "y=factor"},
+    {"prelu", "X Alpha", "Out", ""},
+    {"scale", "X! scale", "Out", ""},
+    {"clip", "X! min max", "Out", ""},
+    {"dropout", "X Seed dropout_prob", "Out", "p=dropout_prob mode=dropout_implementation"},
+
+    /* Arithmetic */
+    {"add=elementwise_add subtract=elementwise_sub multiply=elementwise_mul divide=elementwise_div "
+     "maximum=elementwise_max minimum=elementwise_min elementwise_pow",
+     "X! Y", "Out", ""},
+    {"add_n=sum", "X", "Out", ""},
+    {"matmul=matmul_v2 bmm matmul_with_flatten=mul", "X Y", "Out",
+     "transpose_x=trans_x transpose_y=trans_y"},
+    {"legacy_matmul=matmul", "X Y", "Out", "transpose_x=transpose_X transpose_y=transpose_Y"},
+
+    /* Normalization */
+    {"batch_norm", "X Mean Variance Scale Bias", "Y", "data_format=data_layout"},
+
+    /* Along axes */
+    {"sum=reduce_sum mean=reduce_mean max=reduce_max min=reduce_min prod=reduce_prod mean_all=mean",
+     "X dim", "Out", "axis=dim keepdim=keep_dim dtype=out_dtype"},
+    {"softmax log_softmax", "X!", "Out", ""},
+
+    /* Pixels */
+    {"nearest_interp=nearest_interp_v2 linear_interp=linear_interp_v2 "
+     "bilinear_interp=bilinear_interp_v2 trilinear_interp=trilinear_interp_v2",
+     "X OutSize SizeTensor Scale", "Out", "data_format=data_layout"},
+
+    /* Shapes */
+    {"reshape=reshape2 legacy_reshape=reshape expand=expand_v2", "X! shape", "Out", ""},
+    {"flatten=flatten_contiguous_range", "X!", "Out", ""},
+    {"squeeze=squeeze2 unsqueeze=unsqueeze2", "X! axes", "Out", "axis=axes"},
+    {"transpose=transpose2", "X!", "Out", "perm=axis"},
+    {"tile", "X repeat_times", "Out", ""},
+
+    /* Parts */
+    {"concat split_with_num=split flip", "X axis", "Out", ""},
+    {"split", "X sections axis", "Out", ""},
+    {"stack unstack", "X", "Y", ""},
+    {"slice", "Input starts ends", "Out", ""},
+
+    /* Values */
+    {"full=fill_constant full_int_array assign_value", "", "Out", ""},
+    {"full_with_tensor=fill_constant", "ValueTensor shape", "Out", ""},
+    {"full_like=fill_any_like", "X ValueTensor", "Out", ""},
+    {"full_batch_size_like=fill_constant_batch_size_like shape shape64", "Input", "Out", ""},
+    {"assign cast fetch=assign", "X!", "Out", "dtype=out_dtype"},
+};
+
+oar_word oar__next_word(const char **list)
+{
+    const oar_word word = {*list, (int)strcspn(*list, " ")};
+
+    *list += word.length + (word.start[word.length] == ' ');
+    return word;
+}
+
+oar_word oar__renamed(const char *list, oar_word name)
+{
+    for (oar_word word; (word = oar__next_word(&list)).length;) {
+        if (word.length < name.length || memcmp(word.start, name.start, (size_t)name.length) != 0)
+            continue;
+        if (word.length == name.length)
+            return word;
+        if (word.start[name.length] == '=')
+            return (oar_word){word.start + name.length + 1, word.length - name.length - 1};
+    }
+    return (oar_word){0};
+}
+
+const oar_pir_names *oar__pir_names(const char *type, const oar_rule **rule)
+{
+    oar_word plain = {type, (int)strnlen(type, MAX_TYPE_LENGTH)};
+
+    plain.length -= plain.length && type[plain.length - 1] == '_';
+    *rule = NULL;
+    for (const oar_pir_names *names = table; names < table + OAR_LENGTH(table); names++) {
+        const oar_word renamed = oar__renamed(names->types, plain);
+        char text[MAX_TYPE_LENGTH + 1];
+
+        if (!renamed.length)
+            continue;
+        snprintf(text, sizeof text, "%.*s", renamed.length, renamed.start);
+        *rule = oar__paddle_rule(text);
+        return *rule ? names : NULL;
+    }
+    return NULL;
+}
