@@ -200,13 +200,13 @@ static void add_results(oar_graph *graph, oar_node *node, const oar_result *resu
 
 static bool settle_if_empty(oar_graph *graph, oar_node_record *node)
 {
-    for (uint32_t i = 0; i < node->view.output_count; i++) {
-        if (!oar_shape_count(&node->view.outputs[i]->shape)) {
-            settle_empty(graph, node->view.outputs[i]);
-            node->is_removed = true;
-        }
-    }
-    return node->is_removed;
+    for (uint32_t i = 0; i < node->view.output_count; i++)
+        if (oar_shape_count(&node->view.outputs[i]->shape))
+            return false;
+    for (uint32_t i = 0; i < node->view.output_count; i++)
+        settle_empty(graph, node->view.outputs[i]);
+    node->is_removed = true;
+    return true;
 }
 
 static bool take_from_earlier_stage(oar_graph *graph, oar_node_record *node)
