@@ -9,6 +9,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/locate.c core/import/locate.h \
 	core/import/lowering.c core/import/lowering.h \
 	core/import/normalizing.c core/import/normalizing.h \
+	core/import/picking.c core/import/picking.h \
 	core/import/program.c core/import/program.h \
 	core/import/recurrence.c core/import/recurrence.h \
 	core/import/protobuf.c core/import/protobuf.h \

@@ -8,9 +8,11 @@
 const oar_onnx_rule *oar__onnx_rule(const char *type)
 {
     static const oar_onnx_rule *const topics[] = {
-        oar__onnx_windows,      oar__onnx_products,  oar__onnx_normalization,
-        oar__onnx_resizing,     oar__onnx_recurrent, oar__onnx_attention,
-        oar__onnx_quantization, oar__onnx_detection, oar__onnx_losses,
+        oar__onnx_activations, oar__onnx_arithmetic, oar__onnx_creation,      oar__onnx_indexing,
+        oar__onnx_reductions,  oar__onnx_shapes,     oar__onnx_slicing,       oar__onnx_unique,
+        oar__onnx_windows,     oar__onnx_products,   oar__onnx_normalization, oar__onnx_resizing,
+        oar__onnx_recurrent,   oar__onnx_attention,  oar__onnx_quantization,  oar__onnx_detection,
+        oar__onnx_losses,
     };
 
     for (size_t i = 0; i < OAR_LENGTH(topics); i++)
@@ -83,6 +85,13 @@ bool oar__onnx_wants_result(const oar_lowering *op, size_t position)
 
 /* ---- Attributes ---- */
 
+oar_integer_list oar__onnx_required_list(oar_lowering *op, const char *name)
+{
+    if (!oar__is_given(op, name))
+        oar__refuse(op->graph, OAR_BAD_MODEL, "'%s' is missing", name);
+    return oar__integer_list(op, name);
+}
+
 int64_t oar__onnx_required_integer(oar_lowering *op, const char *name)
 {
     const oar_integer_list list = oar__integer_list(op, name);
@@ -123,6 +132,8 @@ static const struct {
     {"float8e8m0", 0},
     {"uint2", 0},
     {"int2", 0},
+    {"float6e2m3", 0},
+    {"float6e3m2", 0},
 };
 
 oar_dtype oar__onnx_dtype(int64_t element_type)

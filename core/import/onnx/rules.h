@@ -24,14 +24,22 @@ typedef struct oar_onnx_rule {
 const oar_onnx_rule *oar__onnx_rule(const char *type);
 
 /* One table for each topic; each ends with a row of zeros. */
+extern const oar_onnx_rule oar__onnx_activations[];
+extern const oar_onnx_rule oar__onnx_arithmetic[];
 extern const oar_onnx_rule oar__onnx_attention[];
+extern const oar_onnx_rule oar__onnx_creation[];
 extern const oar_onnx_rule oar__onnx_detection[];
+extern const oar_onnx_rule oar__onnx_indexing[];
 extern const oar_onnx_rule oar__onnx_losses[];
 extern const oar_onnx_rule oar__onnx_normalization[];
 extern const oar_onnx_rule oar__onnx_products[];
 extern const oar_onnx_rule oar__onnx_quantization[];
 extern const oar_onnx_rule oar__onnx_recurrent[];
+extern const oar_onnx_rule oar__onnx_reductions[];
 extern const oar_onnx_rule oar__onnx_resizing[];
+extern const oar_onnx_rule oar__onnx_shapes[];
+extern const oar_onnx_rule oar__onnx_slicing[];
+extern const oar_onnx_rule oar__onnx_unique[];
 extern const oar_onnx_rule oar__onnx_windows[];
 
 static inline int32_t oar__onnx_opset(const oar_lowering *op)
@@ -60,7 +68,13 @@ void oar__onnx_out(oar_lowering *op, const oar_value *value);
 
 bool oar__onnx_wants_result(const oar_lowering *op, size_t position);
 
+/* The absolute value, of any type of number. */
+const oar_value *oar__onnx_magnitude(oar_graph *graph, const oar_value *x);
+
 /* ---- Attributes ---- */
+
+/* Refuses if it is absent; an empty operand is an empty list. */
+oar_integer_list oar__onnx_required_list(oar_lowering *op, const char *name);
 
 /* Refuses if it is absent or empty. */
 int64_t oar__onnx_required_integer(oar_lowering *op, const char *name);
