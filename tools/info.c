@@ -22,13 +22,14 @@ static json_t *model_json(const oar_model_info *info)
 
 static void print_tensors(const char *title, const oar_tensor_info *tensors, size_t count)
 {
-    table rows = {.alignment = "lll"};
+    table rows = {.alignment = "llll"};
 
     print_line("%s:", title);
     for (size_t i = 0; i < count; i++) {
         add_cell(&rows, "%s", tensors[i].name);
         add_cell(&rows, "%s", oar_dtype_name(tensors[i].dtype));
         add_cell(&rows, "%s", shape_text(&tensors[i].shape).text);
+        add_cell(&rows, tensors[i].lod_levels ? "lod level %d" : "", tensors[i].lod_levels);
     }
     print_table(&rows);
 }

@@ -1,5 +1,6 @@
 #include "inputs.h"
 
+#include "lod.h"
 #include "npy.h"
 #include "numbers.h"
 #include "tensor.h"
@@ -127,6 +128,11 @@ static bool shape_table(const input_request *request, const char *path, int64_t 
     const oar_shape *wanted = &request->shape;
     const bool has_open_batch = wanted->rank > 1 && wanted->dims[0] < 0;
 
+    if (rows == 0 && columns == 0) {
+        *shape = *wanted;
+        return (count_open(shape) == 0 && oar_shape_count(shape) == 0) ||
+               fail("'%s' holds no numbers; for an empty input, give a --shape with a 0", path);
+    }
     if (wanted->rank < 0 || (wanted->rank == 2 && count_open(wanted) == 2)) {
         *shape = (oar_shape){2, {rows, columns}};
         return true;
@@ -220,22 +226,80 @@ static bool load_file(const char *path, const input_request *request,
     return done;
 }
 
-static bool load_matched(session *work, const char **paths, const char **shapes,
-                         missing_inputs missing)
+/* ---- Sequences ---- */
+
+/* Sequences also settle how many rows a random input has. */
+static bool set_sequences(session *work, size_t index, const char *offsets, int64_t *rows)
+{
+    oar_lod lod;
+    const bool done =
+        (parse_lod(offsets, &lod) || fail("'%s' is not a list of offsets", offsets)) &&
+        succeeded(oar_predictor_set_lod(work->predictor, index, &lod));
+
+    if (done) {
+        const oar_tensor last = lod_level(&lod, lod.level_count - 1);
+        *rows = (int64_t)get_element(&last, last.shape.dims[0] - 1);
+    }
+    free_lod(&lod);
+    return done;
+}
+
+/* Makes all rows one sequence, at each level that the input declares. */
+static bool set_one_sequence(session *work, size_t index)
+{
+    const oar_shape *shape = &work->inputs[index].shape;
+    const int32_t levels = shape->rank ? work->info->inputs[index].lod_levels : 0;
+    const int64_t one_sequence[] = {0, 1}, all_rows[] = {0, shape->dims[0]};
+    oar_lod lod = {0};
+
+    for (int32_t level = 0; level < levels && level < OAR_MAX_LOD_LEVELS; level++) {
+        lod.levels[level].offsets = level + 1 < levels ? one_sequence : all_rows;
+        lod.levels[level].count = 2;
+        lod.level_count++;
+    }
+    return succeeded(oar_predictor_set_lod(work->predictor, index, &lod));
+}
+
+/* ---- All inputs ---- */
+
+/* For each input, the VALUE that an option gives it, or NULL. */
+typedef struct matched_options {
+    const char **paths, **shapes, **lods;
+} matched_options;
+
+static bool load_input(session *work, size_t index, const matched_options *matched,
+                       bool *saw_picture)
+{
+    const char *path = matched->paths[index], *offsets = matched->lods[index];
+    oar_tensor *tensor = &work->inputs[index];
+    input_request request;
+    int64_t rows = -1;
+
+    if (!make_request(&work->info->inputs[index], matched->shapes[index], &request) ||
+        (offsets && !set_sequences(work, index, offsets, &rows)))
+        return false;
+    if (path && !offsets && request.declared->lod_levels)
+        work->lacks_sequences = request.declared->name;
+    if (path)
+        return load_file(path, &request, &work->given->pictures, tensor, saw_picture);
+
+    if (request.shape.rank > 0 && request.shape.dims[0] < 0)
+        request.shape.dims[0] = rows;
+    return make_random(&request, index, tensor) && (offsets || set_one_sequence(work, index));
+}
+
+static bool load_matched(session *work, const matched_options *matched, missing_inputs missing)
 {
     const picture_options *pictures = &work->given->pictures;
     bool saw_picture = false;
 
     for (size_t i = 0; i < work->info->input_count; i++) {
         const oar_tensor_info *declared = &work->info->inputs[i];
-        input_request request;
 
-        if (!paths[i] && missing == MISSING_INPUTS_FAIL)
+        if (!matched->paths[i] && missing == MISSING_INPUTS_FAIL)
             return fail("the input '%s' (%s %s) needs a file; give one with -i", declared->name,
                         oar_dtype_name(declared->dtype), shape_text(&declared->shape).text);
-        if (!make_request(declared, shapes[i], &request) ||
-            !(paths[i] ? load_file(paths[i], &request, pictures, &work->inputs[i], &saw_picture)
-                       : make_random(&request, i, &work->inputs[i])))
+        if (!load_input(work, i, matched, &saw_picture))
             return false;
     }
     if (!saw_picture && (pictures->mean.count || pictures->deviation.count || pictures->is_bgr))
@@ -245,12 +309,16 @@ static bool load_matched(session *work, const char **paths, const char **shapes,
 
 bool load_inputs(session *work, missing_inputs missing)
 {
-    const char **paths = match_inputs(work->info, &work->given->inputs, "-i");
-    const char **shapes = match_inputs(work->info, &work->given->shapes, "--shape");
-    const bool done = paths && shapes && load_matched(work, paths, shapes, missing);
+    matched_options matched;
+    matched.paths = match_inputs(work->info, &work->given->inputs, "-i");
+    matched.shapes = match_inputs(work->info, &work->given->shapes, "--shape");
+    matched.lods = match_inputs(work->info, &work->given->lods, "--lod");
 
-    free(paths);
-    free(shapes);
+    const bool done =
+        matched.paths && matched.shapes && matched.lods && load_matched(work, &matched, missing);
+    free(matched.paths);
+    free(matched.shapes);
+    free(matched.lods);
     return done && feed_inputs(work);
 }
 
@@ -265,7 +333,7 @@ bool load_new_shapes(session *work)
             continue;
         free_tensor(&work->inputs[i]);
         done = make_request(&work->info->inputs[i], shapes[i], &request) &&
-               make_random(&request, i, &work->inputs[i]);
+               make_random(&request, i, &work->inputs[i]) && set_one_sequence(work, i);
     }
     free(shapes);
     return done && feed_inputs(work);

@@ -43,8 +43,9 @@ json_t *shape_json(const oar_shape *shape)
 
 json_t *tensor_info_json(const oar_tensor_info *info)
 {
-    return json_pack("{so ss so}", "name", text_json(info->name), "dtype",
-                     oar_dtype_name(info->dtype), "shape", shape_json(&info->shape));
+    return json_pack("{so ss so so*}", "name", text_json(info->name), "dtype",
+                     oar_dtype_name(info->dtype), "shape", shape_json(&info->shape), "lod_levels",
+                     info->lod_levels ? json_integer(info->lod_levels) : NULL);
 }
 
 json_t *tensor_infos_json(const oar_tensor_info *infos, size_t count)

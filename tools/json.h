@@ -15,7 +15,8 @@ json_t *text_json(const char *text);
 /* What is not finite is the string "NaN", "Infinity" or "-Infinity". */
 json_t *real_json(double value);
 
-/* {name, dtype, shape}; the shape is null where even the rank is open. */
+/* {name, dtype, shape}, and lod_levels if it has any; the shape is null where even the rank is
+ * open. */
 json_t *tensor_info_json(const oar_tensor_info *info);
 json_t *tensor_infos_json(const oar_tensor_info *infos, size_t count);
 json_t *shape_json(const oar_shape *shape);

@@ -9,6 +9,7 @@ oarlock_SOURCES = \
 	tools/info.c \
 	tools/inputs.c tools/inputs.h \
 	tools/json.c tools/json.h \
+	tools/lod.c tools/lod.h \
 	tools/main.c \
 	tools/npy.c tools/npy.h \
 	tools/numbers.c tools/numbers.h \

@@ -47,6 +47,20 @@ static bool make_room(text_reader *reader)
     return data != NULL;
 }
 
+/* Like strtold, but the text of a bool may also say true or false. */
+static number parse_value(oar_dtype dtype, const char *text, char **end)
+{
+    static const char *const truths[] = {"false", "true"};
+
+    for (size_t value = 0; dtype == OAR_BOOL && value < LENGTH(truths); value++) {
+        if (strncasecmp(text, truths[value], strlen(truths[value])) == 0) {
+            *end = (char *)text + strlen(truths[value]);
+            return value;
+        }
+    }
+    return strtold(text, end);
+}
+
 static bool read_number(text_reader *reader)
 {
     const char *word = reader->next;
@@ -58,7 +72,7 @@ static bool read_number(text_reader *reader)
     if (length == 0)
         return fail_in_line(reader, "a number is missing before '%c'", *word);
     errno = 0;
-    const number value = strtold(word + quotes, &end);
+    const number value = parse_value(reader->dtype, word + quotes, &end);
     const bool overflowed = errno == ERANGE && isinf(value);
     if (end != word + length - quotes)
         return fail_in_line(reader, "'%.*s' is not a number", shown, word);
@@ -127,7 +141,7 @@ static bool read_rows(text_reader *reader, oar_shape *shape)
         columns = length;
     }
     *shape = (oar_shape){2, {rows, columns}};
-    return rows > 0 || fail("'%s' holds no numbers", reader->path);
+    return true;
 }
 
 bool read_numbers(const file_contents *file, oar_dtype dtype, oar_tensor *tensor)

@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include "lod.h"
+
 #include <ctype.h>
 #include <getopt.h>
 #include <math.h>
@@ -42,16 +44,16 @@ static bool append_word(const char *text, void *field)
     return parse_word(text, &items[list->count++]);
 }
 
-/* Reads a number from 1 to INT32_MAX and moves past it, or gives 0. */
+/* Reads a number from 0 to INT32_MAX and moves past it, or gives -1. */
 static int32_t take_count(const char **text)
 {
     char *end;
     if (!isdigit((unsigned char)**text))
-        return 0;
+        return -1;
 
     const long long count = strtoll(*text, &end, 10);
     *text = end;
-    return count <= INT32_MAX ? (int32_t)count : 0;
+    return count <= INT32_MAX ? (int32_t)count : -1;
 }
 
 static bool parse_count(const char *text, void *field)
@@ -65,11 +67,14 @@ bool parse_shape(const char *word, oar_shape *shape)
     const char *equals = strrchr(word, '=');
     const char *text = equals ? equals + 1 : word;
 
-    for (*shape = (oar_shape){0}; shape->rank < OAR_MAX_RANK; text++) {
+    *shape = (oar_shape){0};
+    if (strcmp(text, "scalar") == 0)
+        return true;
+    for (; shape->rank < OAR_MAX_RANK; text++) {
         const int32_t size = take_count(&text);
         shape->dims[shape->rank++] = size;
-        if (size == 0 || (*text != 'x' && *text != ','))
-            return size > 0 && !*text;
+        if (size < 0 || (*text != 'x' && *text != ','))
+            return size >= 0 && !*text;
     }
     return false;
 }
@@ -78,6 +83,15 @@ static bool append_shape(const char *text, void *field)
 {
     oar_shape shape;
     return parse_shape(text, &shape) && append_word(text, field);
+}
+
+static bool append_lod(const char *text, void *field)
+{
+    oar_lod lod;
+    const bool valid = parse_lod(text, &lod);
+
+    free_lod(&lod);
+    return valid && append_word(text, field);
 }
 
 static bool parse_means(const char *text, void *field)
@@ -161,7 +175,9 @@ static const value_kind any_text = {parse_text, "a text"};
 static const value_kind a_word = {parse_word, "a value"};
 static const value_kind words = {append_word, "a value"};
 static const value_kind a_count = {parse_count, "a whole number from 1 to 2147483647"};
-static const value_kind shapes = {append_shape, "up to 8 sizes above 0, such as 1x3x224x224"};
+static const value_kind shapes = {append_shape, "up to 8 sizes, such as 1x3x224x224, or scalar"};
+static const value_kind lods = {append_lod,
+                                "up to 4 levels of offsets, such as 0,3,7 or 0,2/0,3,7"};
 static const value_kind means = {parse_means, "one number, or three with commas between"};
 static const value_kind deviations = {parse_deviations,
                                       "one number above 0, or three with commas between"};
@@ -188,6 +204,8 @@ static const option_entry options[] = {
      "a .npy file, numbers as text, or a PNG or JPEG picture"},
     {TAKES_INPUTS, 0, "shape", "[NAME=]SHAPE", &shapes, FIELD(shapes),
      "an input's shape, such as 1x3x224x224"},
+    {TAKES_INPUTS, 0, "lod", "[NAME=]OFFSETS", &lods, FIELD(lods),
+     "divide an input's rows into sequences, such as 0,3,7"},
     {TAKES_INPUTS, 0, "mean", "M[,M,M]", &means, FIELD(pictures.mean),
      "subtract this from a picture, once it is scaled to 0..1"},
     {TAKES_INPUTS, 0, "std", "S[,S,S]", &deviations, FIELD(pictures.deviation),
@@ -347,6 +365,7 @@ void free_arguments(arguments *given)
 {
     free(given->inputs.items);
     free(given->shapes.items);
+    free(given->lods.items);
     free(given->fetches.items);
     free(given->new_shapes.items);
 }

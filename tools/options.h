@@ -25,7 +25,7 @@ typedef struct arguments {
     const char *model;
     bool help, json, verbose;
 
-    word_list inputs, shapes;
+    word_list inputs, shapes, lods;
     picture_options pictures;
 
     const char *places, *cache_folder;

@@ -57,15 +57,14 @@ static double ratio(uint64_t part, uint64_t whole)
 
 /* ---- As text ---- */
 
-static void print_steps(const oar_plan_report *plan)
+static void print_steps(const oar_plan_report *plan, size_t first, size_t end)
 {
     static const char *const titles[] = {"#", "kind", "op", "shape", "place", "kernel", "reason"};
     table rows = {.alignment = "rllllll"};
 
-    print_line("steps:");
     for (size_t i = 0; i < LENGTH(titles); i++)
         add_cell(&rows, "%s", titles[i]);
-    for (size_t i = 0; i < plan->step_count; i++) {
+    for (size_t i = first; i < end; i++) {
         const oar_step_report *step = plan->steps[i];
         add_cell(&rows, "%zu", i);
         add_cell(&rows, "%s", step->kind);
@@ -76,6 +75,21 @@ static void print_steps(const oar_plan_report *plan)
         add_cell(&rows, "%s", step->reason);
     }
     print_table(&rows);
+}
+
+static void print_stages(const oar_plan_report *plan)
+{
+    for (size_t first = 0, end = 0; first < plan->step_count; first = end) {
+        const size_t stage = plan->steps[first]->stage;
+        while (end < plan->step_count && plan->steps[end]->stage == stage)
+            end++;
+
+        if (stage == 0)
+            print_line("steps:");
+        else
+            print_line("steps of stage %zu, whose shapes depend on the data so far:", stage);
+        print_steps(plan, first, end);
+    }
 }
 
 static void print_shares(const plan_totals *totals)
@@ -106,7 +120,7 @@ static void print_memory(const char *sort, const oar_memory_report *memory)
 
 static void print_plan(const oar_plan_report *plan, const plan_totals *totals)
 {
-    print_steps(plan);
+    print_stages(plan);
     print_shares(totals);
     print_line("working memory:");
     print_memory("buffers", &plan->buffers);
@@ -118,11 +132,12 @@ static void print_plan(const oar_plan_report *plan, const plan_totals *totals)
 static json_t *step_json(const oar_step_report *step)
 {
     const oar_tensor_info result = {step->name, step->dtype, step->shape, 0};
-    json_t *object = json_pack(
-        "{ss ss so so so so so sI sI}", "kind", step->kind, "op", step->op, "detail",
-        text_json(step->detail), "place", text_json(step->place), "device", text_json(step->device),
-        "kernel", text_json(step->kernel), "reason", text_json(step->reason), "node_count",
-        (json_int_t)step->node_count, "multiply_adds", (json_int_t)step->multiply_adds);
+    json_t *object = json_pack("{ss ss so so so so so sI sI sI}", "kind", step->kind, "op",
+                               step->op, "detail", text_json(step->detail), "place",
+                               text_json(step->place), "device", text_json(step->device), "kernel",
+                               text_json(step->kernel), "reason", text_json(step->reason),
+                               "node_count", (json_int_t)step->node_count, "multiply_adds",
+                               (json_int_t)step->multiply_adds, "stage", (json_int_t)step->stage);
 
     json_object_update_new(object, tensor_info_json(&result));
     return object;

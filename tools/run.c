@@ -1,6 +1,7 @@
 /* oarlock run: runs a model once, and prints or writes its outputs and fetches. */
 #include "commands.h"
 #include "inputs.h"
+#include "lod.h"
 #include "npy.h"
 #include "summary.h"
 
@@ -12,12 +13,28 @@ typedef struct result {
     size_t position; /* among those of its kind */
     const char *name;
     oar_tensor tensor;
+    oar_lod lod;
     char *path; /* of its file, if it has one */
 } result;
 
 static const char *kind_of(const result *item)
 {
     return item->is_fetch ? "fetch" : "output";
+}
+
+static bool write_result(const char *folder, result *item)
+{
+    item->path = format_text("%s/%s_%zu.npy", folder, kind_of(item), item->position);
+    bool done = item->path && make_folder(folder) && write_npy(item->path, &item->tensor);
+
+    for (size_t level = 0; done && level < item->lod.level_count; level++) {
+        const oar_tensor offsets = lod_level(&item->lod, level);
+        char *path =
+            format_text("%s/%s_%zu_lod_%zu.npy", folder, kind_of(item), item->position, level);
+        done = path && write_npy(path, &offsets);
+        free(path);
+    }
+    return done;
 }
 
 static bool collect(const session *work, size_t index, result *item)
@@ -29,13 +46,9 @@ static bool collect(const session *work, size_t index, result *item)
     item->position = item->is_fetch ? index - output_count : index;
     item->name = item->is_fetch ? work->given->fetches.items[item->position]
                                 : work->info->outputs[index].name;
-    if (!succeeded(oar_predictor_output(work->predictor, index, &item->tensor)))
-        return false;
-    if (!folder)
-        return true;
-
-    item->path = format_text("%s/%s_%zu.npy", folder, kind_of(item), item->position);
-    return item->path && make_folder(folder) && write_npy(item->path, &item->tensor);
+    return succeeded(oar_predictor_output(work->predictor, index, &item->tensor)) &&
+           succeeded(oar_predictor_output_lod(work->predictor, index, &item->lod)) &&
+           (!folder || write_result(folder, item));
 }
 
 static summary summarize(const arguments *given, const result *item)
@@ -51,6 +64,7 @@ static void print_result(const arguments *given, const result *item)
 
     print_line("%s %zu: %s  %s  %s", kind_of(item), item->position, item->name,
                oar_dtype_name(item->tensor.dtype), shape_text(&item->tensor.shape).text);
+    print_lod(&item->lod);
     if (item->path)
         print_line("  written to %s", item->path);
     if (!item->path || samples_are_asked) {
@@ -68,6 +82,8 @@ static json_t *results_json(const arguments *given, const result *results, size_
         const summary found = summarize(given, item);
         json_t *object = tensor_info_json(&info);
 
+        if (item->lod.level_count)
+            json_object_set_new(object, "lod", lod_json(&item->lod));
         if (item->path)
             json_object_set_new(object, "file", text_json(item->path));
         add_summary_json(&found, object);

@@ -89,6 +89,9 @@ static bool succeeded_with_inputs(const session *work, oar_status status)
             remark("the input '%s' has the shape %s, but the model declares %s", declared->name,
                    shape_text(&work->inputs[i].shape).text, shape_text(&declared->shape).text);
     }
+    if (work->lacks_sequences)
+        remark("the model declares sequences for the input '%s'; give their offsets with --lod",
+               work->lacks_sequences);
     return false;
 }
 

@@ -10,7 +10,8 @@ typedef struct session {
     oar_model *model;
     const oar_model_info *info;
     oar_predictor *predictor;
-    oar_tensor *inputs; /* one for each of the model's */
+    oar_tensor *inputs;          /* one for each of the model's */
+    const char *lacks_sequences; /* an input that declares sequences, but was given none */
 } session;
 
 bool open_runtime(session *work);
@@ -23,7 +24,7 @@ void close_session(session *work);
 /* Hands `inputs` to the predictor. With --reuse all, every run needs that again. */
 bool feed_inputs(session *work);
 
-/* After a failure, these also point out each input whose shape is not the declared one. */
+/* After a failure, these also point out each input that is not as the model declares it. */
 bool run_predictor(session *work);
 bool plan_predictor(session *work, const oar_plan_report **report);
 
