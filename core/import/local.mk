@@ -10,6 +10,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/lowering.c core/import/lowering.h \
 	core/import/normalizing.c core/import/normalizing.h \
 	core/import/picking.c core/import/picking.h \
+	core/import/offsets.c core/import/offsets.h \
 	core/import/program.c core/import/program.h \
 	core/import/recurrence.c core/import/recurrence.h \
 	core/import/protobuf.c core/import/protobuf.h \
@@ -17,19 +18,24 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/activations.c \
 	core/import/paddle/arithmetic.c \
 	core/import/paddle/attributes.c core/import/paddle/attributes.h \
+	core/import/paddle/boxes.c \
 	core/import/paddle/creation.c \
+	core/import/paddle/lod.c core/import/paddle/lod.h \
 	core/import/paddle/messages.c core/import/paddle/messages.h \
 	core/import/paddle/pir.c core/import/paddle/pir.h \
 	core/import/paddle/pir_literals.c core/import/paddle/pir_literals.h \
 	core/import/paddle/pir_names.c core/import/paddle/pir_names.h \
 	core/import/paddle/ports.c core/import/paddle/ports.h \
 	core/import/paddle/program_desc.c core/import/paddle/program_desc.h \
+	core/import/paddle/quantization.c \
 	core/import/paddle/recurrent.c \
 	core/import/paddle/reductions.c \
 	core/import/paddle/resizing.c \
 	core/import/paddle/rules.c core/import/paddle/rules.h \
+	core/import/paddle/sequences.c \
 	core/import/paddle/shapes.c \
 	core/import/paddle/slicing.c \
+	core/import/paddle/suppression.c \
 	core/import/paddle/weights.c core/import/paddle/weights.h \
 	core/import/paddle/windows.c
 

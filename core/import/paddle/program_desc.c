@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "import/paddle/attributes.h"
+#include "import/paddle/lod.h"
 #include "import/paddle/messages.h"
 #include "import/paddle/ports.h"
 #include "import/paddle/rules.h"
@@ -43,8 +44,10 @@ static oar_status read_variable(oar_program *program, const Oar__Paddle__Variabl
         return OAR_NO_MEMORY;
     if (variable->is_weight)
         return OAR_OK;
-    if (type->kind == KIND_DENSE_TENSOR && type->n_dense && type->dense[0]->n_tensor)
+    if (type->kind == KIND_DENSE_TENSOR && type->n_dense && type->dense[0]->n_tensor) {
         oar__paddle_describe(type->dense[0]->tensor[0], &variable->declared);
+        variable->declared.lod_levels = OAR_MAX(type->dense[0]->lod_level, 0);
+    }
     variable->is_weight = is_weight;
     return is_weight ? oar__paddle_check_weight(&variable->declared) : OAR_OK;
 }
@@ -189,5 +192,6 @@ oar_status oar__read_program_desc(const oar_model_source *source, oar_program *p
         return oar__fail_within(status, "%s", source->label);
 
     OAR_TRY(oar__paddle_read_weights(source, program));
+    oar__paddle_find_sequences(program);
     return oar__program_finish(program, "Paddle ProgramDesc");
 }

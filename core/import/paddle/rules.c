@@ -10,9 +10,11 @@
 const oar_rule *oar__paddle_rule(const char *type)
 {
     static const oar_rule *const topics[] = {
-        oar__paddle_windows,  oar__paddle_arithmetic, oar__paddle_activations,
-        oar__paddle_shapes,   oar__paddle_slicing,    oar__paddle_reductions,
-        oar__paddle_resizing, oar__paddle_creation,   oar__paddle_recurrent,
+        oar__paddle_windows,      oar__paddle_arithmetic, oar__paddle_activations,
+        oar__paddle_shapes,       oar__paddle_slicing,    oar__paddle_reductions,
+        oar__paddle_resizing,     oar__paddle_creation,   oar__paddle_recurrent,
+        oar__paddle_sequence_ops, oar__paddle_boxes,      oar__paddle_suppression,
+        oar__paddle_quantization,
     };
 
     for (size_t i = 0; i < OAR_LENGTH(topics); i++)

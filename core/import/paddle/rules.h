@@ -10,12 +10,16 @@ const oar_rule *oar__paddle_rule(const char *type);
 /* One table for each topic; each ends with a row of zeros. */
 extern const oar_rule oar__paddle_activations[];
 extern const oar_rule oar__paddle_arithmetic[];
+extern const oar_rule oar__paddle_boxes[];
 extern const oar_rule oar__paddle_creation[];
+extern const oar_rule oar__paddle_quantization[];
 extern const oar_rule oar__paddle_recurrent[];
 extern const oar_rule oar__paddle_reductions[];
 extern const oar_rule oar__paddle_resizing[];
+extern const oar_rule oar__paddle_sequence_ops[];
 extern const oar_rule oar__paddle_shapes[];
 extern const oar_rule oar__paddle_slicing[];
+extern const oar_rule oar__paddle_suppression[];
 extern const oar_rule oar__paddle_windows[];
 
 /* Assigns the result "Out". Paddle had no rank 0 before 2.5, so one number takes the shape [1]
