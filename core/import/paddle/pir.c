@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "import/paddle/lod.h"
 #include "import/paddle/pir_literals.h"
 #include "import/paddle/pir_names.h"
 #include "import/paddle/ports.h"
@@ -422,5 +423,6 @@ oar_status oar__read_pir(const oar_model_source *source, oar_program *program)
         return oar__fail_within(status, "%s", source->label);
 
     OAR_TRY(oar__paddle_read_weights(source, program));
+    oar__paddle_find_sequences(program);
     return oar__program_finish(program, "Paddle PIR");
 }

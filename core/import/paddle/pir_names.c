@@ -65,6 +65,35 @@ static const oar_pir_names table[] = {
     {"stack unstack", "X", "Y", ""},
     {"slice", "Input starts ends", "Out", ""},
 
+    /* Recurrence and sequences */
+    {"rnn", "Input PreState WeightList SequenceLength DropoutState", "Out DropoutState State", ""},
+    {"lstm", "Input H0 C0 Weight Bias", "Hidden Cell", ""},
+    {"gru", "Input H0 Weight Bias", "BatchGate BatchResetHiddenPrev BatchHidden Hidden", ""},
+    {"lookup_table", "W Ids", "Out", ""},
+    {"sequence_expand sequence_pool sequence_softmax", "X Y", "Out", ""},
+    {"sequence_conv", "X PaddingData Filter", "Out",
+     "context_length=contextLength context_start=contextStart context_stride=contextStride "
+     "padding_trainable=paddingTrainable"},
+
+    /* Detection */
+    {"prior_box", "Input Image", "Boxes Variances", ""},
+    {"box_coder", "PriorBox PriorBoxVar TargetBox", "OutputBox", ""},
+    {"yolo_box", "X ImgSize", "Boxes Scores", ""},
+    {"roi_align", "X ROIs RoisNum", "Out", ""},
+    {"multiclass_nms multiclass_nms3", "BBoxes Scores RoisNum", "Out Index NmsRoisNum", ""},
+    {"matrix_nms", "BBoxes Scores", "Out Index RoisNum", ""},
+
+    /* Quantization */
+    {"quantize_linear dequantize_linear", "X Scale ZeroPoint InAccum InState", "Y", ""},
+    {"fake_quantize_abs_max fake_quantize_dequantize_abs_max fake_channel_wise_quantize_abs_max "
+     "fake_channel_wise_quantize_dequantize_abs_max fake_quantize_moving_average_abs_max "
+     "fake_quantize_dequantize_moving_average_abs_max",
+     "X InScale InAccum InState", "Out OutScale", ""},
+    {"fake_quantize_range_abs_max", "X InScale Iter", "Out OutScale", ""},
+    {"fake_dequantize_max_abs", "X Scale", "Out", ""},
+    {"fake_channel_wise_dequantize_max_abs", "X Scales", "Out", ""},
+    {"moving_average_abs_max_scale", "X InAccum InState", "Out", ""},
+
     /* Values */
     {"full=fill_constant full_int_array assign_value", "", "Out", ""},
     {"full_with_tensor=fill_constant", "ValueTensor shape", "Out", ""},

@@ -203,10 +203,12 @@ static void lower_channel_abs_max(oar_lowering *op)
 
 static void lower_with_stored_scale(oar_lowering *op)
 {
-    const oar_value *x = oar__operand(op, "X");
+    const oar_value *x = oar__operand(op, "X"), *scale = oar__operand(op, "InScale");
 
     pass_over_statistics(op);
-    fake_quantize(op, x, oar__operand(op, "InScale"), WHOLE_TENSOR);
+    if (!stored_scales(op))
+        oar__set_result(op, "OutScale", 0, scale);
+    fake_quantize(op, x, scale, WHOLE_TENSOR);
 }
 
 static void lower_observer(oar_lowering *op)
