@@ -20,6 +20,25 @@ PLACES = ("host", "cpu_onednn", "opencl:fp32:image", "opencl:fp16:image")
 
 Tensors = dict[str, np.ndarray]
 Step = dict[str, Any]
+Lod = list[list[int]]
+
+
+class Sequences(np.ndarray):
+    """A tensor whose rows are divided into sequences."""
+
+    lod: Lod = []
+
+
+def with_lod(values: np.ndarray, lod: Lod) -> np.ndarray:
+    if not lod:
+        return values
+    sequences = values.view(Sequences)
+    sequences.lod = lod
+    return sequences
+
+
+def lod_of(tensor: np.ndarray) -> Lod:
+    return getattr(tensor, "lod", [])
 
 
 def oarlock(*arguments: object, status: int = 0) -> subprocess.CompletedProcess[str]:
@@ -41,12 +60,19 @@ def input_options(folder: str, inputs: Tensors) -> list[str]:
         path = f"{folder}/input_{index}.npy"
         np.save(path, tensor)
         options += ["-i", f"{name}={path}"]
+        if levels := "/".join(",".join(map(str, level)) for level in lod_of(tensor)):
+            options += ["--lod", f"{name}={levels}"]
     return options
 
 
+def load(folder: Path, name: str) -> np.ndarray:
+    lod = [np.load(level).tolist() for level in sorted(folder.glob(f"{name}_lod_*.npy"))]
+    return with_lod(np.load(folder / f"{name}.npy"), lod)
+
+
 def load_numbered(folder: Path, stem: str) -> list[np.ndarray]:
-    count = len(list(folder.glob(f"{stem}_*.npy")))
-    return [np.load(folder / f"{stem}_{index}.npy") for index in range(count)]
+    count = sum("_lod_" not in path.name for path in folder.glob(f"{stem}_*.npy"))
+    return [load(folder, f"{stem}_{index}") for index in range(count)]
 
 
 def run(model: Path, inputs: Tensors, place: str, fetches: Sequence[str] = ()) -> list[np.ndarray]:
@@ -79,8 +105,8 @@ def tolerance(place: str) -> float:
 
 
 def error(out: np.ndarray, reference: np.ndarray) -> float:
-    """Relative, in the L2 norm. Infinite for a NaN, another type or shape, or another integer."""
-    if (out.dtype, out.shape) != (reference.dtype, reference.shape):
+    """Relative, in the L2 norm. Infinite for a NaN, or another type, shape, LoD or integer."""
+    if (out.dtype, out.shape, lod_of(out)) != (reference.dtype, reference.shape, lod_of(reference)):
         return np.inf
     if reference.dtype.kind != "f" or reference.size == 0:
         return 0 if np.array_equal(out, reference) else np.inf

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import paddle
-from command import Tensors
+from command import Tensors, lod_of, with_lod
 from paddle.base.proto import framework_pb2
 
 Item = TypeVar("Item")
@@ -71,7 +71,9 @@ class Program:
     def feed(self, values: np.ndarray) -> Variable:
         name = f"input_{len(self.inputs)}"
         self.inputs[name] = values
-        self.feeds.append(paddle.static.data(name, values.shape, values.dtype.name))
+        self.feeds.append(
+            paddle.static.data(name, values.shape, values.dtype.name, len(lod_of(values)))
+        )
         return self.feeds[-1]
 
     def input(self, shape: Sequence[int], least: float = -4, most: float = 4) -> Variable:
@@ -170,13 +172,23 @@ def save_translated(program: Program, main: Any) -> None:
     paddle.static.pir_io.save_vars_pir(folder, translated, filename=weights)
 
 
+def execute(executor: Any, main: Any, inputs: Tensors, results: list[Variable]) -> list[np.ndarray]:
+    """Sequences keep their offsets, on the way in and out."""
+    tensors = {name: paddle.base.Tensor() for name in inputs}
+    for name, values in inputs.items():
+        tensors[name].set(values, paddle.CPUPlace())
+        tensors[name].set_lod(lod_of(values))
+    outputs = executor.run(main, tensors, results, return_numpy=False)
+    return [with_lod(np.array(out), out.lod()) for out in outputs]
+
+
 def run_exported(path: Path, inputs: Tensors) -> list[np.ndarray]:
     """What Paddle makes of the files."""
     paddle.enable_static()
     with paddle.static.scope_guard(paddle.static.Scope()):
         executor = paddle.static.Executor(paddle.CPUPlace())
         loaded, _, outputs = paddle.static.load_inference_model(str(path), executor)
-        return executor.run(loaded, inputs, outputs)
+        return execute(executor, loaded, inputs, outputs)
 
 
 @contextlib.contextmanager
@@ -204,4 +216,4 @@ def exported(folder: Path, seed: int = 0, native: bool = False) -> Iterator[Prog
             paddle.static.save_inference_model(
                 str(program.path), program.feeds, program.results, executor, program=main
             )
-            program.expected = executor.run(main, program.inputs, program.results)
+            program.expected = execute(executor, main, program.inputs, program.results)

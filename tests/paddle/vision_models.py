@@ -63,12 +63,14 @@ def export(folder: Path, name: str) -> Path:
     with paddle.utils.unique_name.guard():
         network = getattr(paddle.vision.models, name)()
     calibrate(network, np.random.default_rng(1))
+    return save(network, [paddle.static.InputSpec([None, 3, SIZE, SIZE], "float32", "x")], target)
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as temporary:
-        draft = Path(temporary) / name
-        picture = paddle.static.InputSpec([None, 3, SIZE, SIZE], "float32", "x")
-        paddle.jit.save(network, str(draft / "inference"), input_spec=[picture])
+
+def save(network: paddle.nn.Layer, inputs: list[paddle.static.InputSpec], target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as temporary:
+        draft = Path(temporary) / target.name
+        paddle.jit.save(network, str(draft / "inference"), input_spec=inputs)
         try:
             draft.rename(target)
         except OSError:
