@@ -1,0 +1,178 @@
+"""Times a cold start against ONNX Runtime's, and shows how loading grows with a graph's size.
+
+`models`: each start has a fresh process, the engines take turns, and outputs are compared first.
+Figures are medians of the time to the first result and of the rise in peak memory (see
+load_engines.py). `graphs`: the same for Oarlock alone, on generated graphs of tiny tensors.
+Exits with 1 if ONNX Runtime needs less time or memory, or if ten times the nodes take over 15 times
+as long.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import onnx
+from huggingface_hub import hf_hub_download
+from load_engines import ENGINES, Tensors
+from onnx import TensorProto, helper
+
+ROOT = Path(__file__).resolve().parent.parent
+PICTURE_MODELS = {
+    "PicoDet": ("onnx_picodet_xs", "image", (1, 3, 416, 416)),
+    "UltraFace": ("onnx_ultraface", "input", (1, 3, 240, 320)),
+    "super-resolution": ("onnx_super_resolution", "input", (1, 1, 224, 224)),
+}
+MODELS = [*PICTURE_MODELS, "MiniLM"]
+NODE_COUNTS = (1_000, 10_000, 100_000)
+MOST_ERROR = 1e-3  # PicoDet takes roots of tiny sigmoids, which ONNX Runtime only approximates
+MOST_GROWTH = 15
+
+Figures = dict[str, float]
+
+
+class Starter:
+    def __init__(self, folder: Path, library: Path, rounds: int) -> None:
+        self.folder, self.library, self.rounds = folder, library, rounds
+
+    def start(self, engine: str, model: Path, threads: int) -> tuple[Figures, np.ndarray]:
+        inputs, output = self.folder / "inputs.npz", self.folder / "output.npy"
+        words = [ROOT / "bench/load_engines.py", engine, model, inputs, threads, self.library, output]
+        # NumPy's own threads would spin through the start.
+        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+        printed = subprocess.check_output([sys.executable, *map(str, words)], env=environment)
+        return json.loads(printed), np.load(output)
+
+    def medians(
+        self, engines: list[str], model: Path, inputs: Tensors, threads: int
+    ) -> list[Figures]:
+        np.savez(self.folder / "inputs.npz", allow_pickle=False, **inputs)
+        outputs = [self.start(engine, model, threads)[1] for engine in engines]
+        error = np.linalg.norm(outputs[0] - outputs[-1]) / np.linalg.norm(outputs[-1])
+        if not error <= MOST_ERROR:
+            sys.exit(f"the engines differ by {error:.1e} on {model}, so nothing is timed")
+
+        turns = [[self.start(e, model, threads)[0] for e in engines] for _ in range(self.rounds)]
+        return [
+            {key: median(figures[key] for figures in starts) for key in starts[0]}
+            for starts in zip(*turns, strict=True)
+        ]
+
+
+def print_rows(*rows: list[object]) -> None:
+    print("\n".join(f"| {' | '.join(map(str, row))} |" for row in rows), flush=True)
+
+
+def print_titles(*titles: str) -> None:
+    print()
+    print_rows([*titles], ["---"] * len(titles))
+
+
+def find_model(name: str, samples: Path) -> tuple[Path, Tensors]:
+    random = np.random.default_rng(0)
+    if name in PICTURE_MODELS:
+        folder, input_name, shape = PICTURE_MODELS[name]
+        return next((samples / folder).glob("*.onnx")), {input_name: random.random(shape, "f")}
+
+    tokens = random.integers(1000, 30000, (1, 128))
+    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")), {
+        "input_ids": tokens,
+        "attention_mask": np.ones_like(tokens),
+        "token_type_ids": np.zeros_like(tokens),
+    }
+
+
+def compare_models(starter: Starter, arguments: argparse.Namespace) -> bool:
+    met = True
+    print_titles("model", "threads", "ms", "ONNX Runtime", "MiB", "ONNX Runtime", "its import")
+    for name in arguments.models:
+        model, inputs = find_model(name, arguments.samples)
+        for threads in arguments.threads:
+            ours, theirs = starter.medians(list(ENGINES), model, inputs, threads)
+            cells = [f"{figures[key]:.1f}" for key in ("ms", "MiB") for figures in (ours, theirs)]
+            apart = f"{theirs['import ms']:.0f} ms, {theirs['import MiB']:.0f} MiB"
+            print_rows([name, threads, *cells, apart])
+            met &= ours["ms"] <= theirs["ms"] and ours["MiB"] <= theirs["MiB"]
+    return met
+
+
+def step(index: int, operand: str) -> onnx.NodeProto:
+    kind = ("Conv", "Tanh", "Add", "Transpose", "Softmax")[index % 5]
+    others = {"Conv": ["filter"], "Add": ["x"]}.get(kind, [])
+    order = [0, 1, 3, 2] if kind == "Transpose" else None
+    return helper.make_node(kind, [operand, *others], [f"t{index}"], perm=order)
+
+
+def chain(count: int) -> list[onnx.NodeProto]:
+    return [step(i, f"t{i - 1}" if i else "x") for i in range(count)]
+
+
+def wide(count: int) -> list[onnx.NodeProto]:
+    """Branches of five nodes, whose results all live until they are joined."""
+    branches = [step(i, f"t{i - 1}" if i % 5 else "x") for i in range(count)]
+    ends = [f"t{i}" for i in range(4, count, 5)]
+    return [*branches, helper.make_node("Concat", ends, ["joined"], axis=1)]
+
+
+def time_graph(starter: Starter, make: Callable[[int], list[onnx.NodeProto]], count: int) -> float:
+    random = np.random.default_rng(0)
+    nodes, x = make(count), random.random((1, 4, 4, 4), "f")
+    graph = helper.make_graph(
+        nodes,
+        make.__name__,
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, x.shape)],
+        [helper.make_tensor_value_info(nodes[-1].output[0], TensorProto.FLOAT, None)],
+        [onnx.numpy_helper.from_array(random.random((4, 4, 1, 1), "f"), "filter")],
+    )
+    model = starter.folder / "graph.onnx"
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), model)
+    return starter.medians(["Oarlock"], model, {"x": x}, 1)[0]["ms"]
+
+
+def compare_graphs(starter: Starter, arguments: argparse.Namespace) -> bool:
+    met = True
+    print_titles("graph", *(f"{count:,} nodes, ms" for count in NODE_COUNTS))
+    for make in (chain, wide):
+        times = [time_graph(starter, make, count) for count in NODE_COUNTS]
+        print_rows([make.__name__, *(f"{ms:.0f}" for ms in times)])
+        met &= all(larger <= MOST_GROWTH * smaller for smaller, larger in pairwise(times))
+    return met
+
+
+PARTS = {"models": compare_models, "graphs": compare_graphs}
+
+
+def parse_arguments() -> argparse.Namespace:
+    samples = os.environ.get("OARLOCK_TEST_MODELS", ROOT.parent / "shared/models")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
+    parser.add_argument("--samples", type=Path, default=samples, help="holds the picture models")
+    arguments = parser.parse_args()
+    arguments.library = arguments.build.resolve() / "core/.libs/liboarlock.so"
+    for needed in (arguments.library, arguments.samples):
+        if not needed.exists():
+            parser.error(f"{needed} is missing")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    with tempfile.TemporaryDirectory() as folder:
+        starter = Starter(Path(folder), arguments.library, arguments.rounds)
+        met = [PARTS[part](starter, arguments) for part in arguments.parts]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
