@@ -1,7 +1,9 @@
-/* Greedy packing: tenants are placed one by one, each among those that are alive with it. */
+/* Greedy packing: tenants are placed one by one, each among those that are alive with it.
+ * That takes quadratic time if thousands are alive at once, so crowds are swept instead. */
 #include "plan/packing.h"
 
 #include "backend/storage.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/status.h"
 
@@ -10,6 +12,9 @@
 /* Placed tenants are filed under each period of this many steps that they live in, so that finding
  * one's neighbours does not take longer as the graph grows. */
 #define PERIOD 32
+
+/* Tenants are a crowd if each would be compared with more than so many others. */
+#define MOST_COMPARISONS 1024
 
 typedef OAR_LIST(oar_tenant *) tenant_list;
 
@@ -86,6 +91,12 @@ static int last_to_die_first(const void *left, const void *right)
     return by_key(a, b, (double)a->last, (double)b->last);
 }
 
+static int first_to_arrive_first(const void *left, const void *right)
+{
+    const oar_tenant *a = *(oar_tenant *const *)left, *b = *(oar_tenant *const *)right;
+    return by_key(a, b, -(double)a->first, -(double)b->first);
+}
+
 static int lowest_first(const void *left, const void *right)
 {
     const oar_tenant *a = *(oar_tenant *const *)left, *b = *(oar_tenant *const *)right;
@@ -136,6 +147,114 @@ static size_t find_neighbours(timeline *line, const oar_tenant *tenant)
     return count;
 }
 
+/* ---- Crowds ---- */
+
+static oar_storage enclosing(const oar_storage *a, const oar_storage *b)
+{
+    return (oar_storage){a->kind, a->cell_bytes, OAR_MAX(a->width, b->width),
+                         OAR_MAX(a->height, b->height)};
+}
+
+static oar_status is_crowd(oar_arena *arena, const oar_tenant *tenants, size_t count, bool *answer)
+{
+    const size_t periods = step_count(tenants, count) / PERIOD + 1;
+    double *changes = OAR_NEW(arena, double, periods + 1), filed = 0, comparisons = 0;
+
+    if (!changes)
+        return OAR_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        changes[tenants[i].first / PERIOD]++;
+        changes[tenants[i].last / PERIOD + 1]--;
+    }
+    for (size_t period = 0; period < periods; period++) {
+        filed += changes[period];
+        comparisons += filed * filed / 2;
+    }
+    /* A small graph is quick either way, and so gets the tighter packing. */
+    *answer = comparisons > MOST_COMPARISONS * (double)OAR_MAX(count, MOST_COMPARISONS * 4);
+    return OAR_OK;
+}
+
+/* Sizes that agree in their first four bits, and so within an eighth. */
+static uint64_t size_class(uint64_t size)
+{
+    const int dropped = OAR_MAX(60 - __builtin_clzll(size | 1), 0);
+    return size >> dropped << dropped;
+}
+
+/* The tenants of one class of sizes that have left their blocks free. NULL if memory ran out. */
+static tenant_list *vacancies_for(oar_arena *arena, oar_map *classes, const oar_tenant *tenant)
+{
+    const uint64_t sides[] = {size_class(tenant->storage.width),
+                              size_class(tenant->storage.height)};
+    const oar_key key = oar__hash(sides, sizeof sides);
+    tenant_list *list = oar__map_find(classes, key);
+
+    if (list)
+        return list;
+    list = OAR_NEW(arena, tenant_list, 1);
+    return list && oar__map_put(arena, classes, key, list) ? list : NULL;
+}
+
+/* In the order of time, each tenant that is not fixed takes a free block of its class, or a new
+ * one. Fixed tenants come first in both orders. */
+static oar_status sweep(oar_arena *arena, oar_tenant *tenants, size_t count, oar_storage *blocks,
+                        size_t *block_count)
+{
+    timeline arriving, leaving;
+    oar_map classes = {0};
+
+    OAR_TRY(start_timeline(arena, tenants, count, first_to_arrive_first, &arriving));
+    OAR_TRY(start_timeline(arena, tenants, count, last_to_die_first, &leaving));
+    *block_count = 0;
+    for (size_t i = 0, staying = count; i < count; i++) {
+        oar_tenant *tenant = arriving.order[i];
+        if (tenant->is_fixed)
+            continue;
+        while (leaving.order[staying - 1]->last < tenant->first) {
+            oar_tenant *gone = leaving.order[--staying];
+            tenant_list *freed = vacancies_for(arena, &classes, gone);
+            if (!freed || !OAR_APPEND(arena, *freed, gone))
+                return OAR_NO_MEMORY;
+        }
+
+        tenant_list *vacant = vacancies_for(arena, &classes, tenant);
+        if (!vacant)
+            return OAR_NO_MEMORY;
+        if (!vacant->count)
+            blocks[*block_count] = tenant->storage;
+        tenant->position =
+            vacant->count ? vacant->items[--vacant->count]->position : (*block_count)++;
+        blocks[tenant->position] = enclosing(&blocks[tenant->position], &tenant->storage);
+    }
+    return OAR_OK;
+}
+
+/* The blocks lie end to end, above the fixed tenants. */
+static oar_status sweep_linear(oar_arena *arena, oar_tenant *tenants, size_t count, uint64_t *end)
+{
+    oar_storage *blocks = OAR_NEW(arena, oar_storage, count);
+    uint64_t *offsets = OAR_NEW(arena, uint64_t, count);
+    size_t block_count;
+
+    if (!blocks || !offsets)
+        return OAR_NO_MEMORY;
+    OAR_TRY(sweep(arena, tenants, count, blocks, &block_count));
+
+    *end = 0;
+    for (size_t i = 0; i < count; i++)
+        if (tenants[i].is_fixed)
+            *end = OAR_MAX(*end, tenants[i].position + tenants[i].storage.width);
+    for (size_t block = 0; block < block_count; block++) {
+        offsets[block] = *end;
+        *end += blocks[block].width;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!tenants[i].is_fixed)
+            tenants[i].position = offsets[tenants[i].position];
+    return OAR_OK;
+}
+
 /* ---- Linear memory ---- */
 
 /* The narrowest gap between the neighbours that fits, or else the room above them. */
@@ -178,6 +297,11 @@ oar_status oar__pack_linear(oar_arena *arena, oar_tenant *tenants, size_t count,
     static compare_fn *const orders[] = {largest_first, most_byte_steps_first, last_to_die_first};
     uint64_t bound, least = UINT64_MAX;
     size_t best = 0;
+    bool is_crowded;
+
+    OAR_TRY(is_crowd(arena, tenants, count, &is_crowded));
+    if (is_crowded)
+        return sweep_linear(arena, tenants, count, end);
 
     OAR_TRY(oar__largest_live_set(arena, tenants, count, &bound));
     for (size_t i = 0; i < OAR_LENGTH(orders); i++) {
@@ -193,12 +317,6 @@ oar_status oar__pack_linear(oar_arena *arena, oar_tenant *tenants, size_t count,
 }
 
 /* ---- Blocks ---- */
-
-static oar_storage enclosing(const oar_storage *a, const oar_storage *b)
-{
-    return (oar_storage){a->kind, a->cell_bytes, OAR_MAX(a->width, b->width),
-                         OAR_MAX(a->height, b->height)};
-}
 
 /* The free block that grows least, and of those the smallest. A new one is `block_count`. */
 static size_t best_block(timeline *line, const oar_tenant *tenant, const oar_storage *blocks,
@@ -230,6 +348,11 @@ oar_status oar__pack_blocks(oar_arena *arena, oar_tenant *tenants, size_t count,
                             oar_storage *blocks, size_t *block_count)
 {
     timeline line;
+    bool is_crowded;
+
+    OAR_TRY(is_crowd(arena, tenants, count, &is_crowded));
+    if (is_crowded)
+        return sweep(arena, tenants, count, blocks, block_count);
 
     OAR_TRY(start_timeline(arena, tenants, count, largest_first, &line));
     *block_count = 0;

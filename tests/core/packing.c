@@ -72,3 +72,59 @@ TEST(a_chain_takes_no_more_than_its_largest_pair)
     ck_assert_uint_eq(live, 50 + 20);
     ck_assert_uint_eq(end, 50 + 20);
 }
+
+#define CROWD 6000
+
+/* Two waves of tenants. Within each, all are alive at one step, and none outlives its wave. */
+static oar_tenant *random_crowd(uint64_t seed, int32_t kind)
+{
+    test_random random = {seed};
+    oar_tenant *crowd = OAR_NEW(test_arena(), oar_tenant, CROWD);
+
+    for (size_t i = 0; i < CROWD; i++) {
+        const size_t middle = i % 2 ? 1000 : 3000;
+        crowd[i].storage = (oar_storage){kind, 1, (uint64_t)test_between(&random, 50, 100), 1};
+        if (kind != OAR_STORAGE_LINEAR)
+            crowd[i].storage.height = (uint64_t)test_between(&random, 50, 60);
+        crowd[i].first = middle - (size_t)test_between(&random, 0, 999);
+        crowd[i].last = middle + (size_t)test_between(&random, 0, 999);
+    }
+    return crowd;
+}
+
+TEST(a_crowd_shares_memory_without_overlap)
+{
+    oar_tenant *crowd = random_crowd(1, OAR_STORAGE_LINEAR);
+    uint64_t end, live;
+    size_t clashes = 0;
+
+    crowd[7].is_fixed = true;
+    ASSERT_OK(oar__largest_live_set(test_arena(), crowd, CROWD, &live));
+    ASSERT_OK(oar__pack_linear(test_arena(), crowd, CROWD, &end));
+    ck_assert_uint_le(end, live + live / 4);
+    ck_assert_uint_eq(crowd[7].position, 0);
+    for (const oar_tenant *a = crowd; a < crowd + CROWD; a++) {
+        clashes += a->position + a->storage.width > end;
+        for (const oar_tenant *b = crowd; b < a; b++)
+            clashes += live_together(a, b) && a->position + a->storage.width > b->position &&
+                       b->position + b->storage.width > a->position;
+    }
+    ck_assert_uint_eq(clashes, 0);
+}
+
+TEST(a_crowd_shares_blocks_that_fit)
+{
+    oar_tenant *crowd = random_crowd(2, 1);
+    oar_storage *blocks = OAR_NEW(test_arena(), oar_storage, CROWD);
+    size_t block_count, clashes = 0;
+
+    ASSERT_OK(oar__pack_blocks(test_arena(), crowd, CROWD, blocks, &block_count));
+    ck_assert_uint_lt(block_count, CROWD * 5 / 8);
+    for (const oar_tenant *a = crowd; a < crowd + CROWD; a++) {
+        clashes += blocks[a->position].width < a->storage.width ||
+                   blocks[a->position].height < a->storage.height;
+        for (const oar_tenant *b = crowd; b < a; b++)
+            clashes += live_together(a, b) && a->position == b->position;
+    }
+    ck_assert_uint_eq(clashes, 0);
+}
