@@ -17,6 +17,14 @@
 
 typedef OAR_LIST(size_t) task_list;
 
+/* One option of a task reads a tensor as this operand. */
+typedef struct use {
+    uint32_t task, choice;
+    const oar_operand *operand;
+} use;
+
+typedef OAR_LIST(use) use_list; /* of one tensor, by task */
+
 typedef struct chooser {
     oar_planner *planner;
     oar_problem problem;
@@ -51,23 +59,23 @@ static bool add_route(const chooser *c, const oar_value *value, oar_full_form fr
     return hop != NULL;
 }
 
-/* What a tensor's conversions for these readers cost, under the current choices. */
-static double conversion_cost(const chooser *c, const oar_value *value, const size_t *readers,
-                              size_t reader_count)
+/* What a tensor's conversions for the uses from `first` to `end` cost, under the current choices.
+ */
+static double conversion_cost(const chooser *c, const oar_value *value, const use_list *uses,
+                              size_t first, size_t end)
 {
     const oar_full_form from = source_form(c, value);
     uint64_t path = 0;
     bool is_possible =
         !value->is_output || add_route(c, value, from, oar__plain_form(value), &path);
 
-    for (size_t r = 0; r < reader_count; r++) {
-        const oar_option *option = option_of(c, readers[r]);
-        for (uint32_t i = 0; i < option->candidate.input_count; i++) {
-            const oar_operand *operand = &option->candidate.inputs[i];
-            if (operand->value == value)
-                is_possible &= add_route(c, value, from,
-                                         oar__full_form(option->place->device, operand), &path);
-        }
+    for (size_t i = first; i < end; i++) {
+        const use *read = &uses->items[i];
+        if (read->choice != c->choices[read->task])
+            continue;
+
+        oar_device *device = option_of(c, read->task)->place->device;
+        is_possible &= add_route(c, value, from, oar__full_form(device, read->operand), &path);
     }
 
     const double bytes = (double)oar__tensor_bytes(value->dtype, &value->shape);
@@ -84,7 +92,7 @@ static size_t widen(const chooser *c, task_list *variables, size_t size, size_t 
     return size * c->problem.choice_counts[task];
 }
 
-static void add_tensor(chooser *c, const oar_value *value, const task_list *readers)
+static void add_tensor(chooser *c, const oar_value *value, const use_list *uses)
 {
     size_t first = 0;
 
@@ -94,47 +102,54 @@ static void add_tensor(chooser *c, const oar_value *value, const task_list *read
 
         if (value->producer)
             size = widen(c, &variables, size, oar__task_of(c->planner, value->producer)->index);
-        while (end < readers->count && (end == first || size <= MAX_FACTOR / 2))
-            size = widen(c, &variables, size, readers->items[end++]);
+        while (end < uses->count && (end == first || size <= MAX_FACTOR / 2)) {
+            const size_t task = uses->items[end].task;
+            size = widen(c, &variables, size, task);
+            while (end < uses->count && uses->items[end].task == task)
+                end++;
+        }
 
         if (variables.count) {
             double *costs = OAR_SCRATCH(c->planner, double, size), *cost = costs;
             do
-                *cost++ =
-                    conversion_cost(c, value, end ? readers->items + first : NULL, end - first);
+                *cost++ = conversion_cost(c, value, uses, first, end);
             while (
                 oar__next_combination(&c->problem, variables.items, variables.count, c->choices));
             OAR_PUSH(c->planner, c->problem.factors,
                      (oar_factor){variables.items, variables.count, costs});
         }
         first = end;
-    } while (first < readers->count);
+    } while (first < uses->count);
 }
 
 /* Constants are left out: they convert once, and not in a run. */
+static void list_uses(oar_planner *planner, const oar_task *task, use_list *uses)
+{
+    for (uint32_t choice = 0; choice < task->options.count; choice++) {
+        const oar_candidate *candidate = &task->options.items[choice].candidate;
+        for (uint32_t i = 0; i < candidate->input_count; i++) {
+            const oar_operand *operand = &candidate->inputs[i];
+            if (operand->value && !operand->value->is_constant)
+                OAR_PUSH(planner, uses[oar__value(operand->value)->index],
+                         (use){(uint32_t)task->index, choice, operand});
+        }
+    }
+}
+
 static void add_tensors(chooser *c)
 {
     oar_planner *planner = c->planner;
     const oar_graph *graph = planner->graph;
-    task_list *readers = OAR_SCRATCH(planner, task_list, graph->value_count);
+    use_list *uses = OAR_SCRATCH(planner, use_list, graph->value_count);
 
-    for (size_t task = 0; task < planner->tasks.count; task++) {
-        const oar_candidate *candidate = &option_of(c, task)->candidate;
-        for (uint32_t i = 0; i < candidate->input_count; i++) {
-            const oar_value *value = candidate->inputs[i].value;
-            task_list *list = value ? &readers[oar__value(value)->index] : NULL;
-            if (list && (!list->count || list->items[list->count - 1] != task))
-                OAR_PUSH(planner, *list, task);
-        }
-    }
-
+    for (size_t task = 0; task < planner->tasks.count; task++)
+        list_uses(planner, planner->tasks.items[task], uses);
     for (size_t i = 0; i < graph->inputs.count; i++)
         if (!graph->inputs.items[i]->is_constant)
-            add_tensor(c, graph->inputs.items[i],
-                       &readers[oar__value(graph->inputs.items[i])->index]);
+            add_tensor(c, graph->inputs.items[i], &uses[oar__value(graph->inputs.items[i])->index]);
     OAR_EACH_NODE (node, graph) {
         for (uint32_t i = 0; i < node->output_count; i++)
-            add_tensor(c, node->outputs[i], &readers[oar__value(node->outputs[i])->index]);
+            add_tensor(c, node->outputs[i], &uses[oar__value(node->outputs[i])->index]);
     }
 }
 
