@@ -15,11 +15,10 @@ enum { FORWARD, REVERSE, BOTH_WAYS };
 static const struct {
     const char *stored_gates, *gates;
     size_t function_count;
-    const char *functions[3]; /* the default ones */
 } kinds[] = {
-    [OAR_RECURRENT_PLAIN] = {"h", "h", 1, {"Tanh"}},
-    [OAR_RECURRENT_GRU] = {"zrn", "rzn", 2, {"Sigmoid", "Tanh"}},
-    [OAR_RECURRENT_LSTM] = {"iofg", "ifgo", 3, {"Sigmoid", "Tanh", "Tanh"}},
+    [OAR_RECURRENT_PLAIN] = {"h", "h", 1},
+    [OAR_RECURRENT_GRU] = {"zrn", "rzn", 2},
+    [OAR_RECURRENT_LSTM] = {"iofg", "ifgo", 3},
 };
 
 /* ---- Activations ---- */
@@ -88,11 +87,12 @@ static oar_recurrent_attrs read_attributes(oar_lowering *op, function_reader *re
     oar_recurrent_attrs attrs = {.kind = op->variant,
                                  .resets_product = oar__flag(op, "linear_before_reset", false),
                                  .clip = (float)oar__number(op, "clip", 0)};
-    oar_unary_attrs *const roles[] = {&attrs.gate, &attrs.candidate, &attrs.state};
-    const size_t first = op->variant == OAR_RECURRENT_PLAIN;
 
-    for (size_t i = 0; i < kinds[op->variant].function_count; i++)
-        *roles[first + i] = next_function(op, reader, kinds[op->variant].functions[i]);
+    if (op->variant != OAR_RECURRENT_PLAIN)
+        attrs.gate = next_function(op, reader, "Sigmoid");
+    attrs.candidate = next_function(op, reader, "Tanh");
+    if (op->variant == OAR_RECURRENT_LSTM)
+        attrs.state = next_function(op, reader, "Tanh");
     return attrs;
 }
 

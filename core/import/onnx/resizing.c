@@ -31,7 +31,7 @@ typedef struct resizing {
     int32_t rank;
     axis_map axes[OAR_MAX_RANK];
     size_t listed_count;
-    axis_map *listed[OAR_MAX_RANK]; /* the axes that the operands' numbers are for */
+    int32_t listed[OAR_MAX_RANK]; /* the axes that the operands' numbers are for */
 } resizing;
 
 /* ---- Reading the op ---- */
@@ -76,8 +76,7 @@ static void read_axes(resizing *r, const oar_shape *shape)
         r->axes[axis] = (axis_map){size, size, 1, (float)size, 0, 1};
     }
     for (size_t i = 0; i < r->listed_count; i++)
-        r->listed[i] =
-            &r->axes[oar__axis(r->op->graph, axes.count ? axes.items[i] : (int64_t)i, r->rank)];
+        r->listed[i] = oar__axis(r->op->graph, axes.count ? axes.items[i] : (int64_t)i, r->rank);
 }
 
 static void read_crop(resizing *r)
@@ -88,8 +87,8 @@ static void read_crop(resizing *r)
     const oar_number_list crop = oar__number_list(r->op, "roi");
     oar__require_count(r->op, "roi", crop.count, 2 * r->listed_count);
     for (size_t i = 0; i < r->listed_count; i++) {
-        r->listed[i]->start = (float)crop.items[i];
-        r->listed[i]->end = (float)crop.items[r->listed_count + i];
+        r->axes[r->listed[i]].start = (float)crop.items[i];
+        r->axes[r->listed[i]].end = (float)crop.items[r->listed_count + i];
     }
 }
 
@@ -114,7 +113,7 @@ static void read_sizes(resizing *r, oar_integer_list sizes)
 
     oar__require_count(r->op, "sizes", sizes.count, r->listed_count);
     for (size_t i = 0; i < sizes.count; i++) {
-        axis_map *map = r->listed[i];
+        axis_map *map = &r->axes[r->listed[i]];
         const int64_t size =
             oar__in_range(r->op, "sizes", sizes.items[i], 0, map->from ? INT32_MAX : 0);
         const float scale = map->from ? (float)size / (float)map->from : 1;
@@ -124,7 +123,7 @@ static void read_sizes(resizing *r, oar_integer_list sizes)
             *map = (axis_map){map->from, size, scale, (float)size, map->start, map->end};
     }
     for (size_t i = 0; policy != STRETCH && i < sizes.count; i++)
-        set_scale(r, r->listed[i], common, true);
+        set_scale(r, &r->axes[r->listed[i]], common, true);
 }
 
 /* In opset 10 the scales stand where 'roi' does later. */
@@ -142,7 +141,7 @@ static void read_target(resizing *r)
     }
     oar__require_count(r->op, "scales", scales.count, r->listed_count);
     for (size_t i = 0; i < scales.count; i++)
-        set_scale(r, r->listed[i], (float)scales.items[i], false);
+        set_scale(r, &r->axes[r->listed[i]], (float)scales.items[i], false);
 }
 
 /* ---- Where an output position lies in the input ---- */

@@ -185,6 +185,30 @@ static void lower_conv_transpose(oar_lowering *op)
                                         oar__integer(op, "group", 1)));
 }
 
+/* A depthwise convolution along a line that continues the past one, or zeros. */
+static void lower_causal_conv(oar_lowering *op)
+{
+    static const oar_choice activations[] = {
+        {"none", OAR_UNARY_IDENTITY}, {"silu", OAR_UNARY_SWISH}, {"swish", OAR_UNARY_SWISH}, {0}};
+    static const oar_window window = {.strides = {1}, .dilations = {1}};
+    oar_graph *graph = op->graph;
+    const oar_value *x = oar__onnx_operand(op, "X"), *weight = oar__onnx_operand(op, "W");
+    const oar_value *past = oar__onnx_optional(op, "past_state");
+    const int64_t channels = x->shape.dims[1];
+    const oar_shape state = {3, {x->shape.dims[0], channels, weight->shape.dims[2] - 1}};
+
+    oar__require_operand(graph, "filter", weight, x->dtype, (oar_shape){3, {channels, 1, -1}});
+    oar__require_operand(graph, "past state", past, x->dtype, state);
+    if (!past)
+        past = oar__filled(graph, x->dtype, &state, 0);
+
+    const oar_value *line = oar__concat(graph, (const oar_value *[]){past, x}, 2, 2);
+    const oar_value *y = oar__slide_filter(graph, OAR_OP_CONV, line, weight,
+                                           oar__onnx_optional(op, "B"), &window, channels);
+    oar__onnx_out(op, oar__unary_with(graph, oar__choose(op, "activation", activations), y, 1, 0));
+    oar__onnx_result(op, 1, oar__narrow(graph, line, 2, x->shape.dims[2], state.dims[2]));
+}
+
 /* ---- Pooling ---- */
 
 static sliding read_pool_window(oar_lowering *op, const oar_value *x)
@@ -418,6 +442,7 @@ static void lower_col2im(oar_lowering *op)
 
 const oar_onnx_rule oar__onnx_windows[] = {
     {{"AveragePool", lower_average_pool, 0}, "X", WINDOW " ceil_mode count_include_pad"},
+    {{"CausalConvWithState", lower_causal_conv, 0}, "X W B past_state", "activation"},
     {{"Col2Im", lower_col2im, 0}, "input image_shape block_shape", "dilations pads strides"},
     {{"Conv", lower_conv, 0}, "X W B", WINDOW " group"},
     {{"ConvTranspose", lower_conv_transpose, 0},
