@@ -5,6 +5,17 @@
 
 #define LANES 8
 
+/* At any float's address. A memcpy of this size would be done in two halves. */
+typedef float vector __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
+
+INLINED void move_lanes(float *to, const float *from, int64_t lanes)
+{
+    if (lanes == LANES)
+        *(vector *)to = *(const vector *)from;
+    else
+        memcpy(to, from, (size_t)lanes * sizeof *to);
+}
+
 /* Rows are often a few vectors long, which a call of memcpy would not repay. They have at least
  * `lanes` columns, and the last move of each overlaps the one before. */
 INLINED void copy_rows(block to, source from, int64_t lanes)
@@ -15,9 +26,10 @@ INLINED void copy_rows(block to, source from, int64_t lanes)
         float *out = to.data + row * to.row_step;
         const float *in = from.data + row * from.row_step;
 
+#pragma GCC unroll 2
         for (int64_t i = 0; i < last; i += lanes)
-            memcpy(out + i, in + i, (size_t)lanes * sizeof *out);
-        memcpy(out + last, in + last, (size_t)lanes * sizeof *out);
+            move_lanes(out + i, in + i, lanes);
+        move_lanes(out + last, in + last, lanes);
     }
 }
 
