@@ -140,14 +140,23 @@ static void cut_panels(const oar_node *node, tiles *plan)
     plan->scatters |= plan->group_panels > 1;
 }
 
+static int64_t ideal_tile_rows(const tiles *plan)
+{
+    const int64_t fitting = CACHE_FLOATS / (plan->depth + plan->panel_columns);
+
+    /* Where the weights stay in the cache, it pays to keep the scratch nearer still. */
+    if ((plan->gathers || plan->scatters) && plan->depth * plan->columns < CACHE_FLOATS)
+        return round_up(larger(fitting / 4, 1), ROW_MULTIPLE);
+    return round_up(larger(fitting, LEAST_TILE_ROWS), ROW_MULTIPLE);
+}
+
 /* Many tiles all have the size that suits the cache, and so use code that oneDNN already has. A few
  * are made equal, and as many as keep each thread busy. */
 static void cut_tiles(tiles *plan, int32_t threads)
 {
     const int64_t team = useful_threads(threads, plan->effort);
-    const int64_t fitting = CACHE_FLOATS / (plan->depth + plan->panel_columns);
 
-    plan->tile_rows = round_up(larger(fitting, LEAST_TILE_ROWS), ROW_MULTIPLE);
+    plan->tile_rows = ideal_tile_rows(plan);
     if (plan->rows < 16 * team * plan->tile_rows) {
         int64_t count = larger(1, (plan->rows + plan->tile_rows / 2) / plan->tile_rows);
         if (plan->groups * plan->group_panels % team != 0)
