@@ -35,10 +35,11 @@ static void multiply_and_add(void)
 #pragma GCC unroll 16
     for (int i = 0; i < SUMS; i++)
         sums[i] = half + (float)i;
-    for (int step = 0; step < STEPS; step++)
+    for (int step = 0; step < STEPS; step++) {
 #pragma GCC unroll 16
         for (int i = 0; i < SUMS; i++)
             sums[i] = sums[i] * half + half;
+    }
 #pragma GCC unroll 16
     for (int i = 1; i < SUMS; i++)
         sums[0] += sums[i];

@@ -36,8 +36,8 @@ INLINED void copy_rows(block to, source from, int64_t lanes)
 /* Three planes into pixels, as the input of most networks needs. */
 INLINED void interleave_colours(block to, source from)
 {
-    EACH_LANE(int64_t row = 0; row < to.rows; row++)
-    {
+#pragma omp simd
+    for (int64_t row = 0; row < to.rows; row++) {
         to.data[3 * row] = from.data[row];
         to.data[3 * row + 1] = from.data[row + from.step];
         to.data[3 * row + 2] = from.data[row + 2 * from.step];
@@ -89,8 +89,9 @@ VECTORISED static void fill_loops(const block *to, float value)
 
     for (int64_t row = 0; row < to->rows; row++) {
         float *out = to->data + row * to->row_step;
-        EACH_LANE(int64_t i = 0; i < columns; i++)
-        out[i] = value;
+#pragma omp simd
+        for (int64_t i = 0; i < columns; i++)
+            out[i] = value;
     }
 }
 
@@ -130,8 +131,9 @@ INLINED void combine_rows(int32_t kind, block to, source a, int64_t a_step, sour
         const float *left = a.data + row * a.row_step, *right = b.data + row * b.row_step;
         const float first_left = *left, first_right = *right;
 
-        EACH_LANE(int64_t i = 0; i < to.columns; i++)
-        out[i] = combine(kind, a_step ? left[i] : first_left, b_step ? right[i] : first_right);
+#pragma omp simd
+        for (int64_t i = 0; i < to.columns; i++)
+            out[i] = combine(kind, a_step ? left[i] : first_left, b_step ? right[i] : first_right);
     }
 }
 

@@ -14,8 +14,6 @@
 /* For the parts of a VECTORISED function, which must be compiled along with each copy of it. */
 #define INLINED static inline __attribute__((always_inline))
 
-#define EACH_LANE _Pragma("omp simd") for
-
 /* What is written. The columns of a row are adjacent. */
 typedef struct block {
     float *data;

@@ -89,50 +89,75 @@ INLINED float elu(float x, float alpha)
     return x < 0 ? below_zero : x;
 }
 
-#define FUNCTIONS(X)                                                                               \
-    X(IDENTITY, x)                                                                                 \
-    X(LINEAR, (a * x) + b)                                                                         \
-    X(RELU, x < 0 ? 0 : x)                                                                         \
-    X(LEAKY_RELU, (x < 0 ? a : 1) * x)                                                             \
-    X(CLIP, clamp(x, a, b))                                                                        \
-    X(SIGMOID, sigmoid(x))                                                                         \
-    X(HARD_SIGMOID, clamp((a * x) + b, 0, 1))                                                      \
-    X(SWISH, sigmoid((a * x)) * x)                                                                 \
-    X(HARD_SWISH, clamp((a * x) + b, 0, 1) * x)                                                    \
-    X(GELU, gelu(x))                                                                               \
-    X(GELU_TANH, sigmoid((float)(M_2_SQRTPI * M_SQRT2) * (x + 0.044715f * x * x * x)) * x)         \
-    X(ELU, elu(x, a))                                                                              \
-    X(SOFTPLUS, (x < 0 ? 0 : x) + log1pf(exponential(-fabsf(x))))                                  \
-    X(TANH, hyperbolic_tangent(x))                                                                 \
-    X(ERF, error_function(x))                                                                      \
-    X(EXP, exponential(x))                                                                         \
-    X(LOG, logf(x))                                                                                \
-    X(SQRT, sqrtf(x))                                                                              \
-    X(RECIPROCAL, 1 / x)                                                                           \
-    X(ABS, fabsf(x))                                                                               \
-    X(FLOOR, floorf(x))                                                                            \
-    X(CEIL, ceilf(x))
+_Static_assert(OAR_UNARY_COUNT == OAR_UNARY_CEIL + 1, "each unary kind needs a case here");
 
-#define X(id, formula) HAS_##id,
-enum { FUNCTIONS(X) FUNCTION_COUNT };
-#undef X
-_Static_assert((int)FUNCTION_COUNT == (int)OAR_UNARY_COUNT, "each unary kind needs a formula");
+INLINED float evaluate(int32_t kind, float x, float a, float b)
+{
+    switch (kind) {
+    case OAR_UNARY_LINEAR:
+        return a * x + b;
+    case OAR_UNARY_RELU:
+        return x < 0 ? 0 : x;
+    case OAR_UNARY_LEAKY_RELU:
+        return x * (x < 0 ? a : 1);
+    case OAR_UNARY_CLIP:
+        return clamp(x, a, b);
+    case OAR_UNARY_SIGMOID:
+        return sigmoid(x);
+    case OAR_UNARY_HARD_SIGMOID:
+        return clamp(a * x + b, 0, 1);
+    case OAR_UNARY_SWISH:
+        return x * sigmoid(a * x);
+    case OAR_UNARY_HARD_SWISH:
+        return x * clamp(a * x + b, 0, 1);
+    case OAR_UNARY_GELU:
+        return gelu(x);
+    case OAR_UNARY_GELU_TANH:
+        return x * sigmoid((float)(M_2_SQRTPI * M_SQRT2) * (x + 0.044715f * x * x * x));
+    case OAR_UNARY_ELU:
+        return elu(x, a);
+    case OAR_UNARY_SOFTPLUS:
+        return (x < 0 ? 0 : x) + log1pf(exponential(-fabsf(x)));
+    case OAR_UNARY_TANH:
+        return hyperbolic_tangent(x);
+    case OAR_UNARY_ERF:
+        return error_function(x);
+    case OAR_UNARY_EXP:
+        return exponential(x);
+    case OAR_UNARY_LOG:
+        return logf(x);
+    case OAR_UNARY_SQRT:
+        return sqrtf(x);
+    case OAR_UNARY_RECIPROCAL:
+        return 1 / x;
+    case OAR_UNARY_ABS:
+        return fabsf(x);
+    case OAR_UNARY_FLOOR:
+        return floorf(x);
+    case OAR_UNARY_CEIL:
+        return ceilf(x);
+    default:
+        return x;
+    }
+}
+
+INLINED void evaluate_all(int32_t kind, float a, float b, float *to, const float *from,
+                          int64_t count)
+{
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        to[i] = evaluate(kind, from[i], a, b);
+}
 
 VECTORISED static void function_loops(const oar_unary_attrs *function, float *to, const float *from,
                                       int64_t count)
 {
-    const float a = function->alpha, b = function->beta;
-
     switch (function->kind) {
-#define X(id, formula)                                                                             \
+#define X(id, name)                                                                                \
     case OAR_UNARY_##id:                                                                           \
-        EACH_LANE(int64_t i = 0; i < count; i++)                                                   \
-        {                                                                                          \
-            const float x = from[i];                                                               \
-            to[i] = (formula);                                                                     \
-        }                                                                                          \
+        evaluate_all(OAR_UNARY_##id, function->alpha, function->beta, to, from, count);            \
         break;
-        FUNCTIONS(X)
+        OAR_UNARY_KINDS(X)
 #undef X
     }
 }

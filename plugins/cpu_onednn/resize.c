@@ -66,8 +66,9 @@ VECTORISED static void pick_pixels(const resize *plan, float *to, const float *r
 
     for (int64_t x = 0; x < plan->axes[WIDTH].output; x++, to += channels) {
         const float *pixel = row + plan->samples[WIDTH][x].first * channels;
-        EACH_LANE(int64_t c = 0; c < channels; c++)
-        to[c] = pixel[c];
+#pragma omp simd
+        for (int64_t c = 0; c < channels; c++)
+            to[c] = pixel[c];
     }
 }
 
@@ -82,8 +83,9 @@ VECTORISED static void add_mixed_pixels(const resize *plan, float *to, const flo
         const float *right = at.fraction > 0 ? left + channels : left;
         const float left_weight = weight * (1 - at.fraction), right_weight = weight * at.fraction;
 
-        EACH_LANE(int64_t c = 0; c < channels; c++)
-        to[c] += left_weight * left[c] + right_weight * right[c];
+#pragma omp simd
+        for (int64_t c = 0; c < channels; c++)
+            to[c] += left_weight * left[c] + right_weight * right[c];
     }
 }
 
