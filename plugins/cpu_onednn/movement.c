@@ -51,9 +51,10 @@ static oar_status propose_copy(const oar_request *request, int32_t input_layout,
 oar_status offer_convert(const oar_request *request)
 {
     const oar_form from = request->nodes[0]->attrs.convert.from;
+    const bool has_own_type = from.dtype == OAR_NO_DTYPE || from.dtype == request->inputs[0]->dtype;
 
-    if (from.layout > OAR_LAYOUT_NHWC || (from.dtype != OAR_NO_DTYPE && from.dtype != OAR_FLOAT32))
-        return core->fail(OAR_UNSUPPORTED, "it converts only between nchw and nhwc, in float32");
+    if (from.layout > OAR_LAYOUT_NHWC || !has_own_type)
+        return core->fail(OAR_UNSUPPORTED, "it converts only between nchw and nhwc");
     return propose_copy(request, from.layout,
                         from.layout == OAR_LAYOUT_NCHW ? OAR_LAYOUT_NHWC : OAR_LAYOUT_NCHW);
 }

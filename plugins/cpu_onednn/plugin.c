@@ -46,14 +46,23 @@ static oar_status list_devices(uint32_t index, const oar_device_info **info)
     return OAR_OK;
 }
 
+/* Moving data needs only an element's size, and shapes are put together from int32. */
+static bool takes_type(oar_op op, oar_dtype dtype)
+{
+    const bool only_moves = op == OAR_OP_CONVERT || op == OAR_OP_CONCAT || op == OAR_OP_SLICE ||
+                            op == OAR_OP_TRANSPOSE || op == OAR_OP_EXPAND;
+
+    return dtype == OAR_FLOAT32 || op == OAR_OP_RESHAPE || (only_moves && dtype == OAR_INT32);
+}
+
 static oar_status check_operands(const oar_node *node)
 {
     for (uint32_t i = 0; i < node->input_count; i++) {
         const oar_value *input = node->inputs[i];
         if (!input)
             continue;
-        if (input->dtype != OAR_FLOAT32 && node->op != OAR_OP_RESHAPE)
-            return core->fail(OAR_UNSUPPORTED, "it takes float32 tensors, and this one is %s",
+        if (!takes_type(node->op, input->dtype))
+            return core->fail(OAR_UNSUPPORTED, "it has no kernel for this op on %s",
                               oar_dtype_name(input->dtype));
         if (oar_shape_count(&input->shape) == 0 && node->op != OAR_OP_CONCAT &&
             node->op != OAR_OP_CONVERT)
