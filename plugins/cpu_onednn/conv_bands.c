@@ -132,6 +132,12 @@ static bool is_slower_than_tiles(const oar_node *node, const implementation *fou
     return strstr(found->name, "gemm:") || (strcmp(found->name, "jit:avx2") == 0 && channels >= 64);
 }
 
+/* The depthwise kernel for processors without AVX2 touches memory past a last, partial vector. */
+static bool strays(const convolution *conv, const implementation *found)
+{
+    return strcmp(found->name, "jit_dw:sse41") == 0 && conv->groups % 8 != 0;
+}
+
 oar_status offer_conv_bands(const oar_request *request)
 {
     const oar_node *node = request->nodes[0];
@@ -145,7 +151,7 @@ oar_status offer_conv_bands(const oar_request *request)
         implementation found;
 
         TRY(find_implementation(&conv, &found));
-        if (is_slower_than_tiles(node, &found))
+        if (is_slower_than_tiles(node, &found) || strays(&conv, &found))
             return OAR_UNSUPPORTED;
         scratch_bytes = larger(scratch_bytes, found.scratch_bytes);
     }

@@ -1,5 +1,6 @@
 /* Products that are large enough to be cut into bands, tiles and panels. */
 #include "base/memory.h"
+#include "support/guarded.h"
 #include "support/network.h"
 #include "support/running.h"
 #include "support/test.h"
@@ -146,6 +147,27 @@ TEST_EACH(a_product_in_pieces_agrees_with_host, index,
 {
     setenv("ONEDNN_MAX_CPU_ISA", instruction_sets[index / OAR_LENGTH(layers)], 1);
     check_layer(&layers[index % OAR_LENGTH(layers)]);
+}
+
+TEST_EACH(a_partial_vector_of_channels_is_not_overrun, index, OAR_LENGTH(instruction_sets))
+{
+    /* With one pixel, the caller's buffers are nhwc too, so oneDNN works on them directly. */
+    static const layer spec = {NULL, OAR_OP_CONV, {4, {1, 5, 1, 1}}, {4, {5, 1, 3, 3}}, 1,
+                               1,    5,           OAR_UNARY_RELU};
+    const oar_tensor input = test_random_tensor(1, spec.input);
+
+    setenv("ONEDNN_MAX_CPU_ISA", instruction_sets[index], 1);
+    oar_model *model = layer_model(&spec);
+    oar_predictor *predictor = predict(model, 1, &input);
+    const test_guarded in = test_guard_input(predictor, 0, input, TEST_GUARD_AFTER);
+    const test_guarded out = test_guard_output(predictor, 0, input, TEST_GUARD_AFTER);
+
+    ASSERT_OK(oar_predictor_run(predictor));
+    ck_assert_double_lt(test_error_from_host(predictor, model, &input), 1e-5);
+    oar_predictor_destroy(predictor);
+    oar_model_destroy(model);
+    test_unguard(in);
+    test_unguard(out);
 }
 
 static int count_threads(void)
