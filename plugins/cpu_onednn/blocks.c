@@ -5,6 +5,17 @@
 
 #define LANES 8
 
+/* At any float's address. A memcpy of this size would be done in two halves. */
+typedef float vector __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
+
+INLINED void move_lanes(float *to, const float *from, int64_t lanes)
+{
+    if (lanes == LANES)
+        *(vector *)to = *(const vector *)from;
+    else
+        memcpy(to, from, (size_t)lanes * sizeof *to);
+}
+
 /* Rows are often a few vectors long, which a call of memcpy would not repay. They have at least
  * `lanes` columns, and the last move of each overlaps the one before. */
 INLINED void copy_rows(block to, source from, int64_t lanes)
@@ -15,17 +26,18 @@ INLINED void copy_rows(block to, source from, int64_t lanes)
         float *out = to.data + row * to.row_step;
         const float *in = from.data + row * from.row_step;
 
+#pragma GCC unroll 2
         for (int64_t i = 0; i < last; i += lanes)
-            memcpy(out + i, in + i, (size_t)lanes * sizeof *out);
-        memcpy(out + last, in + last, (size_t)lanes * sizeof *out);
+            move_lanes(out + i, in + i, lanes);
+        move_lanes(out + last, in + last, lanes);
     }
 }
 
 /* Three planes into pixels, as the input of most networks needs. */
 INLINED void interleave_colours(block to, source from)
 {
-    EACH_LANE(int64_t row = 0; row < to.rows; row++)
-    {
+#pragma omp simd
+    for (int64_t row = 0; row < to.rows; row++) {
         to.data[3 * row] = from.data[row];
         to.data[3 * row + 1] = from.data[row + from.step];
         to.data[3 * row + 2] = from.data[row + 2 * from.step];
@@ -77,8 +89,9 @@ VECTORISED static void fill_loops(const block *to, float value)
 
     for (int64_t row = 0; row < to->rows; row++) {
         float *out = to->data + row * to->row_step;
-        EACH_LANE(int64_t i = 0; i < columns; i++)
-        out[i] = value;
+#pragma omp simd
+        for (int64_t i = 0; i < columns; i++)
+            out[i] = value;
     }
 }
 
@@ -118,8 +131,9 @@ INLINED void combine_rows(int32_t kind, block to, source a, int64_t a_step, sour
         const float *left = a.data + row * a.row_step, *right = b.data + row * b.row_step;
         const float first_left = *left, first_right = *right;
 
-        EACH_LANE(int64_t i = 0; i < to.columns; i++)
-        out[i] = combine(kind, a_step ? left[i] : first_left, b_step ? right[i] : first_right);
+#pragma omp simd
+        for (int64_t i = 0; i < to.columns; i++)
+            out[i] = combine(kind, a_step ? left[i] : first_left, b_step ? right[i] : first_right);
     }
 }
 
