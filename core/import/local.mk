@@ -20,11 +20,15 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/attributes.c core/import/paddle/attributes.h \
 	core/import/paddle/boxes.c \
 	core/import/paddle/creation.c \
+	core/import/paddle/indexing.c \
 	core/import/paddle/lod.c core/import/paddle/lod.h \
+	core/import/paddle/logic.c \
 	core/import/paddle/messages.c core/import/paddle/messages.h \
+	core/import/paddle/normalization.c \
 	core/import/paddle/pir.c core/import/paddle/pir.h \
 	core/import/paddle/pir_literals.c core/import/paddle/pir_literals.h \
 	core/import/paddle/pir_names.c core/import/paddle/pir_names.h \
+	core/import/paddle/pixels.c \
 	core/import/paddle/ports.c core/import/paddle/ports.h \
 	core/import/paddle/program_desc.c core/import/paddle/program_desc.h \
 	core/import/paddle/quantization.c \
@@ -35,6 +39,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/sequences.c \
 	core/import/paddle/shapes.c \
 	core/import/paddle/slicing.c \
+	core/import/paddle/spans.c \
 	core/import/paddle/suppression.c \
 	core/import/paddle/weights.c core/import/paddle/weights.h \
 	core/import/paddle/windows.c

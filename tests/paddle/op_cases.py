@@ -383,3 +383,18 @@ def integer_arithmetic(p: Program) -> None:
     p.op("clip", {"X": x}, min=-20.0, max=30.0)
     p.op("abs", {"X": x})
     p.op("reduce_sum", {"X": x}, reduce_all=True)
+
+
+def older_layers(p: Program) -> None:
+    """Those that the functions of `paddle` no longer write."""
+    channels = 2 * p.integer(1, 4)
+    x, layout = image(p, channels, p.integers(2, 3, 6))
+    factors = {"Scale": p.weight([channels]), "Bias": p.weight([channels])}
+    p.op("affine_channel", {"X": x} | factors, data_layout=layout)
+    numbers: dict = {name: p.number(0.2, 1) for name in ("k", "alpha", "beta")}
+    p.op("lrn", {"X": x}, unused=["MidOut"], n=p.pick([1, 3, 5]), data_format=layout, **numbers)
+    p.op("norm", {"X": x}, unused=["Norm"], axis=p.axis(4), epsilon=p.pick([1e-10, 0.1]))
+    p.op("shuffle_channel", {"X": p.input([2, channels, 3, 2])}, group=2)
+    p.op("share_data", {"X": x})
+    if not WRITES_PIR:
+        p.op("top_k", {"X": p.distinct([3, 5])}, unused=["Indices"], k=p.integer(1, 5))

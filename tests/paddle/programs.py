@@ -5,7 +5,7 @@ ProgramDesc's names, which Paddle 3 then translates; or natively, with the funct
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,7 +18,8 @@ Item = TypeVar("Item")
 Variable = Any
 
 WRITES_PIR = int(paddle.__version__.split(".")[0]) >= 3
-RETIRED_IN_PIR = {"fill_zeros_like", "flatten2", "transpose"}
+RETIRED_IN_PIR = {"pad2d", "top_k", "fill_zeros_like", "flatten2", "transpose"}
+EXPORTED: list[Path] = []  # every program so far
 ELEMENT_TYPES = {"bool": 0, "int32": 2, "int64": 3, "float32": 5, "float64": 6}
 
 
@@ -88,6 +89,18 @@ class Program:
         named = paddle.ParamAttr(name, paddle.nn.initializer.Constant(0))
         return paddle.static.create_parameter(values.shape, values.dtype.name, attr=named)
 
+    def distinct(self, shape: Sequence[int]) -> Variable:
+        """An input with no equal elements, so that their ranking is certain."""
+        order = self.random.permutation(int(np.prod(shape))).reshape(shape)
+        return self.feed(np.array(order / 4 - 9, np.float32))
+
+    def indices(self, shape: Sequence[int], end: object, dtype: str = "") -> Variable:
+        values = self.random.integers(0, end, shape)
+        return self.feed(np.array(values, dtype or self.pick(["int32", "int64"])))
+
+    def mask(self, shape: Sequence[int], share: float = 0.5) -> Variable:
+        return self.feed(np.array(self.random.random(shape) < share))
+
     def constant(self, values: object, dtype: str = "int32") -> Variable:
         array = np.atleast_1d(np.array(values, dtype))
         if self.is_native or not WRITES_PIR:
@@ -132,6 +145,13 @@ class Program:
         shapes = {slot: getattr(operand, "shape", "list") for slot, operand in inputs.items()}
         for result in results:
             self.compare(result, f"{type} {shapes} {attributes}")
+
+    def call(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> None:
+        """In a native program, calls a function whose results are to be compared."""
+        shown = [getattr(given, "shape", given) for given in (*arguments, *options.values())]
+        results = function(*arguments, **options)
+        for result in results if isinstance(results, list | tuple) else [results]:
+            self.compare(result, f"{function.__name__} {shown} {list(options)}")
 
     def compare(self, result: Variable, label: str) -> None:
         self.results.append(result)
@@ -197,6 +217,7 @@ def exported(folder: Path, seed: int = 0, native: bool = False) -> Iterator[Prog
     paddle.enable_static()
     program = Program(seed, native)
     program.path = folder / "program"
+    EXPORTED.append(program.path)
     is_translated = WRITES_PIR and not native
 
     with paddle.static.scope_guard(paddle.static.Scope()):
@@ -213,7 +234,9 @@ def exported(folder: Path, seed: int = 0, native: bool = False) -> Iterator[Prog
             save_translated(program, main)
             program.expected = run_exported(program.path, program.inputs)
         else:
+            # Paddle 3 would prune an op whose only effect is to overwrite its operand.
+            options = {"program": main, "skip_prune_program": WRITES_PIR}
             paddle.static.save_inference_model(
-                str(program.path), program.feeds, program.results, executor, program=main
+                str(program.path), program.feeds, program.results, executor, **options
             )
             program.expected = execute(executor, main, program.inputs, program.results)

@@ -2,6 +2,7 @@
 
 import re
 
+import function_cases
 import op_cases
 import pytest
 from command import FULL, ROOT, compute_steps, error, is_on, run
@@ -24,13 +25,26 @@ TOPICS = [
     (op_cases.slicing, 6, "concat"),
     (op_cases.creation, 5, None),
     (op_cases.integer_arithmetic, 4, None),
+    (op_cases.older_layers, 4, None),
+    (function_cases.functions, 2, None),
+    (function_cases.arithmetic, 8, None),
+    (function_cases.logic, 4, None),
+    (function_cases.ranking, 8, None),
+    (function_cases.norms, 8, None),
+    (function_cases.gathering, 6, None),
+    (function_cases.shapes_from_data, 4, None),
+    (function_cases.spans, 10, None),
+    (function_cases.making, 5, None),
+    (function_cases.pixels, 10, None),
+    (function_cases.warps, 6, None),
 ]
 
 
 @pytest.fixture(scope="module", params=TOPICS, ids=lambda topic: topic[0].__name__)
 def topic(request, tmp_path_factory):
     add_round, rounds, op = request.param
-    with exported(tmp_path_factory.mktemp(add_round.__name__), seed=1) as program:
+    native = add_round.__module__ == function_cases.__name__
+    with exported(tmp_path_factory.mktemp(add_round.__name__), 1, native) as program:
         for _ in range(rounds * (8 if FULL else 1)):
             add_round(program)
     return program, op
@@ -45,7 +59,8 @@ def test_random_ops_agree_with_paddle(topic, place):
         for label, out, expected in zip(program.labels, outputs, program.expected, strict=True)
         if not error(out, expected) <= limit
     ]
-    assert not wrong, "\n".join(wrong)
+    if wrong:
+        pytest.fail("\n".join(wrong))
 
     if op:
         steps = compute_steps(program.path, program.inputs, place)

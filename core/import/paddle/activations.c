@@ -3,9 +3,11 @@
 
 #include "graph/build.h"
 #include "graph/constants.h"
+#include "graph/shape_rules.h"
 #include "import/compose.h"
 
 #include <float.h>
+#include <math.h>
 
 /* From here on, softplus(x) and x are the same float. */
 #define SOFTPLUS_IS_LINEAR 15
@@ -134,6 +136,34 @@ static void lower_rsqrt(oar_lowering *op)
 {
     const oar_value *root = unary_of_x(op, OAR_UNARY_SQRT, 0, 0);
     oar__paddle_out(op, oar__unary(op->graph, OAR_UNARY_RECIPROCAL, root));
+}
+
+static void lower_logarithm(oar_lowering *op)
+{
+    oar__paddle_out(op, stretched(op, 1 / log(op->variant), OAR_UNARY_LOG, 0, 1));
+}
+
+/* Paddle 2 rounds a half away from zero, and Paddle 3 to the even neighbour. */
+static void lower_round(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *x = oar__operand(op, "X");
+
+    oar__require_off(op, "decimals");
+    if (!oar__is_float(x->dtype) || oar__paddle_is_pir(op)) {
+        oar__paddle_out(op, oar__is_float(x->dtype) ? oar__unary(graph, OAR_UNARY_ROUND, x) : x);
+        return;
+    }
+
+    const oar_value *size = oar__unary(graph, OAR_UNARY_ABS, x);
+    const oar_value *whole = oar__unary(graph, OAR_UNARY_FLOOR, size);
+    const oar_value *fraction = oar__binary(graph, OAR_BINARY_SUB, size, whole);
+    const oar_value *rounds_up =
+        oar__compare(graph, OAR_COMPARE_LESS_EQUAL, oar__scalar(graph, x->dtype, 0.5), fraction);
+
+    size = oar__binary(graph, OAR_BINARY_ADD, whole, oar__cast(graph, rounds_up, x->dtype));
+    oar__paddle_out(op,
+                    oar__binary(graph, OAR_BINARY_MUL, size, oar__unary(graph, OAR_UNARY_SIGN, x)));
 }
 
 static void combine_x_with(oar_lowering *op, int32_t kind, const oar_value *other)
@@ -271,10 +301,18 @@ static void lower_dropout(oar_lowering *op)
 
 const oar_rule oar__paddle_activations[] = {
     {"abs", lower_abs, 0},
+    {"acos", lower_unary, OAR_UNARY_ACOS},
+    {"acosh", lower_unary, OAR_UNARY_ACOSH},
+    {"asin", lower_unary, OAR_UNARY_ASIN},
+    {"asinh", lower_unary, OAR_UNARY_ASINH},
+    {"atan", lower_unary, OAR_UNARY_ATAN},
+    {"atanh", lower_unary, OAR_UNARY_ATANH},
     {"brelu", lower_brelu, 0},
     {"ceil", lower_unary, OAR_UNARY_CEIL},
     {"celu", lower_celu, 0},
     {"clip", lower_clip, 0},
+    {"cos", lower_unary, OAR_UNARY_COS},
+    {"cosh", lower_unary, OAR_UNARY_COSH},
     {"dropout", lower_dropout, 0},
     {"elu", lower_elu, 0},
     {"erf", lower_unary, OAR_UNARY_ERF},
@@ -285,6 +323,8 @@ const oar_rule oar__paddle_activations[] = {
     {"hard_swish", lower_hard_swish, 0},
     {"leaky_relu", lower_leaky_relu, 0},
     {"log", lower_unary, OAR_UNARY_LOG},
+    {"log10", lower_logarithm, 10},
+    {"log2", lower_logarithm, 2},
     {"logsigmoid", lower_logsigmoid, 0},
     {"mish", lower_mish, 0},
     {"pow", lower_pow, 0},
@@ -292,11 +332,15 @@ const oar_rule oar__paddle_activations[] = {
     {"reciprocal", lower_unary, OAR_UNARY_RECIPROCAL},
     {"relu", lower_unary, OAR_UNARY_RELU},
     {"relu6", lower_relu6, 0},
+    {"round", lower_round, 0},
     {"rsqrt", lower_rsqrt, 0},
     {"scale", lower_scale, 0},
     {"selu", lower_selu, 0},
     {"sigmoid", lower_unary, OAR_UNARY_SIGMOID},
+    {"sign", lower_unary, OAR_UNARY_SIGN},
     {"silu", lower_swish, 0},
+    {"sin", lower_unary, OAR_UNARY_SIN},
+    {"sinh", lower_unary, OAR_UNARY_SINH},
     {"softplus", lower_softplus, 0},
     {"softshrink", lower_softshrink, 0},
     {"softsign", lower_softsign, 0},
@@ -304,6 +348,7 @@ const oar_rule oar__paddle_activations[] = {
     {"square", lower_square, 0},
     {"stanh", lower_stanh, 0},
     {"swish", lower_swish, 0},
+    {"tan", lower_unary, OAR_UNARY_TAN},
     {"tanh", lower_unary, OAR_UNARY_TANH},
     {"tanh_shrink", lower_tanh_shrink, 0},
     {0},

@@ -1,9 +1,11 @@
-/* Paddle's arithmetic on several tensors: element-wise ops, matrix products and batch norm. */
+/* Paddle's arithmetic on several tensors: element-wise ops and products. */
 #include "import/paddle/rules.h"
 
 #include "base/shape.h"
 #include "graph/build.h"
+#include "graph/shape_rules.h"
 #include "import/compose.h"
+#include "import/einsum.h"
 
 #include <inttypes.h>
 
@@ -23,7 +25,7 @@ static const oar_value *line_up(oar_lowering *op, const oar_value *smaller, int3
     return oar__align(op->graph, oar__reshape(op->graph, smaller, &shape), (int32_t)axis, rank);
 }
 
-static void lower_elementwise(oar_lowering *op)
+oar_paddle_pair oar__paddle_pair(oar_lowering *op)
 {
     const oar_value *x = oar__operand(op, "X"), *y = oar__operand(op, "Y");
 
@@ -31,7 +33,26 @@ static void lower_elementwise(oar_lowering *op)
         x = line_up(op, x, y->shape.rank);
     else if (!oar_shape_equal(&x->shape, &y->shape))
         y = line_up(op, y, x->shape.rank);
-    oar__paddle_out(op, oar__binary(op->graph, op->variant, x, y));
+    return (oar_paddle_pair){x, y};
+}
+
+static void lower_elementwise(oar_lowering *op)
+{
+    const oar_paddle_pair pair = oar__paddle_pair(op);
+    oar__paddle_out(op, oar__binary(op->graph, op->variant, pair.x, pair.y));
+}
+
+static void lower_floor_divide(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_paddle_pair pair = oar__paddle_pair(op);
+    const oar_value *rest = oar__binary(graph, OAR_BINARY_MOD, pair.x, pair.y);
+    const oar_value *multiple = oar__binary(graph, OAR_BINARY_SUB, pair.x, rest);
+    const oar_value *quotient = oar__binary(graph, OAR_BINARY_DIV, multiple, pair.y);
+
+    oar__paddle_out(op, oar__is_float(quotient->dtype)
+                            ? oar__unary(graph, OAR_UNARY_ROUND, quotient)
+                            : quotient);
 }
 
 static void lower_sum(oar_lowering *op)
@@ -117,34 +138,36 @@ static void lower_mul(oar_lowering *op)
     oar__paddle_out(op, oar__reshape_to(graph, product, dims, rank));
 }
 
-static void lower_batch_norm(oar_lowering *op)
+static void lower_linear(oar_lowering *op)
 {
-    const oar_batch_norm norm = {
-        .scale = oar__operand(op, "Scale"),
-        .bias = oar__operand(op, "Bias"),
-        .mean = oar__operand(op, "Mean"),
-        .variance = oar__operand(op, "Variance"),
-        .epsilon = oar__number(op, "epsilon", 1e-5),
-        .channel_axis = oar__paddle_channel_axis(op, "data_layout"),
-    };
+    const oar_value *product = multiply(op, false, oar__flag(op, "transpose_weight", false));
+    oar__paddle_out(op, oar__binary(op->graph, OAR_BINARY_ADD, product, oar__operand(op, "Bias")));
+}
 
-    if (!oar__flag(op, "use_global_stats", false))
-        oar__require_off(op, "trainable_statistics"); /* asks for each batch's own statistics */
-    oar__require_off(op, "fuse_with_relu");
-    oar__pass_over(op, "MomentumTensor");
-    oar__set_result(op, "Y", 0, oar__batch_norm(op->graph, oar__operand(op, "X"), &norm));
+static void lower_einsum(oar_lowering *op)
+{
+    size_t count;
+    const oar_value *const *operands = oar__operand_list(op, "Operands", &count);
+
+    oar__paddle_out(op, oar__einsum(op->graph, oar__text(op, "equation", ""), operands, count));
 }
 
 const oar_rule oar__paddle_arithmetic[] = {
-    {"batch_norm", lower_batch_norm, 0},
+    {"bitwise_and", lower_elementwise, OAR_BINARY_AND},
+    {"bitwise_or", lower_elementwise, OAR_BINARY_OR},
+    {"bitwise_xor", lower_elementwise, OAR_BINARY_XOR},
     {"bmm", lower_matmul_v2, 0},
+    {"einsum", lower_einsum, 0},
     {"elementwise_add", lower_elementwise, OAR_BINARY_ADD},
     {"elementwise_div", lower_elementwise, OAR_BINARY_DIV},
+    {"elementwise_floordiv", lower_floor_divide, 0},
     {"elementwise_max", lower_elementwise, OAR_BINARY_MAX},
     {"elementwise_min", lower_elementwise, OAR_BINARY_MIN},
+    {"elementwise_mod", lower_elementwise, OAR_BINARY_MOD},
     {"elementwise_mul", lower_elementwise, OAR_BINARY_MUL},
     {"elementwise_pow", lower_elementwise, OAR_BINARY_POW},
     {"elementwise_sub", lower_elementwise, OAR_BINARY_SUB},
+    {"linear_v2", lower_linear, 0},
     {"matmul", lower_matmul, 0},
     {"matmul_v2", lower_matmul_v2, 0},
     {"mul", lower_mul, 0},

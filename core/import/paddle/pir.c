@@ -24,6 +24,7 @@ typedef struct reader {
     oar_arena *scratch;
     oar_map values; /* from a value's number to an oar_slot with no name */
     oar_paddle_ports ports;
+    int32_t version;
 } reader;
 
 static oar_status refuse_malformed(void)
@@ -233,7 +234,7 @@ static oar_status read_computation(reader *from, const json_t *stored)
     static const oar_pir_names unknown = {"", "", "", ""};
     oar_program *program = from->program;
     const char *tag = oar__pir_tag(stored);
-    oar_source_op op = {.type = full_type(&program->arena, tag)};
+    oar_source_op op = {.type = full_type(&program->arena, tag), .opset = from->version};
     const oar_pir_names *names =
         strncmp(tag, "1.", 2) == 0 ? oar__pir_names(tag + 2, &op.rule) : NULL;
 
@@ -387,6 +388,7 @@ static oar_status read_program(reader *from, json_t *root)
         return oar__fail(OAR_UNSUPPORTED, "it has PIR version %lld, and the newest supported is %d",
                          version, NEWEST_VERSION);
 
+    from->version = version > 0 ? (int32_t)version : NEWEST_VERSION; /* 0 is a development build */
     for (size_t i = 0; i < json_array_size(ops); i++) {
         const json_t *op = json_array_get(ops, i);
         const oar_status status = read_op(from, op);

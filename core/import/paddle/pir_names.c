@@ -21,6 +21,8 @@ static const oar_pir_names table[] = {
      "silu softplus softsign sqrt square stanh swish tanh tanh_shrink hardsigmoid=hard_sigmoid "
      "hardswish=hard_swish hardtanh=brelu",
      "X!", "Out", ""},
+    {"acos acosh asin asinh atan atanh cos cosh log10 log2 round sign sin sinh tan", "X!", "Out",
+     ""},
     {"leaky_relu", "X!", "Out", "negative_slope=alpha"},
     {"mish", "X!", "Out", "lambda=threshold"},
     {"softshrink", "X!", "Out", "threshold=lambda"},
@@ -32,38 +34,75 @@ static const oar_pir_names table[] = {
 
     /* Arithmetic */
     {"add=elementwise_add subtract=elementwise_sub multiply=elementwise_mul divide=elementwise_div "
-     "maximum=elementwise_max minimum=elementwise_min elementwise_pow",
+     "maximum=elementwise_max minimum=elementwise_min elementwise_pow "
+     "remainder=elementwise_mod floor_divide=elementwise_floordiv",
      "X! Y", "Out", ""},
     {"add_n=sum", "X", "Out", ""},
     {"matmul=matmul_v2 bmm matmul_with_flatten=mul", "X Y", "Out",
      "transpose_x=trans_x transpose_y=trans_y"},
     {"legacy_matmul=matmul", "X Y", "Out", "transpose_x=transpose_X transpose_y=transpose_Y"},
+    {"linear_v2", "X Y Bias", "Out", ""},
+    {"einsum", "Operands", "Out", ""},
+
+    /* Logic */
+    {"equal not_equal less_than less_equal greater_than greater_equal logical_and logical_or "
+     "logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not isnan=isnan_v2 "
+     "isinf=isinf_v2 isfinite=isfinite_v2 tril triu",
+     "X! Y", "Out", ""},
+    {"where", "Condition X! Y", "Out", ""},
+    {"masked_fill", "X! Mask Value", "Out", ""},
 
     /* Normalization */
-    {"batch_norm", "X Mean Variance Scale Bias", "Y", "data_format=data_layout"},
+    {"batch_norm sync_batch_norm", "X Mean Variance Scale Bias", "Y", "data_format=data_layout"},
+    {"layer_norm group_norm instance_norm", "X Scale Bias", "Y", "data_format=data_layout"},
+    {"affine_channel", "X! Scale Bias", "Out", ""},
+    {"lrn norm", "X", "Out", ""},
 
     /* Along axes */
-    {"sum=reduce_sum mean=reduce_mean max=reduce_max min=reduce_min prod=reduce_prod mean_all=mean",
+    {"sum=reduce_sum mean=reduce_mean max=reduce_max min=reduce_min prod=reduce_prod mean_all=mean "
+     "amax=reduce_amax amin=reduce_amin all=reduce_all any=reduce_any",
      "X dim", "Out", "axis=dim keepdim=keep_dim dtype=out_dtype"},
-    {"softmax log_softmax", "X!", "Out", ""},
+    {"softmax log_softmax p_norm cumsum argmax=arg_max argmin=arg_min", "X! axis", "Out", ""},
+    {"topk=top_k_v2 argsort", "X k", "Out Indices", ""},
 
     /* Pixels */
     {"nearest_interp=nearest_interp_v2 linear_interp=linear_interp_v2 "
-     "bilinear_interp=bilinear_interp_v2 trilinear_interp=trilinear_interp_v2",
+     "bilinear_interp=bilinear_interp_v2 trilinear_interp=trilinear_interp_v2 "
+     "bicubic_interp=bicubic_interp_v2",
      "X OutSize SizeTensor Scale", "Out", "data_format=data_layout"},
+    {"pad", "X pad_value", "Out", ""},
+    {"pad3d", "X paddings", "Out", ""},
+    {"pixel_shuffle pixel_unshuffle channel_shuffle shuffle_channel", "X", "Out", ""},
+    {"grid_sample=grid_sampler", "X Grid", "Output", ""},
+    {"affine_grid", "Theta output_shape", "Output", ""},
 
     /* Shapes */
     {"reshape=reshape2 legacy_reshape=reshape expand=expand_v2", "X! shape", "Out", ""},
     {"flatten=flatten_contiguous_range", "X!", "Out", ""},
     {"squeeze=squeeze2 unsqueeze=unsqueeze2", "X! axes", "Out", "axis=axes"},
     {"transpose=transpose2", "X!", "Out", "perm=axis"},
+    {"expand_as=expand_as_v2 meshgrid", "X Y", "Out", ""},
     {"tile", "X repeat_times", "Out", ""},
 
     /* Parts */
-    {"concat split_with_num=split flip", "X axis", "Out", ""},
+    {"concat split_with_num=split flip unbind", "X axis", "Out", ""},
     {"split", "X sections axis", "Out", ""},
     {"stack unstack", "X", "Y", ""},
-    {"slice", "Input starts ends", "Out", ""},
+    {"roll", "X shifts", "Out", ""},
+    {"slice strided_slice", "Input starts ends strides", "Out", ""},
+    {"set_value", "Input! starts ends steps", "Out", ""},
+    {"set_value_with_tensor=set_value", "Input! ValueTensor starts ends steps", "Out", ""},
+
+    /* Indexing */
+    {"gather gather_nd index_sample", "X Index axis", "Out", ""},
+    {"index_select", "X Index", "Out", "axis=dim"},
+    {"take_along_axis", "Input Index", "Result", "axis=Axis"},
+    {"embedding=lookup_table_v2", "Ids W", "Out", ""},
+    {"one_hot=one_hot_v2", "X depth", "Out", ""},
+    {"nonzero=where_index", "Condition", "Out", ""},
+    {"masked_select", "X Mask", "Y", ""},
+    {"scatter", "X! Ids Updates", "Out", ""},
+    {"scatter_nd_add", "X Index Updates", "Out", ""},
 
     /* Recurrence and sequences */
     {"rnn", "Input PreState WeightList SequenceLength DropoutState", "Out DropoutState State", ""},
@@ -95,11 +134,16 @@ static const oar_pir_names table[] = {
     {"moving_average_abs_max_scale", "X InAccum InState", "Out", ""},
 
     /* Values */
-    {"full=fill_constant full_int_array assign_value", "", "Out", ""},
+    {"full=fill_constant full_int_array assign_value", "Overwritten!", "Out", ""},
     {"full_with_tensor=fill_constant", "ValueTensor shape", "Out", ""},
     {"full_like=fill_any_like", "X ValueTensor", "Out", ""},
-    {"full_batch_size_like=fill_constant_batch_size_like shape shape64", "Input", "Out", ""},
-    {"assign cast fetch=assign", "X!", "Out", "dtype=out_dtype"},
+    {"full_batch_size_like=fill_constant_batch_size_like shape shape64 numel=size", "Input", "Out",
+     ""},
+    {"arange=range range_v2=range", "Start End Step", "Out", ""},
+    {"linspace", "Start Stop Num", "Out", ""},
+    {"eye", "num_rows num_columns", "Out", ""},
+    {"assign_out=assign", "X Overwritten!", "Out", ""},
+    {"assign cast share_data fetch=assign", "X!", "Out", "dtype=out_dtype"},
 };
 
 oar_word oar__next_word(const char **list)

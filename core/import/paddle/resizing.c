@@ -5,17 +5,28 @@
 #include "base/shape.h"
 #include "graph/build.h"
 #include "import/compose.h"
+#include "import/images.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A rule's variant is a kind of resize, with this bit for the ops that end in _v2. Those step by
  * the scale that they were given, and the others by the ratio of the sizes. */
 #define SECOND_VERSION 0x100
 
+/* One more kind, which the op set lacks. */
+#define CUBIC OAR_RESIZE_COUNT
+#define CUBIC_TAPS 4
+#define CUBIC_PARAMETER (-0.75)
+
+/* From this version of PIR on, a scale is a double, and on one or three axes a size of 1 is no
+ * special case. */
+#define REVISED_IN 4
+
 typedef struct target {
     size_t axes;
     int64_t sizes[OAR_MAX_SPATIAL];
-    float scales[OAR_MAX_SPATIAL]; /* 0 unless they were given */
+    double scales[OAR_MAX_SPATIAL]; /* 0 unless they were given */
 } target;
 
 static void read_sizes(oar_lowering *op, const char *name, target *to)
@@ -37,15 +48,16 @@ static bool read_scales(oar_lowering *op, const char *name, target *to)
     if (scales.count != 1)
         oar__require_count(op, name, scales.count, to->axes);
     for (size_t axis = 0; axis < to->axes; axis++)
-        to->scales[axis] = (float)scales.items[scales.count == 1 ? 0 : axis];
+        to->scales[axis] = scales.items[scales.count == 1 ? 0 : axis];
     return true;
 }
 
-static int64_t scaled_size(oar_lowering *op, int64_t size, float scale)
+static int64_t scaled_size(oar_lowering *op, int64_t size, double scale)
 {
-    const float scaled = (float)size * scale;
+    const double scaled =
+        op->source->opset >= REVISED_IN ? (double)size * scale : (float)size * (float)scale;
 
-    if (!(scaled >= 1 && scaled < (float)INT32_MAX))
+    if (!(scaled >= 1 && scaled < INT32_MAX))
         oar__refuse(op->graph, OAR_BAD_SHAPE, "a 'scale' of %g gives a size of %g", scale, scaled);
     return (int64_t)scaled;
 }
@@ -75,10 +87,11 @@ static target read_target(oar_lowering *op, const oar_shape *input)
 static float step_along(oar_lowering *op, const target *to, size_t axis, int64_t input_size)
 {
     const int64_t size = to->sizes[axis];
+    const bool aligns_corners = oar__flag(op, "align_corners", true);
 
-    if (size == 1)
+    if (size == 1 && (aligns_corners || to->axes == 2 || op->source->opset < REVISED_IN))
         return 0;
-    if (oar__flag(op, "align_corners", true))
+    if (aligns_corners)
         return (float)(input_size - 1) / (float)(size - 1);
     if (op->variant & SECOND_VERSION && to->scales[axis] > 0)
         return (float)(1.0 / to->scales[axis]);
@@ -92,6 +105,7 @@ static oar_resize_attrs read_coordinate_rule(oar_lowering *op)
         {"linear", OAR_RESIZE_LINEAR},
         {"bilinear", OAR_RESIZE_LINEAR},
         {"trilinear", OAR_RESIZE_LINEAR},
+        {"bicubic", CUBIC},
         {0},
     };
     const int32_t kind = oar__is_given(op, "interp_method")
@@ -101,9 +115,32 @@ static oar_resize_attrs read_coordinate_rule(oar_lowering *op)
 
     if (kind == OAR_RESIZE_NEAREST)
         return (oar_resize_attrs){.kind = kind, .offset = aligns_corners ? 0.5F : 0};
-    if (!aligns_corners && oar__integer(op, "align_mode", 1) == 0)
+    if (!aligns_corners && (kind == CUBIC || oar__integer(op, "align_mode", 1) == 0))
         return (oar_resize_attrs){.kind = kind, .center = 0.5F, .offset = -0.5F};
     return (oar_resize_attrs){.kind = kind};
+}
+
+static const oar_value *resize_cubic(oar_graph *graph, const oar_value *x,
+                                     const oar_resize_attrs *resize, const target *to)
+{
+    for (int32_t axis = 0; axis < (int32_t)to->axes; axis++) {
+        const int64_t last = x->shape.dims[2 + axis] - 1;
+        const oar_taps taps = oar__new_taps(graph, CUBIC_TAPS, to->sizes[axis]);
+
+        for (int64_t i = 0; i < taps.size; i++) {
+            const float source = resize->steps[axis] * ((float)i + resize->center) + resize->offset;
+
+            for (int64_t tap = 0; tap < CUBIC_TAPS; tap++) {
+                const double position = floorf(source) + (double)(tap - 1);
+                taps.positions[tap * taps.size + i] =
+                    (int64_t)fmin(fmax(position, 0), (double)last);
+                taps.weights[tap * taps.size + i] =
+                    oar__cubic_weight(source - position, CUBIC_PARAMETER);
+            }
+        }
+        x = oar__resample(graph, x, 2 + axis, &taps);
+    }
+    return x;
 }
 
 static void lower_interpolation(oar_lowering *op)
@@ -123,11 +160,13 @@ static void lower_interpolation(oar_lowering *op)
 
     /* Paddle copies a tensor whose size stays, whatever the scale. */
     if (memcmp(to.sizes, x->shape.dims + 2, to.axes * sizeof *to.sizes) != 0)
-        x = oar__resize(op->graph, x, &resize, to.sizes);
+        x = resize.kind == CUBIC ? resize_cubic(op->graph, x, &resize, &to)
+                                 : oar__resize(op->graph, x, &resize, to.sizes);
     oar__paddle_out(op, oar__move_axis(op->graph, x, 1, channel_axis));
 }
 
 const oar_rule oar__paddle_resizing[] = {
+    {"bicubic_interp_v2", lower_interpolation, CUBIC | SECOND_VERSION},
     {"bilinear_interp", lower_interpolation, OAR_RESIZE_LINEAR},
     {"bilinear_interp_v2", lower_interpolation, OAR_RESIZE_LINEAR | SECOND_VERSION},
     {"linear_interp_v2", lower_interpolation, OAR_RESIZE_LINEAR | SECOND_VERSION},

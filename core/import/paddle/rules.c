@@ -1,6 +1,7 @@
 #include "import/paddle/rules.h"
 
 #include "base/memory.h"
+#include "base/shape.h"
 #include "graph/build.h"
 #include "import/paddle/messages.h"
 
@@ -10,11 +11,12 @@
 const oar_rule *oar__paddle_rule(const char *type)
 {
     static const oar_rule *const topics[] = {
-        oar__paddle_windows,      oar__paddle_arithmetic, oar__paddle_activations,
-        oar__paddle_shapes,       oar__paddle_slicing,    oar__paddle_reductions,
-        oar__paddle_resizing,     oar__paddle_creation,   oar__paddle_recurrent,
-        oar__paddle_sequence_ops, oar__paddle_boxes,      oar__paddle_suppression,
-        oar__paddle_quantization,
+        oar__paddle_windows,       oar__paddle_arithmetic, oar__paddle_activations,
+        oar__paddle_shapes,        oar__paddle_slicing,    oar__paddle_reductions,
+        oar__paddle_resizing,      oar__paddle_creation,   oar__paddle_recurrent,
+        oar__paddle_sequence_ops,  oar__paddle_boxes,      oar__paddle_suppression,
+        oar__paddle_quantization,  oar__paddle_spans,      oar__paddle_pixels,
+        oar__paddle_normalization, oar__paddle_logic,      oar__paddle_indexing,
     };
 
     for (size_t i = 0; i < OAR_LENGTH(topics); i++)
@@ -22,6 +24,16 @@ const oar_rule *oar__paddle_rule(const char *type)
             if (strcmp(rule->type, type) == 0)
                 return rule;
     return NULL;
+}
+
+const oar_value *oar__paddle_operand_of_rank(oar_lowering *op, const char *slot, int32_t rank)
+{
+    const oar_value *value = oar__operand(op, slot);
+
+    if (value->shape.rank != rank)
+        oar__refuse(op->graph, OAR_BAD_SHAPE, "'%s' is %s, but must have rank %d", value->name,
+                    OAR_SHAPE_TEXT(&value->shape), rank);
+    return value;
 }
 
 void oar__paddle_out(oar_lowering *op, const oar_value *value)

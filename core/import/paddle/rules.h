@@ -12,6 +12,10 @@ extern const oar_rule oar__paddle_activations[];
 extern const oar_rule oar__paddle_arithmetic[];
 extern const oar_rule oar__paddle_boxes[];
 extern const oar_rule oar__paddle_creation[];
+extern const oar_rule oar__paddle_indexing[];
+extern const oar_rule oar__paddle_logic[];
+extern const oar_rule oar__paddle_normalization[];
+extern const oar_rule oar__paddle_pixels[];
 extern const oar_rule oar__paddle_quantization[];
 extern const oar_rule oar__paddle_recurrent[];
 extern const oar_rule oar__paddle_reductions[];
@@ -19,8 +23,28 @@ extern const oar_rule oar__paddle_resizing[];
 extern const oar_rule oar__paddle_sequence_ops[];
 extern const oar_rule oar__paddle_shapes[];
 extern const oar_rule oar__paddle_slicing[];
+extern const oar_rule oar__paddle_spans[];
 extern const oar_rule oar__paddle_suppression[];
 extern const oar_rule oar__paddle_windows[];
+
+/* Paddle 3 has changed the meaning of a few ops, and a file keeps that of the Paddle which writes
+ * its format. */
+static inline bool oar__paddle_is_pir(const oar_lowering *op)
+{
+    return op->source->opset > 0;
+}
+
+const oar_value *oar__paddle_operand_of_rank(oar_lowering *op, const char *slot, int32_t rank);
+
+typedef struct oar_paddle_pair {
+    const oar_value *x, *y;
+} oar_paddle_pair;
+
+/* "X" and "Y", with the one of lower rank lined up at the attribute "axis". */
+oar_paddle_pair oar__paddle_pair(oar_lowering *op);
+
+/* The tensor that the attributes "shape" and "values", or an older form of that, hold. */
+const oar_value *oar__paddle_stored_values(oar_lowering *op, oar_dtype dtype);
 
 /* Assigns the result "Out". Paddle had no rank 0 before 2.5, so one number takes the shape [1]
  * where the file declares that. */

@@ -87,6 +87,31 @@ static void lower_expand(oar_lowering *op)
     oar__paddle_out(op, oar__expand(op->graph, x, &shape));
 }
 
+static void lower_expand_as(oar_lowering *op)
+{
+    const oar_value *like = oar__optional_operand(op, "Y");
+    const oar_integer_list dims = oar__integer_list(op, "target_shape");
+    const oar_shape shape = like ? like->shape : oar__shape(op->graph, dims.items, dims.count);
+
+    oar__paddle_out(op, oar__expand(op->graph, oar__operand(op, "X"), &shape));
+}
+
+static void lower_meshgrid(oar_lowering *op)
+{
+    size_t count;
+    const oar_value *const *lines = oar__operand_list(op, "X", &count);
+    int64_t *dims = OAR_ARRAY(op->graph, int64_t, count);
+
+    for (size_t i = 0; i < count; i++)
+        dims[i] = oar_shape_count(&lines[i]->shape);
+
+    const oar_shape shape = oar__shape(op->graph, dims, count);
+    for (int32_t axis = 0; axis < shape.rank; axis++) {
+        const oar_value *line = oar__align(op->graph, lines[axis], axis, shape.rank);
+        oar__set_result(op, "Out", (size_t)axis, oar__expand(op->graph, line, &shape));
+    }
+}
+
 /* The shorter of the shape and the list is lined up at the end of the other. */
 static void lower_tile(oar_lowering *op)
 {
@@ -104,10 +129,12 @@ static void lower_tile(oar_lowering *op)
 }
 
 const oar_rule oar__paddle_shapes[] = {
+    {"expand_as_v2", lower_expand_as, 0},
     {"expand_v2", lower_expand, 0},
     {"flatten", lower_flatten_to_matrix, 0},
     {"flatten2", lower_flatten_to_matrix, 0},
     {"flatten_contiguous_range", lower_flatten_range, 0},
+    {"meshgrid", lower_meshgrid, 0},
     {"reshape", lower_reshape, 0},
     {"reshape2", lower_reshape, 0},
     {"squeeze", lower_squeeze, 0},

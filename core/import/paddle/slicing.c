@@ -1,7 +1,6 @@
 /* Paddle's ops that take tensors apart and join them. */
 #include "import/paddle/rules.h"
 
-#include "base/memory.h"
 #include "graph/build.h"
 #include "import/compose.h"
 
@@ -36,12 +35,13 @@ static void lower_unstack(oar_lowering *op)
 {
     const oar_value *x = oar__operand(op, "X");
     const int32_t axis = oar__axis(op->graph, read_axis(op), x->shape.rank);
-    const size_t count = oar__result_count(op, "Y");
+    const char *slot = oar__result_count(op, "Y") ? "Y" : "Out";
+    const size_t count = oar__result_count(op, slot);
 
-    oar__require_count(op, "Y", count, (size_t)x->shape.dims[axis]);
+    oar__require_count(op, slot, count, (size_t)x->shape.dims[axis]);
     for (size_t i = 0; i < count; i++) {
         const oar_value *layer = oar__narrow(op->graph, x, axis, (int64_t)i, 1);
-        oar__set_result(op, "Y", i, oar__drop_axes(op->graph, layer, 1U << axis));
+        oar__set_result(op, slot, i, oar__drop_axes(op->graph, layer, 1U << axis));
     }
 }
 
@@ -84,49 +84,6 @@ static void lower_split(oar_lowering *op)
         oar__set_result(op, "Out", i, oar__narrow(op->graph, x, axis, start, lengths[i]));
 }
 
-static const int64_t *read_bounds(oar_lowering *op, const char *tensor, const char *tensor_list,
-                                  const char *attribute, size_t count)
-{
-    const char *source = oar__either(op, tensor, oar__either(op, tensor_list, attribute));
-    const oar_integer_list bounds = oar__integer_list(op, source);
-
-    oar__require_count(op, source, bounds.count, count);
-    return bounds.items;
-}
-
-/* As in Python: negative from the end, and never outside. */
-static int64_t resolve_bound(int64_t bound, int64_t size)
-{
-    return bound < 0 ? OAR_MAX(bound + size, 0) : OAR_MIN(bound, size);
-}
-
-static void lower_slice(oar_lowering *op)
-{
-    const oar_value *x = oar__operand(op, "Input");
-    const oar_integer_list axes = oar__integer_list(op, "axes");
-    const oar_integer_list dropped = oar__integer_list(op, "decrease_axis");
-    const int64_t *starts =
-        read_bounds(op, "StartsTensor", "StartsTensorList", "starts", axes.count);
-    const int64_t *ends = read_bounds(op, "EndsTensor", "EndsTensorList", "ends", axes.count);
-    oar_slice_attrs slice = {0};
-    oar_shape shape = x->shape;
-
-    for (int32_t axis = 0; axis < shape.rank; axis++)
-        slice.steps[axis] = 1;
-    for (size_t i = 0; i < axes.count; i++) {
-        const int32_t axis = oar__axis(op->graph, axes.items[i], shape.rank);
-        const int64_t size = x->shape.dims[axis];
-
-        slice.starts[axis] = resolve_bound(starts[i], size);
-        shape.dims[axis] = OAR_MAX(resolve_bound(ends[i], size) - slice.starts[axis], 0);
-    }
-
-    const uint32_t dropped_axes =
-        oar__axis_set(op->graph, dropped.items, dropped.count, shape.rank);
-    oar__paddle_out(
-        op, oar__drop_axes(op->graph, oar__slice(op->graph, x, &slice, &shape), dropped_axes));
-}
-
 static void lower_flip(oar_lowering *op)
 {
     const oar_value *x = oar__operand(op, "X");
@@ -142,12 +99,38 @@ static void lower_flip(oar_lowering *op)
     oar__paddle_out(op, oar__slice(op->graph, x, &slice, &x->shape));
 }
 
+static const oar_value *roll_along(oar_graph *graph, const oar_value *x, int64_t axis,
+                                   int64_t shift)
+{
+    const int64_t size = x->shape.dims[oar__axis(graph, axis, x->shape.rank)];
+    const int64_t moved = size ? (shift % size + size) % size : 0;
+
+    if (!moved)
+        return x;
+
+    const oar_value *head = oar__narrow(graph, x, axis, 0, size - moved);
+    const oar_value *tail = oar__narrow(graph, x, axis, size - moved, moved);
+    return oar__concat(graph, (const oar_value *[]){tail, head}, 2, axis);
+}
+
+/* With no axes, the elements roll as one row. */
+static void lower_roll(oar_lowering *op)
+{
+    const char *source = oar__either(op, "ShiftsTensor", "shifts");
+    const oar_integer_list shifts = oar__integer_list(op, source);
+    const oar_integer_list axes = oar__integer_list(op, "axis");
+    const oar_value *x = oar__operand(op, "X");
+    const oar_value *y = axes.count ? x : oar__as_matrix(op->graph, x, 0);
+
+    oar__require_count(op, source, shifts.count, axes.count ? axes.count : 1);
+    for (size_t i = 0; i < shifts.count; i++)
+        y = roll_along(op->graph, y, axes.count ? axes.items[i] : 1, shifts.items[i]);
+    oar__paddle_out(op, oar__reshape(op->graph, y, &x->shape));
+}
+
 const oar_rule oar__paddle_slicing[] = {
-    {"concat", lower_concat, 0},
-    {"flip", lower_flip, 0},
-    {"slice", lower_slice, 0},
-    {"split", lower_split, 0},
-    {"stack", lower_stack, 0},
-    {"unstack", lower_unstack, 0},
-    {0},
+    {"concat", lower_concat, 0},   {"flip", lower_flip, 0},
+    {"roll", lower_roll, 0},       {"split", lower_split, 0},
+    {"stack", lower_stack, 0},     {"unbind", lower_unstack, 0},
+    {"unstack", lower_unstack, 0}, {0},
 };

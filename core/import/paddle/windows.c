@@ -17,12 +17,7 @@ typedef struct sliding {
 
 static const oar_value *operand_of_full_rank(oar_lowering *op, const char *slot)
 {
-    const oar_value *value = oar__operand(op, slot);
-
-    if (value->shape.rank != op->variant + 2)
-        oar__refuse(op->graph, OAR_BAD_SHAPE, "'%s' is %s, but must have rank %d", value->name,
-                    OAR_SHAPE_TEXT(&value->shape), op->variant + 2);
-    return value;
+    return oar__paddle_operand_of_rank(op, slot, op->variant + 2);
 }
 
 static sliding start_sliding(oar_lowering *op, const char *slot)

@@ -1,0 +1,147 @@
+/* Paddle's ops that read or write at positions which a tensor gives. */
+#include "import/paddle/rules.h"
+
+#include "graph/build.h"
+#include "graph/constants.h"
+#include "import/compose.h"
+#include "import/picking.h"
+
+static const oar_value *flatten(oar_graph *graph, const oar_value *x)
+{
+    return oar__reshape(graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}});
+}
+
+/* A list of positions may come as a column. */
+static const oar_value *read_positions(oar_lowering *op, const char *slot)
+{
+    const oar_value *positions = oar__operand(op, slot);
+    const bool is_column = positions->shape.rank == 2 && positions->shape.dims[1] == 1;
+
+    return is_column ? flatten(op->graph, positions) : positions;
+}
+
+/* ---- Reading ---- */
+
+static void lower_gather(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X"), *positions = read_positions(op, "Index");
+    const int64_t axis = oar__integer(op, oar__either(op, "Axis", "axis"), 0);
+
+    oar__paddle_out(op, oar__take(op->graph, x, positions, axis));
+}
+
+static void lower_index_select(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X");
+    const oar_value *positions = flatten(op->graph, oar__operand(op, "Index"));
+
+    oar__paddle_out(op, oar__take(op->graph, x, positions, oar__integer(op, "dim", 0)));
+}
+
+static void lower_gather_nd(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X");
+    oar__paddle_out(op, oar__gather_slices(op->graph, x, oar__operand(op, "Index"), 0));
+}
+
+static void lower_index_sample(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X");
+    oar__paddle_out(op, oar__gather_elements(op->graph, x, oar__operand(op, "Index"), 1));
+}
+
+static void lower_take_along_axis(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "Input"), *positions = oar__operand(op, "Index");
+
+    oar__set_result(op, "Result", 0,
+                    oar__gather_elements(op->graph, x, positions, oar__integer(op, "Axis", 0)));
+}
+
+static void lower_embedding(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *ids = oar__operand(op, "Ids");
+    const oar_value *rows = oar__take(graph, oar__operand(op, "W"), ids, 0);
+    const int64_t padding = oar__integer(op, "padding_idx", -1);
+
+    if (padding != -1) {
+        const oar_value *is_padding =
+            oar__compare(graph, OAR_COMPARE_EQUAL, oar__insert_axis(graph, ids, -1),
+                         oar__scalar(graph, ids->dtype, (double)padding));
+        rows = oar__select(graph, is_padding, oar__scalar(graph, rows->dtype, 0), rows);
+    }
+    oar__paddle_out(op, rows);
+}
+
+static void lower_one_hot(oar_lowering *op)
+{
+    const char *source = oar__either(op, "depth_tensor", "depth");
+    const int64_t depth = oar__in_range(op, source, oar__integer(op, source, 0), 1, INT32_MAX);
+    const oar_value *is_hot = oar__one_hot(op->graph, oar__operand(op, "X"), depth, -1);
+
+    oar__paddle_out(
+        op, oar__cast(op->graph, is_hot, oar__paddle_dtype_attribute(op, "dtype", OAR_FLOAT32)));
+}
+
+/* ---- Reading by a mask ---- */
+
+static void lower_where_index(oar_lowering *op)
+{
+    const oar_value *coordinates = oar__nonzero(op->graph, oar__operand(op, "Condition"));
+    oar__paddle_out(op, oar__move_axis(op->graph, coordinates, 0, 1));
+}
+
+static void lower_masked_select(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *x = oar__operand(op, "X"), *mask = oar__operand(op, "Mask");
+
+    if (!oar_shape_equal(&x->shape, &mask->shape)) {
+        x = oar__select(graph, mask, x, x); /* broadcasts it */
+        mask = oar__expand(graph, mask, &x->shape);
+    }
+    x = flatten(graph, x);
+    oar__set_result(op, "Y", 0,
+                    oar__take(graph, x, oar__true_positions(graph, flatten(graph, mask)), 0));
+}
+
+/* ---- Writing ---- */
+
+/* Without `overwrite`, the updates of a row add up, and its old value is still lost. */
+static void lower_scatter(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *x = oar__operand(op, "X"), *updates = oar__operand(op, "Updates");
+    const oar_value *rows = oar__insert_axis(graph, read_positions(op, "Ids"), -1);
+    const bool overwrites = oar__flag(op, "overwrite", true);
+    const oar_value *first =
+        overwrites ? updates : oar__filled(graph, x->dtype, &updates->shape, 0);
+
+    x = oar__scatter_slices(graph, OAR_SCATTER_REPLACE, x, rows, first);
+    oar__paddle_out(op,
+                    overwrites ? x : oar__scatter_slices(graph, OAR_SCATTER_ADD, x, rows, updates));
+}
+
+static void lower_scatter_nd_add(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X"), *updates = oar__operand(op, "Updates");
+
+    oar__paddle_out(
+        op, oar__scatter_slices(op->graph, OAR_SCATTER_ADD, x, oar__operand(op, "Index"), updates));
+}
+
+const oar_rule oar__paddle_indexing[] = {
+    {"gather", lower_gather, 0},
+    {"gather_nd", lower_gather_nd, 0},
+    {"index_sample", lower_index_sample, 0},
+    {"index_select", lower_index_select, 0},
+    {"lookup_table_v2", lower_embedding, 0},
+    {"masked_select", lower_masked_select, 0},
+    {"one_hot_v2", lower_one_hot, 0},
+    {"scatter", lower_scatter, 0},
+    {"scatter_nd_add", lower_scatter_nd_add, 0},
+    {"take_along_axis", lower_take_along_axis, 0},
+    {"where_index", lower_where_index, 0},
+    {0},
+};
