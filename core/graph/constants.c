@@ -73,8 +73,7 @@ void oar__fold(const oar_value *value)
     }
 }
 
-/* ---- Numbers in and out. Shape arithmetic must not depend on a plugin, so the types that C has
- * are converted here, and only the 16-bit floats by the cast op. ---- */
+/* ---- Numbers in and out. Only the 16-bit floats, which C lacks, need the cast op. ---- */
 
 static bool is_half(oar_dtype dtype)
 {
@@ -258,14 +257,16 @@ static oar_status follow_recipe(oar_graph *graph, const oar_node *node)
     return OAR_OK;
 }
 
-/* Depth first, on a stack of its own, since a chain of recipes may be as long as the model. */
+/* Depth first, on a stack of its own, since a chain of recipes may be as long as the model. A
+ * kernel that follows a recipe may pack an operand, which comes back here above the same stack. */
 oar_status oar__compute(oar_graph *graph, const oar_value *value, const void **data)
 {
-    graph->to_compute.count = 0;
+    const size_t bottom = graph->to_compute.count;
+
     if (!OAR_APPEND(&graph->arena, graph->to_compute, oar__value(value)))
         return OAR_NO_MEMORY;
 
-    while (graph->to_compute.count) {
+    while (graph->to_compute.count > bottom) {
         const size_t depth = graph->to_compute.count;
         const oar_value_record *top = graph->to_compute.items[depth - 1];
         if (top->data) {

@@ -99,15 +99,23 @@ TEST(there_is_no_report_past_the_last_plugin)
     ck_assert_ptr_null(plugin);
 }
 
-TEST(a_plugin_that_does_not_load_is_reported_and_passed_over)
+/* Starts test_runtime with a broken file in front of a plugin. */
+static const oar_plugin_report *break_plugin(const char *name)
 {
     make_folder();
-    write_broken_plugin("cpu_onednn");
+    write_broken_plugin(name);
     setenv("OARLOCK_PLUGIN_PATH",
            oar__arena_text(test_arena(), "%s:%s", folder, getenv("OARLOCK_PLUGIN_PATH")), 1);
 
-    const oar_plugin_report *broken = find_plugin(test_runtime(), "cpu_onednn");
+    const oar_plugin_report *broken = find_plugin(test_runtime(), name);
     remove_folder();
+    return broken;
+}
+
+TEST(a_plugin_that_does_not_load_is_reported_and_passed_over)
+{
+    const oar_plugin_report *broken = break_plugin("cpu_onednn");
+
     ck_assert(broken && broken->problem && broken->device_count == 0);
     ck_assert_ptr_nonnull(strstr(broken->path, "scratch-"));
 
@@ -116,6 +124,30 @@ TEST(a_plugin_that_does_not_load_is_reported_and_passed_over)
     ASSERT_OK(run_relu(test_runtime(), "cpu_onednn,host", "host"));
     ck_assert_uint_eq(test_count_log(OAR_LOG_WARNING, broken->problem), 1);
     ASSERT_FAILS(run_relu(test_runtime(), "cpu_onednn", "host"), OAR_BAD_PLACE, broken->problem);
+}
+
+/* x + relu(a b), where a and b are all ones and 8 long on every side. */
+static void build_constant_product(test_network *net)
+{
+    const oar_value *a = test_weight(net, TEST_SHAPE(8, 8), 1, 1);
+    const oar_value *b = test_weight(net, TEST_SHAPE(8, 8), 1, 1);
+    const oar_value *known =
+        oar__unary(net->graph, OAR_UNARY_RELU, oar__matmul(net->graph, a, b, false, false));
+
+    test_output(net, oar__binary(net->graph, OAR_BINARY_ADD, net->inputs[0], known));
+}
+
+TEST_EACH(a_plugin_that_packs_can_compute_constants, unused, test_is_built("cpu_onednn"))
+{
+    const oar_tensor input = test_filled_tensor(TEST_SHAPE(8, 8), 1);
+    oar_model *model = test_model(&(test_recipe){.build = build_constant_product});
+
+    break_plugin("host");
+
+    oar_predictor *predictor = test_predict(model, NULL, &input);
+    ck_assert(test_same_bits(test_result(predictor, 0), test_filled_tensor(input.shape, 9)));
+    oar_predictor_destroy(predictor);
+    oar_model_destroy(model);
 }
 
 TEST(the_plugin_path_option_replaces_the_variable)
