@@ -224,6 +224,18 @@ static oar_status report_unusable(const resolver *r)
     return OAR_OK;
 }
 
+/* With no place left, the slow reference runs everything. A plugin that did not load has no known
+ * role, so any of them may be the reason. */
+static void warn_of_unloaded(const oar_runtime *runtime)
+{
+    for (size_t i = 0; i < runtime->backends.count; i++) {
+        const oar_backend *backend = runtime->backends.items[i];
+        if (!backend->plugin)
+            oar__log(runtime, OAR_LOG_WARNING, "the plugin '%s' is passed over: %s",
+                     backend->report.name, backend->report.problem);
+    }
+}
+
 oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena *arena,
                                oar_places *places)
 {
@@ -241,6 +253,8 @@ oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena
     OAR_TRY(report_unusable(&r));
 
     const size_t listed = places->list.count;
+    if (!listed)
+        warn_of_unloaded(runtime);
     OAR_TRY(add_role(&r, OAR_ROLE_REFERENCE));
     for (size_t i = listed; listed && i < places->list.count; i++)
         places->list.items[i].is_fallback = true;

@@ -126,6 +126,16 @@ TEST(a_plugin_that_does_not_load_is_reported_and_passed_over)
     ASSERT_FAILS(run_relu(test_runtime(), "cpu_onednn", "host"), OAR_BAD_PLACE, broken->problem);
 }
 
+TEST(the_default_warns_if_only_the_reference_is_left)
+{
+    const oar_plugin_report *broken = break_plugin("cpu_onednn");
+
+    ASSERT_OK(run_relu(test_runtime(), "host", "host"));
+    ck_assert_uint_eq(test_count_log(OAR_LOG_WARNING, broken->problem), 0);
+    ASSERT_OK(run_relu(test_runtime(), NULL, "host"));
+    ck_assert_uint_eq(test_count_log(OAR_LOG_WARNING, broken->problem), 1);
+}
+
 /* x + relu(a b), where a and b are all ones and 8 long on every side. */
 static void build_constant_product(test_network *net)
 {
