@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/status.h"
 
+#include <stdio.h>
+
 oar_status oar__find_queue(oar_queue **queues, oar_device *device, oar_queue **queue)
 {
     for (*queue = *queues; *queue; *queue = (*queue)->next)
@@ -56,12 +58,25 @@ oar_status oar__transfer(oar_queue *queue, bool is_upload, oar_buffer from, oar_
     return status == OAR_OK ? OAR_OK : oar__fail_within(status, "%s", queue->device->info->name);
 }
 
+/* One failure often brings on more, and the message of the first names the cause. */
+static void finish_after_failure(oar_queue *queue)
+{
+    char cause[OAR_MESSAGE_SIZE];
+
+    snprintf(cause, sizeof cause, "%s", oar__message());
+    if (finish(queue) != OAR_OK)
+        oar__set_message("%s", cause);
+}
+
 oar_status oar__finish_queues(oar_queue *queues, oar_status status)
 {
     for (oar_queue *queue = queues; queue; queue = queue->next) {
-        const oar_status finished = queue->is_busy ? finish(queue) : OAR_OK;
+        if (!queue->is_busy)
+            continue;
         if (status == OAR_OK)
-            status = finished;
+            status = finish(queue);
+        else
+            finish_after_failure(queue);
     }
     return status;
 }

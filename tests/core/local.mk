@@ -6,6 +6,7 @@ tests_core_suite_SOURCES = \
 	tests/core/cache.c \
 	tests/core/map.c \
 	tests/core/packing.c \
+	tests/core/queue.c \
 	tests/core/rules.c \
 	tests/core/solver.c \
 	tests/core/store.c
