@@ -14,8 +14,8 @@ oar_status oar__check_shape(const oar_shape *shape)
     for (int32_t axis = 0; axis < shape->rank; axis++) {
         const int64_t dim = shape->dims[axis];
         if (dim < 0)
-            return oar__fail(OAR_BAD_SHAPE, "the shape %s has a negative dimension",
-                             OAR_SHAPE_TEXT(shape));
+            return oar__fail(OAR_BAD_SHAPE, "the shape %s has a negative dimension, %" PRId64,
+                             OAR_SHAPE_TEXT(shape), dim);
         if (dim > OAR_MAX_ELEMENTS / count)
             return oar__fail(OAR_TOO_LARGE, "the shape %s is past the limit of %d elements",
                              OAR_SHAPE_TEXT(shape), OAR_MAX_ELEMENTS);
@@ -31,8 +31,13 @@ oar_shape_text oar__shape_text(const oar_shape *shape)
 
     if (shape->rank < 0)
         return (oar_shape_text){"unknown"};
-    for (int32_t axis = 0; axis < shape->rank && axis < OAR_MAX_RANK; axis++)
-        length += (size_t)snprintf(result.text + length, sizeof result.text - length, "%s%" PRId64,
-                                   axis ? "x" : "", shape->dims[axis]);
+    for (int32_t axis = 0; axis < shape->rank && axis < OAR_MAX_RANK; axis++) {
+        char dim[sizeof result.text / OAR_MAX_RANK] = "?";
+
+        if (shape->dims[axis] != -1)
+            snprintf(dim, sizeof dim, "%" PRId64, shape->dims[axis]);
+        length += (size_t)snprintf(result.text + length, sizeof result.text - length, "%s%s",
+                                   axis ? "x" : "", dim);
+    }
     return result;
 }

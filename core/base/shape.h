@@ -29,7 +29,7 @@ typedef struct oar_shape_text {
 
 oar_shape_text oar__shape_text(const oar_shape *shape);
 
-/* Such as "1x3x224x224"; valid to the end of the statement. */
+/* Such as "?x3x224x224", where ? is -1; valid to the end of the statement. */
 #define OAR_SHAPE_TEXT(shape) (oar__shape_text(shape).text)
 
 #endif

@@ -49,3 +49,5 @@ REFUSAL(a_result_past_the_limit, OAR_TOO_LARGE, "past the limit",
         oar__binary(graph, OAR_BINARY_MUL, INPUT(100000, 1), INPUT(100000)))
 REFUSAL(a_resize_of_nothing, OAR_BAD_SHAPE, "cannot give an output of 1x1x4",
         oar__resize(graph, INPUT(1, 1, 0), &(oar_resize_attrs){0}, (const int64_t[]){4}))
+REFUSAL(an_open_dimension_is_a_question_mark, OAR_BAD_SHAPE, "is 1x2x5, but must be ?x?x4",
+        oar__suppress(graph, INPUT(1, 2, 5), INPUT(1, 1, 2), &(oar_suppress_attrs){0}, 1))
