@@ -1,10 +1,11 @@
 check_PROGRAMS += tests/api/suite
 tests_api_suite_CPPFLAGS = $(TEST_INCLUDES)
 tests_api_suite_LDADD = $(TEST_LIBS)
-tests_api_suite_LDFLAGS = $(OPENMP_CFLAGS)
+tests_api_suite_LDFLAGS = $(OPENMP_CFLAGS) -Wl,--wrap=posix_memalign
 tests_api_suite_SOURCES = \
 	tests/api/buffers.c \
 	tests/api/clones.c \
+	tests/api/exhaustion.c \
 	tests/api/memory.c \
 	tests/api/objects.c \
 	tests/api/passes.c \
