@@ -64,8 +64,8 @@ typedef struct oar_plan_settings {
 /* Adds a model's inputs, nodes and outputs to an empty graph. */
 typedef oar_status oar_lower_fn(oar_graph *graph, void *context);
 
-/* Fills `plan`, which is cleared whether this fails or not. Both use `store`, so the caller holds
- * its lock. `settings` outlives the plan. */
+/* Fills `plan`, which the caller must clear even if this fails. Both use `store`, so the caller
+ * holds its lock. `settings` outlives the plan. */
 oar_status oar__make_plan(const oar_plan_settings *settings, oar_store *store, oar_lower_fn *lower,
                           void *context, oar_plan *plan);
 void oar__plan_clear(oar_plan *plan);

@@ -19,8 +19,8 @@ extern "C" {
 
 OAR_API const char *oar_version(void);
 
-/* The message of the calling thread's last failure. Names from a model appear in it as they are,
- * except that control characters become `?`. */
+/* The message of the calling thread's last failure. As with errno, a later call may change it even
+ * if it succeeds. Names from a model appear as they are, but control characters become `?`. */
 OAR_API const char *oar_last_error(void);
 OAR_API const char *oar_status_name(oar_status status);
 
@@ -38,7 +38,9 @@ typedef struct oar_runtime_options {
     /* Where compiled programs are kept; "" keeps none.
      * Default: $OARLOCK_CACHE_DIR, else $XDG_CACHE_HOME/oarlock, else ~/.cache/oarlock. */
     const char *cache_folder;
-    oar_log_fn *log; /* called from any thread that is inside the library */
+    /* Called from any thread that is inside the library, perhaps under a lock: it must not call
+     * the library. */
+    oar_log_fn *log;
     void *log_context;
 } oar_runtime_options;
 
