@@ -79,8 +79,9 @@ static void gather_panel(const void *context, int64_t batch, host_range terms, h
     const int64_t width = axes[HOST_WIDTH].taps, height = axes[HOST_HEIGHT].taps;
     segment segments[HOST_TILE];
     const int segment_count = cut_into_segments(&job->window, positions, segments);
+    const host_tensor x = job->x; /* a copy, which no write to the panel can change */
 
-    memset(panel, 0, terms.count * HOST_TILE * oar_dtype_size(job->x.dtype));
+    memset(panel, 0, terms.count * HOST_TILE * oar_dtype_size(x.dtype));
 
     /* Rows that lie `taps` apart are one tap in successive channels, so it is located once. */
     for (int64_t first = 0; first < host_min(job->taps, terms.count); first++) {
@@ -95,7 +96,7 @@ static void gather_panel(const void *context, int64_t batch, host_range terms, h
 
             for (int64_t row = first; part.columns.count && row < terms.count;
                  row += job->taps, source += job->window.in)
-                host_fill_panel(panel, row, part.columns, &job->x, source, axes[HOST_WIDTH].stride);
+                host_fill_panel(panel, row, part.columns, &x, source, axes[HOST_WIDTH].stride);
         }
     }
 }

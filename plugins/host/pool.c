@@ -4,14 +4,6 @@
 #include <float.h>
 #include <math.h>
 
-oar_status host_offer_pool(const oar_request *request, oar_candidate *candidate)
-{
-    if (request->nodes[0]->attrs.pool.kind == OAR_POOL_AVERAGE &&
-        request->inputs[0]->dtype != OAR_FLOAT32)
-        return host_decline_type(request, "average pool");
-    return host_core->propose(request, candidate);
-}
-
 typedef struct pool_job {
     const oar_pool_attrs *pool;
     host_window window;
@@ -42,27 +34,39 @@ static span span_of(const pool_job *job, int which, int64_t position)
                   job->pool->count_padding ? padded.count : inside.count};
 }
 
-static inline double real_at(const void *row, oar_dtype dtype, int64_t at)
-{
-    if (dtype == OAR_FLOAT32)
-        return ((const float *)row)[at];
-    return dtype == OAR_INT8 ? ((const int8_t *)row)[at] : ((const uint8_t *)row)[at];
-}
+/* Takes one row of the input into the totals of `count` windows. */
+typedef void row_fn(double *totals, const void *row, const span *columns, int64_t count);
 
-static double largest(double peak, const void *row, oar_dtype dtype, const span *taps)
-{
-    for (int64_t i = 0; i < taps->count; i++) {
-        const double x = real_at(row, dtype, taps->first + i * taps->step);
-        peak = isnan(x) ? x : x > peak ? x : peak;
+#define ROW(name, type, formula)                                                                   \
+    static void name(double *totals, const void *row, const span *columns, int64_t count)          \
+    {                                                                                              \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            double total = totals[i];                                                              \
+            for (int64_t tap = 0; tap < columns[i].count; tap++) {                                 \
+                const double x = ((const type *)row)[columns[i].first + tap * columns[i].step];    \
+                total = (formula);                                                                 \
+            }                                                                                      \
+            totals[i] = total;                                                                     \
+        }                                                                                          \
     }
-    return peak;
-}
 
-static double sum(double total, const float *row, const span *taps)
+ROW(sum_float32, float, total + x)
+/* A NaN joins by addition, which leaves the maximum free of branches. -0.0 changes no number. */
+ROW(largest_float32, float, HOST_AT_LEAST(total, x) + (isnan(x) ? x : -0.0))
+ROW(largest_int8, int8_t, HOST_AT_LEAST(total, x))
+ROW(largest_uint8, uint8_t, HOST_AT_LEAST(total, x))
+
+static row_fn *const row_functions[OAR_POOL_COUNT][HOST_DTYPE_COUNT] = {
+    [OAR_POOL_MAX] =
+        {[OAR_FLOAT32] = largest_float32, [OAR_INT8] = largest_int8, [OAR_UINT8] = largest_uint8},
+    [OAR_POOL_AVERAGE] = {[OAR_FLOAT32] = sum_float32},
+};
+
+oar_status host_offer_pool(const oar_request *request, oar_candidate *candidate)
 {
-    for (int64_t i = 0; i < taps->count; i++)
-        total += row[taps->first + i * taps->step];
-    return total;
+    if (!row_functions[request->nodes[0]->attrs.pool.kind][request->inputs[0]->dtype])
+        return host_decline_type(request, "average pool");
+    return host_core->propose(request, candidate);
 }
 
 /* Pools `count` windows of an output line, which differ only in their `columns`. */
@@ -72,30 +76,30 @@ static void pool_line(const pool_job *job, host_line line, const span *columns, 
     const bool is_max = job->pool->kind == OAR_POOL_MAX;
     const span slices = span_of(job, HOST_DEPTH, line.depth);
     const span rows = span_of(job, HOST_HEIGHT, line.height);
-    host_wide totals[HOST_CHUNK];
+    row_fn *const take_row = row_functions[job->pool->kind][job->x.dtype];
+    double totals[HOST_CHUNK];
+    host_wide results[HOST_CHUNK];
 
     for (int64_t i = 0; i < count; i++)
-        totals[i].real = is_max ? -INFINITY : 0;
+        totals[i] = is_max ? -INFINITY : 0;
 
     for (int64_t d = 0; d < slices.count; d++)
         for (int64_t h = 0; h < rows.count; h++) {
             const int64_t depth = slices.first + d * slices.step;
             const int64_t height = rows.first + h * rows.step;
-            const void *row =
-                host_element(&job->x, host_row_start(&job->window, line.plane, depth, height));
-            for (int64_t i = 0; i < count; i++)
-                totals[i].real = is_max ? largest(totals[i].real, row, job->x.dtype, &columns[i])
-                                        : sum(totals[i].real, row, &columns[i]);
+            const int64_t start = host_row_start(&job->window, line.plane, depth, height);
+            take_row(totals, host_element(&job->x, start), columns, count);
         }
 
     const double line_divisor = (double)slices.divisor * (double)rows.divisor;
     for (int64_t i = 0; i < count; i++) {
         if (!slices.count || !rows.count || !columns[i].count)
-            totals[i].real = is_max ? -FLT_MAX : 0;
-        else if (!is_max)
-            totals[i].real /= line_divisor * (double)columns[i].divisor;
+            results[i].real = is_max ? -FLT_MAX : 0;
+        else
+            results[i].real =
+                is_max ? totals[i] : totals[i] / (line_divisor * (double)columns[i].divisor);
     }
-    host_narrow(y, job->y.dtype, totals, OAR_FLOAT64, count);
+    host_narrow(y, job->y.dtype, results, OAR_FLOAT64, count);
 }
 
 static void pool_lines(void *context, int64_t begin, int64_t end, int32_t thread)

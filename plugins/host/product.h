@@ -15,14 +15,17 @@ typedef union host_panel {
 } host_panel;
 
 /* Fills some `columns` of a row with the elements of `x` that lie `step` apart, from `first` on. */
-static inline void host_fill_panel(host_panel *panel, int64_t row, host_range columns,
-                                   const host_tensor *x, int64_t first, int64_t step)
+HOST_INLINE void host_fill_panel(host_panel *panel, int64_t row, host_range columns,
+                                 const host_tensor *x, int64_t first, int64_t step)
 {
     const host_tensor from = *x, to = {panel, from.dtype, NULL};
     const int64_t start = row * HOST_TILE + columns.first;
 
     if (step == 1)
         host_copy(&to, start, &from, first, columns.count);
+    else if (x->dtype == OAR_FLOAT32)
+        for (int64_t i = 0; i < columns.count; i++)
+            panel->float32[row][columns.first + i] = ((const float *)from.data)[first + i * step];
     else
         for (int64_t i = 0; i < columns.count; i++)
             host_copy_element(&to, start + i, &from, first + i * step);

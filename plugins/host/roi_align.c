@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* The channels of a group: few enough that the pixels under a bin stay in the first cache. */
+/* The channels of a group: few enough that the pixels under a bin stay in the cache. */
 #define GROUP 32
 
 enum { DOWN, ACROSS, AXES };
@@ -80,15 +80,19 @@ static void take_sample(const roi_job *job, const float *x, int64_t count, pair 
 {
     const int64_t width = job->pixels[ACROSS], area = job->pixels[DOWN] * width;
     const bool is_max = job->roi->kind == OAR_POOL_MAX;
+    int64_t offsets[4];
+    float weights[4];
 
     for (int corner = 0; corner < 4; corner++) {
-        const float *pixel = x + rows.pixels[corner / 2] * width + columns.pixels[corner % 2];
-        const float weight = rows.shares[corner / 2] * columns.shares[corner % 2];
+        offsets[corner] = rows.pixels[corner / 2] * width + columns.pixels[corner % 2];
+        weights[corner] = rows.shares[corner / 2] * columns.shares[corner % 2];
+    }
+    for (int64_t i = 0; i < count; i++, x += area) {
+        const float a = weights[0] * x[offsets[0]], b = weights[1] * x[offsets[1]];
+        const float c = weights[2] * x[offsets[2]], d = weights[3] * x[offsets[3]];
 
-        for (int64_t i = 0; i < count; i++) {
-            const double term = weight * pixel[i * area];
-            totals[i] = is_max ? fmax(totals[i], term) : totals[i] + term;
-        }
+        totals[i] =
+            is_max ? fmax(totals[i], fmaxf(fmaxf(a, b), fmaxf(c, d))) : totals[i] + (a + b + c + d);
     }
 }
 

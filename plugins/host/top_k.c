@@ -48,6 +48,16 @@ static inline void consider(host_entry *heap, int64_t k, int64_t key, int64_t po
         host_heap_make(heap, k);
 }
 
+/* k = 1 over many short lanes, as in a segmentation map. Whether an element wins cannot be
+ * predicted there, so a mask takes the place of the branch. */
+static inline void consider_for_first(host_entry *best, int64_t key, int64_t position)
+{
+    const int64_t wins = -(int64_t)(key > best->key);
+
+    best->key ^= (best->key ^ key) & wins;
+    best->tie ^= (best->tie ^ -position) & wins;
+}
+
 static void find_best(const top_k_job *job, const host_bundle *bundle, host_entry *heaps)
 {
     const int64_t k = job->to.size, lanes = bundle->lanes.count, reversal = job->reversal;
@@ -57,9 +67,14 @@ static void find_best(const top_k_job *job, const host_bundle *bundle, host_entr
         const int64_t depth = host_min(bundle->depth, job->from.size - first);
 
         read_keys(job, keys, host_bundle_offset(&job->from, bundle, first), depth * lanes);
-        for (int64_t lane = 0; lane < lanes; lane++)
-            for (int64_t i = 0; i < depth; i++)
-                consider(heaps + lane * k, k, keys[i * lanes + lane].integer ^ reversal, first + i);
+        if (k == 1 && depth == 1 && first > 0)
+            for (int64_t lane = 0; lane < lanes; lane++)
+                consider_for_first(&heaps[lane], keys[lane].integer ^ reversal, first);
+        else
+            for (int64_t lane = 0; lane < lanes; lane++)
+                for (int64_t i = 0; i < depth; i++)
+                    consider(heaps + lane * k, k, keys[i * lanes + lane].integer ^ reversal,
+                             first + i);
     }
 }
 

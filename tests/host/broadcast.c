@@ -101,7 +101,8 @@ static double quantization_formula(const op_case *one, const int64_t *at)
 
     if (one->op == OAR_OP_DEQUANTIZE)
         return (float)((x - zero_point) * scale);
-    return fmin(fmax(nearbyint((float)(x / scale)) + zero_point, quantize->least), quantize->most);
+    return fmin(fmax((double)nearbyintf((float)(x / scale)) + zero_point, quantize->least),
+                quantize->most);
 }
 
 TEST_EACH(scales_and_zero_points_broadcast, is_back, 2)

@@ -67,10 +67,11 @@ static void check_class(const op_case *one, int64_t item, oar_tensor kept_scores
     const float *boxes = (const float *)one->inputs[0].data + item / one->shape.dims[1] * count * 4;
     const float *scores = (const float *)one->inputs[1].data + item * count;
     const double least = suppress->kind == OAR_SUPPRESS_GREEDY ? 0 : suppress->threshold;
-    int64_t order[MAX_BOXES], next = 0;
-    double decays[MAX_BOXES];
+    int64_t order[MAX_BOXES] = {0}, next = 0;
+    double decays[MAX_BOXES] = {0};
     const int64_t candidates = line_up(suppress, scores, count, order);
 
+    ck_assert_ptr_nonnull(boxes);
     find_decays(suppress, boxes, order, candidates, decays);
     for (int64_t at = item * room; at < (item + 1) * room; at++, next++) {
         while (next < candidates && scores[order[next]] * decays[next] <= least)
