@@ -132,6 +132,6 @@ void oar__require_places(oar_planner *planner)
         oar__refuse(planner->graph, OAR_UNSUPPORTED, "no %splace takes %s '%s'%s: %s",
                     planner->settings->places.is_strict ? "listed " : "",
                     oar__node_text(first->node).text, first->node->name,
-                    count > 1 ? oar__plan_text(planner, " (nor %zu later ops)", count - 1) : "",
+                    count > 1 ? oar__plan_text(planner, " (nor %zu more after it)", count - 1) : "",
                     first->declines);
 }

@@ -63,8 +63,10 @@ TEST_ON_EVERY_PLACE(strict_placement_uses_host_only_where_it_is_listed, place)
     oar_predictor *alone = plan_mixed(place, true);
     oar_predictor *with_host = plan_mixed(oar__arena_text(test_arena(), "%s,host", place), true);
 
-    if (!is_host(place))
+    if (!is_host(place)) {
         ASSERT_FAILS(oar_predictor_run(alone), OAR_UNSUPPORTED, place);
+        ASSERT_FAILS(oar_predictor_run(alone), OAR_UNSUPPORTED, "(nor 1 more after it)");
+    }
     ASSERT_OK(oar_predictor_run(with_host));
     test_assert_ran_on(with_host, "conv", place);
     oar_predictor_destroy(with_host);
