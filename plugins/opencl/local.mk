@@ -3,7 +3,7 @@ OPENCL_KERNELS = \
 	plugins/opencl/kernels/arguments.h plugins/opencl/kernels/image.cl \
 	plugins/opencl/kernels/convert.cl plugins/opencl/kernels/elementwise.cl \
 	plugins/opencl/kernels/products.cl plugins/opencl/kernels/reductions.cl \
-	plugins/opencl/kernels/moves.cl
+	plugins/opencl/kernels/moves.cl plugins/opencl/kernels/sampling.cl
 EXTRA_DIST += $(OPENCL_KERNELS)
 
 if HAVE_OPENCL
@@ -25,7 +25,8 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/products.c \
 	plugins/opencl/program.c plugins/opencl/program.h \
 	plugins/opencl/recipe.c plugins/opencl/recipe.h \
-	plugins/opencl/reductions.c
+	plugins/opencl/reductions.c \
+	plugins/opencl/sampling.c
 
 BUILT_SOURCES += plugins/opencl/kernels.inc
 CLEANFILES += plugins/opencl/kernels.inc

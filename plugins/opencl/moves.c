@@ -136,3 +136,21 @@ oar_status describe_concat(const oar_node *node, node_recipe *recipe)
     }
     return OAR_OK;
 }
+
+oar_status describe_pad(const oar_node *node, node_recipe *recipe)
+{
+    const oar_shape *x = &node->inputs[0]->shape, *result = &node->outputs[0]->shape;
+    pad_arguments pad = {
+        .size = image_size(result), .x_size = image_size(x), .value = (float)node->attrs.pad.value};
+
+    for (int32_t axis = 0; axis < result->rank; axis++) {
+        if (result->dims[axis] != x->dims[axis])
+            TRY(check_rows(result, 1u << axis, "padded"));
+        pad.begins.s[image_axis(result->rank, axis)] += node->attrs.pad.begins[axis];
+    }
+    add_launch(recipe, &(kernel_launch){.kernel = "pad",
+                                        .items = pixel_count(pad.size),
+                                        .input_count = 1,
+                                        ARGUMENTS(pad)});
+    return OAR_OK;
+}

@@ -13,15 +13,17 @@ static recipe_fn *const recipes[OAR_OP_COUNT] = {
     [OAR_OP_RESIZE] = describe_resize,  [OAR_OP_CONCAT] = describe_concat,
     [OAR_OP_RESHAPE] = describe_gather, [OAR_OP_TRANSPOSE] = describe_gather,
     [OAR_OP_SLICE] = describe_gather,   [OAR_OP_EXPAND] = describe_gather,
+    [OAR_OP_PAD] = describe_pad,        [OAR_OP_GRID_SAMPLE] = describe_grid_sample,
 };
 
 /* A kernel reads images of either precision, so constants stay float32 and cannot overflow. */
-static oar_status image_operand(const opencl_device *device, const oar_request *request,
+static oar_status image_operand(const node_recipe *recipe, const oar_request *request,
                                 const oar_value *value, oar_operand *operand)
 {
-    const oar_dtype precision = value->is_constant ? OAR_FLOAT32 : request->place.precision;
+    const bool is_exact = value->is_constant || value == recipe->exact_input;
+    const oar_dtype precision = is_exact ? OAR_FLOAT32 : request->place.precision;
     *operand = (oar_operand){value, {OAR_MEMORY_DEVICE, precision, LAYOUT_IMAGE}};
-    return check_image(device, value, precision);
+    return check_image(recipe->device, value, precision);
 }
 
 /* `inputs` is zeroed room for the node's. */
@@ -35,12 +37,12 @@ static oar_status propose_node(const opencl_device *device, const oar_request *r
     for (uint32_t i = 0; i < node->input_count; i++)
         if (node->inputs[i])
             TRY(check_value(node->inputs[i]));
-    TRY(image_operand(device, request, node->outputs[0], &output));
+    TRY(image_operand(&recipe, request, node->outputs[0], &output));
     TRY(recipes[node->op](node, &recipe));
 
     for (uint32_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] && !(recipe.packs_filter && i == OAR_PRODUCT_WEIGHT))
-            TRY(image_operand(device, request, node->inputs[i], &inputs[i]));
+            TRY(image_operand(&recipe, request, node->inputs[i], &inputs[i]));
 
     return core->propose(request, &(oar_candidate){.size = sizeof(oar_candidate),
                                                    .name = recipe.name,

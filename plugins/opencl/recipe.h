@@ -29,6 +29,8 @@ typedef struct kernel_launch {
         resize_arguments resize;
         gather_arguments gather;
         concat_arguments concat;
+        pad_arguments pad;
+        sample_arguments sample;
     } arguments;
 } kernel_launch;
 
@@ -37,9 +39,10 @@ typedef struct kernel_launch {
 
 typedef struct node_recipe {
     const opencl_device *device;
-    const char *name;        /* of the candidate; by default, that of the first kernel */
-    kernel_launch *launches; /* NULL while they are only counted */
-    uint32_t launch_count;   /* 0 for a view */
+    const char *name;             /* of the candidate; by default, that of the first kernel */
+    kernel_launch *launches;      /* NULL while they are only counted */
+    uint32_t launch_count;        /* 0 for a view */
+    const oar_value *exact_input; /* is read as float32 at either precision; may be NULL */
     bool packs_filter;
     filter_packing filter;
 } node_recipe;
@@ -62,10 +65,11 @@ oar_status describe_window(const oar_node *node, const oar_window *window, int a
 
 typedef oar_status recipe_fn(const oar_node *node, node_recipe *recipe);
 
-recipe_fn describe_unary, describe_binary;                   /* elementwise.c */
-recipe_fn describe_conv, describe_matmul;                    /* products.c */
-recipe_fn describe_pool, describe_reduce, describe_softmax;  /* reductions.c */
-recipe_fn describe_resize, describe_gather, describe_concat; /* moves.c */
+recipe_fn describe_unary, describe_binary;                                 /* elementwise.c */
+recipe_fn describe_conv, describe_matmul;                                  /* products.c */
+recipe_fn describe_pool, describe_reduce, describe_softmax;                /* reductions.c */
+recipe_fn describe_resize, describe_gather, describe_concat, describe_pad; /* moves.c */
+recipe_fn describe_grid_sample;                                            /* sampling.c */
 
 /* convert.c: proposes each form that is one step away, and describes one such step. */
 oar_status offer_conversions(const opencl_device *device, const oar_request *request);

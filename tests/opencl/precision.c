@@ -28,6 +28,30 @@ TEST_EACH(constants_outside_the_range_of_half_keep_their_values, index, 2)
         FP16_IMAGES, x));
 }
 
+static void build_warp(test_network *net)
+{
+    const oar_attrs attrs = {.grid_sample.kind = OAR_SAMPLE_LINEAR};
+    test_output(net, oar__add_node(net->graph, OAR_OP_GRID_SAMPLE, &attrs, net->inputs, 2,
+                                   OAR_FLOAT32, &TEST_SHAPE(1, 4, 8, 9))
+                         ->outputs[0]);
+}
+
+/* In a picture of noise this wide, a grid of halves would be off by a fifth of the range. */
+TEST(a_grid_that_is_fed_is_not_rounded_to_half)
+{
+    const oar_tensor inputs[] = {test_random_tensor(1, TEST_SHAPE(1, 4, 3, 2000)),
+                                 test_random_tensor(2, TEST_SHAPE(1, 8, 9, 2))};
+    oar_model *model = test_model(&(test_recipe){.build = build_warp, .input_count = 2});
+    oar_predictor *host = test_predict(model, TEST_OPTIONS(.places = "host"), inputs);
+    oar_predictor *images =
+        test_predict(model, TEST_OPTIONS(.places = FP16_IMAGES, .strict = 1), inputs);
+
+    ck_assert_double_lt(test_error(test_result(images, 0), test_result(host, 0)), 2e-3);
+    oar_predictor_destroy(images);
+    oar_predictor_destroy(host);
+    oar_model_destroy(model);
+}
+
 static void build_thousandfold(test_network *net)
 {
     const oar_value *y = oar__unary_with(net->graph, OAR_UNARY_LINEAR, net->inputs[0], 1000, 0);

@@ -25,11 +25,12 @@
 
 #define MAX_FAILURES_SHOWN 3 /* for each op */
 
-/* The ops that every plugin is to run itself. */
-static const bool is_required[OAR_OP_COUNT] = {
-    [OAR_OP_CONV] = true,    [OAR_OP_CONV_TRANSPOSE] = true, [OAR_OP_MATMUL] = true,
-    [OAR_OP_POOL] = true,    [OAR_OP_UNARY] = true,          [OAR_OP_BINARY] = true,
-    [OAR_OP_SOFTMAX] = true, [OAR_OP_CONCAT] = true,         [OAR_OP_RESIZE] = true,
+/* The ops that a plugin is to run itself. Those of the empty name are for every plugin. */
+static const struct {
+    const char *plugin, *ops;
+} required_ops[] = {
+    {"", "conv,conv_transpose,matmul,pool,unary,binary,softmax,concat,resize"},
+    {"opencl", "pad,grid_sample"},
 };
 
 /* One case on one place. */
@@ -299,13 +300,24 @@ static void run_on_place(trial *t, tally *counts)
 
 /* ---- Running all cases ---- */
 
+static bool is_listed(oar_op op, const char *list)
+{
+    return strstr(oar__arena_text(test_arena(), ",%s,", list),
+                  oar__arena_text(test_arena(), ",%s,", op_name(op)));
+}
+
 static bool is_chosen(oar_op op)
 {
     const char *chosen = getenv("OARLOCK_TEST_OPS");
+    return !chosen || !*chosen || is_listed(op, chosen);
+}
 
-    return !chosen || !*chosen ||
-           strstr(oar__arena_text(test_arena(), ",%s,", chosen),
-                  oar__arena_text(test_arena(), ",%s,", op_name(op)));
+static bool is_required(oar_op op, const char *place)
+{
+    for (size_t i = 0; i < OAR_LENGTH(required_ops); i++)
+        if (strstr(place, required_ops[i].plugin) == place && is_listed(op, required_ops[i].ops))
+            return true;
+    return false;
 }
 
 static bool op_conforms(oar_op op, const char *place)
@@ -324,8 +336,8 @@ static bool op_conforms(oar_op op, const char *place)
     }
 
     /* Too few cases say nothing about the share. */
-    const bool is_shirked =
-        is_required[op] && counts.ordinary >= 8 && counts.ordinary_taken * 3 < counts.ordinary * 2;
+    const bool is_shirked = is_required(op, place) && counts.ordinary >= 8 &&
+                            counts.ordinary_taken * 3 < counts.ordinary * 2;
     if (counts.failed || is_shirked || (verbosity && strcmp(verbosity, "verbose") == 0))
         fprintf(stderr, "%s on %s: %d wrong; it took %d of the other %d, and %d of %d ordinary\n",
                 op_name(op), place, counts.failed, counts.taken, counts.cases,

@@ -136,4 +136,16 @@ typedef struct concat_arguments {
     int axis;
 } concat_arguments;
 
+typedef struct pad_arguments {
+    int4 size, x_size, begins;
+    float value;
+} pad_arguments;
+
+typedef struct sample_arguments {
+    int4 size, x_size;
+    int taps; /* along each axis: 1 for nearest, 2 for linear and 4 for cubic */
+    int has_zeros_outside, reflects;
+    int aligns_corners, rounds_away;
+} sample_arguments;
+
 #endif

@@ -1,4 +1,4 @@
-/* Ops that fetch each element of the result from elsewhere: resize, gather and concat. */
+/* Ops that fetch each element of the result from elsewhere: resize, gather, concat and pad. */
 
 /* The rule of oar_resize_source. A fused multiply-add could land on another element. */
 static float resize_source(resize_arguments op, float step, int position, int length)
@@ -96,5 +96,20 @@ KERNEL concat(INPUT a, INPUT b, INPUT c, INPUT d, OUTPUT result, concat_argument
     pixel = take_part(pixel, b, op.starts.s1, op.lengths.s1, op, at);
     pixel = take_part(pixel, c, op.starts.s2, op.lengths.s2, op, at);
     pixel = take_part(pixel, d, op.starts.s3, op.lengths.s3, op, at);
+    store(result, op.size, at, pixel);
+}
+
+KERNEL pad(INPUT x, OUTPUT result, pad_arguments op)
+{
+    const int4 at = locate(op.size, item_number());
+    if (at.N >= op.size.N)
+        return;
+
+    float4 pixel = op.value;
+    for (int lane = 0; lane < 4; lane++) {
+        const int4 from = at - op.begins + lane * unit_along(AXIS_C);
+        if (sum_of(ones_where((from < 0) | (from >= op.x_size))) == 0)
+            pixel = select(pixel, load_element(x, op.x_size, from), ZERO_TO_THREE == lane);
+    }
     store(result, op.size, at, pixel);
 }
