@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#define LANES 8
+typedef float quad __attribute__((vector_size(4 * sizeof(float)), aligned(4), may_alias));
 
-/* At any float's address. A memcpy of this size would be done in two halves. */
-typedef float vector __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
+/* Kinds of `combine` for the powers that models use most. */
+enum { SQUARE = OAR_BINARY_COUNT, CUBE };
 
 INLINED void move_lanes(float *to, const float *from, int64_t lanes)
 {
@@ -60,6 +60,42 @@ INLINED void copy_elements(block to, source from)
             to.data[row * to.row_step + i] = from.data[row * from.row_step + i * from.step];
 }
 
+INLINED quad interleave(quad a, quad b, int first)
+{
+    return (quad){a[first], b[first], a[first + 1], b[first + 1]};
+}
+
+INLINED quad join_pairs(quad a, quad b, int first)
+{
+    return (quad){a[first], a[first + 1], b[first], b[first + 1]};
+}
+
+INLINED void transpose_square(float *to, int64_t row_step, const float *from, int64_t step)
+{
+    const quad a = *(const quad *)from, b = *(const quad *)(from + step);
+    const quad c = *(const quad *)(from + 2 * step), d = *(const quad *)(from + 3 * step);
+    const quad ab_low = interleave(a, b, 0), ab_high = interleave(a, b, 2);
+    const quad cd_low = interleave(c, d, 0), cd_high = interleave(c, d, 2);
+
+    *(quad *)to = join_pairs(ab_low, cd_low, 0);
+    *(quad *)(to + row_step) = join_pairs(ab_low, cd_low, 2);
+    *(quad *)(to + 2 * row_step) = join_pairs(ab_high, cd_high, 0);
+    *(quad *)(to + 3 * row_step) = join_pairs(ab_high, cd_high, 2);
+}
+
+/* The source's rows are adjacent. The last square of a side overlaps the one before. */
+INLINED void transpose_squares(block to, source from)
+{
+    for (int64_t down = 0; down < to.rows; down += 4)
+        for (int64_t across = 0; across < to.columns; across += 4) {
+            const int64_t row = down + 4 > to.rows ? to.rows - 4 : down;
+            const int64_t column = across + 4 > to.columns ? to.columns - 4 : across;
+
+            transpose_square(to.data + row * to.row_step + column, to.row_step,
+                             from.data + row + column * from.step, from.step);
+        }
+}
+
 VECTORISED static void copy_loops(const block *to, const source *from)
 {
     const int64_t adjacent = from->step == 1 ? to->columns : 1;
@@ -74,6 +110,8 @@ VECTORISED static void copy_loops(const block *to, const source *from)
         copy_rows(*to, *from, 2);
     else if (to->columns == 3 && to->row_step == 3 && from->row_step == 1)
         interleave_colours(*to, *from);
+    else if (from->row_step == 1 && to->rows >= 4 && to->columns >= 4)
+        transpose_squares(*to, *from);
     else
         copy_elements(*to, *from);
 }
@@ -118,6 +156,10 @@ INLINED float combine(int32_t kind, float a, float b)
         return isnan(a) ? a : a < b ? a : b;
     case OAR_BINARY_POW:
         return powf(a, b);
+    case SQUARE:
+        return a * a;
+    case CUBE:
+        return a * a * a;
     default:
         return a * (a < 0 ? b : 1);
     }
@@ -158,30 +200,67 @@ VECTORISED static void combine_loops(int32_t kind, const block *to, const source
         break;
         OAR_BINARY_KINDS(X)
 #undef X
+    case SQUARE:
+        combine_rows(SQUARE, *to, *a, 1, *b, 0);
+        break;
+    case CUBE:
+        combine_rows(CUBE, *to, *a, 1, *b, 0);
+        break;
     }
 }
 
 void combine_blocks(int32_t kind, block to, source a, source b)
 {
+    if (kind == OAR_BINARY_POW && b.step == 0 && b.row_step == 0)
+        kind = *b.data == 2 ? SQUARE : *b.data == 3 ? CUBE : kind;
     combine_loops(kind, &to, &a, &b);
+}
+
+INLINED void fold_lanes(int32_t kind, float *totals, const float *from, int count)
+{
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        totals[i] = combine(kind, totals[i], from[i]);
+}
+
+INLINED float fold_numbers(int32_t kind, const float *from, int64_t count)
+{
+    float total = from[0];
+    int64_t done = 1;
+
+    if (count >= 2 * LANES) {
+        float even[LANES], odd[LANES];
+
+        move_lanes(even, from, LANES);
+        move_lanes(odd, from + LANES, LANES);
+        for (done = 2 * LANES; done + 2 * LANES <= count; done += 2 * LANES) {
+            fold_lanes(kind, even, from + done, LANES);
+            fold_lanes(kind, odd, from + done + LANES, LANES);
+        }
+        fold_lanes(kind, even, odd, LANES);
+        fold_lanes(kind, even, even + 4, 4);
+        total = combine(kind, combine(kind, even[0], even[1]), combine(kind, even[2], even[3]));
+    }
+    for (; done < count; done++)
+        total = combine(kind, total, from[done]);
+    return total;
+}
+
+VECTORISED static float fold_loops(int32_t kind, const float *from, int64_t count)
+{
+    switch (kind) {
+    case OAR_BINARY_ADD:
+        return fold_numbers(OAR_BINARY_ADD, from, count);
+    case OAR_BINARY_MUL:
+        return fold_numbers(OAR_BINARY_MUL, from, count);
+    case OAR_BINARY_MAX:
+        return fold_numbers(OAR_BINARY_MAX, from, count);
+    default:
+        return fold_numbers(OAR_BINARY_MIN, from, count);
+    }
 }
 
 float fold_row(int32_t kind, const float *from, int64_t count)
 {
-    float lanes[2 * LANES];
-    const int64_t width = sizeof lanes / sizeof *lanes, rows = count / width;
-    float total = from[0];
-    int64_t done = 1;
-
-    if (rows > 1) {
-        memcpy(lanes, from, sizeof lanes);
-        accumulate_rows(kind, lanes, width, from + width, width, rows - 1);
-        total = lanes[0];
-        for (int64_t i = 1; i < width; i++)
-            total = combine(kind, total, lanes[i]);
-        done = rows * width;
-    }
-    for (int64_t i = done; i < count; i++)
-        total = combine(kind, total, from[i]);
-    return total;
+    return fold_loops(kind, from, count);
 }

@@ -16,6 +16,17 @@
 /* For the parts of a VECTORISED function, which must be compiled along with each copy of it. */
 #define INLINED static inline __attribute__((always_inline))
 
+#define LANES INT64_C(8)
+
+/* At any float's address. A memcpy of this size would be done in two halves. */
+typedef float vector __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
+
+INLINED float clamp(float x, float low, float high)
+{
+    const float raised = x < low ? low : x;
+    return raised > high ? high : raised;
+}
+
 /* What is written. The columns of a row are adjacent. */
 typedef struct block {
     float *data;

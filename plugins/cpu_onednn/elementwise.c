@@ -40,24 +40,10 @@ oar_status offer_binary(const oar_request *request)
     return propose_in_each_layout(request, candidate);
 }
 
-static oar_status prepare_binary(kernel *self, const oar_preparation *preparation)
-{
-    const oar_operand *inputs = preparation->candidate->inputs;
-    const oar_operand *output = preparation->candidate->outputs;
-    const strides tensors[] = {operand_strides(output), operand_strides(&inputs[0]),
-                               operand_strides(&inputs[1])};
-    walk *plan = new_state(self, sizeof *plan);
-
-    if (!plan)
-        return OAR_NO_MEMORY;
-    *plan = plan_walk(&output->value->shape, output->form.layout, tensors);
-    return OAR_OK;
-}
-
 static void run_binary(job *work)
 {
     walk_combine(work, work->kernel->state, work->kernel->node->attrs.binary.kind,
                  job_input(work, 0), job_input(work, 1));
 }
 
-const kernel_type binary_kernel = {prepare_binary, run_binary};
+const kernel_type binary_kernel = {prepare_broadcast, run_binary};

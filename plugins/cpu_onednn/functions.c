@@ -9,12 +9,6 @@ typedef union float_bits {
     uint32_t bits;
 } float_bits;
 
-INLINED float clamp(float x, float low, float high)
-{
-    const float raised = x < low ? low : x;
-    return raised > high ? high : raised;
-}
-
 /* exp(x) - 1 by its series, for |x| up to ln(2) / 2. */
 INLINED float small_expm1(float x)
 {

@@ -26,7 +26,9 @@ extern const oar_core *core;
 #define KERNEL_TYPES(X)                                                                            \
     X(conv_bands)                                                                                  \
     X(product_tiles)                                                                               \
-    X(matmul) X(unary) X(binary) X(copy) X(concat) X(pool) X(reduce) X(softmax) X(resize)
+    X(matmul)                                                                                      \
+    X(unary) X(binary) X(copy) X(concat) X(pool) X(reduce) X(softmax) X(resize) X(mixed)           \
+        X(normalize) X(pad) X(recurrent)
 
 /* The values of oar_candidate.variant. */
 #define X(name) VARIANT_##name,
@@ -52,6 +54,7 @@ typedef struct job {
     const oar_binding *binding;
     caller *const *callers; /* by thread, then by primitive */
     _Atomic int *failure;   /* where a thread leaves a status of oneDNN */
+    oar_status status;      /* where `run` itself leaves a failure */
 } job;
 
 typedef struct kernel_type {
@@ -82,6 +85,20 @@ static inline float *job_output(const job *work)
     return work->binding->outputs[0].base;
 }
 
+/* An operand of the running node, or NULL if it has none. */
+static inline const float *optional_input(const job *work, uint32_t index)
+{
+    return work->kernel->node->inputs[index] ? job_input(work, index) : NULL;
+}
+
+/* A thread's equal share of the scratch memory. */
+static inline void *thread_scratch(const job *work, int32_t thread)
+{
+    const uint64_t share =
+        work->binding->candidate->scratch_bytes / (uint64_t)work->kernel->threads;
+    return share ? (char *)work->binding->scratch.base + (uint64_t)thread * share : NULL;
+}
+
 /* ---- Offers ---- */
 
 /* For estimates of cost: how fast one core reads and writes. */
@@ -89,8 +106,9 @@ static inline float *job_output(const job *work)
 
 typedef oar_status offer_fn(const oar_request *request);
 
-offer_fn offer_binary, offer_concat, offer_conv, offer_convert, offer_matmul, offer_pool,
-    offer_rearrangement, offer_reduce, offer_reshape, offer_resize, offer_softmax, offer_unary;
+offer_fn offer_binary, offer_concat, offer_conv, offer_convert, offer_matmul, offer_mixed,
+    offer_normalize, offer_pad, offer_pool, offer_recurrent, offer_rearrangement, offer_reduce,
+    offer_reshape, offer_resize, offer_softmax, offer_unary;
 
 /* Proposes `candidate` on all of the request's operands. Without a cost, it gets that of reading
  * and writing them once. */

@@ -10,12 +10,15 @@ plugins_cpu_onednn_cpu_onednn_la_SOURCES = \
 	plugins/cpu_onednn/functions.c \
 	plugins/cpu_onednn/kernel.c plugins/cpu_onednn/kernel.h \
 	plugins/cpu_onednn/matmul.c \
+	plugins/cpu_onednn/mixed.c \
 	plugins/cpu_onednn/movement.c \
+	plugins/cpu_onednn/normalize.c \
 	plugins/cpu_onednn/plugin.c \
 	plugins/cpu_onednn/pool.c \
 	plugins/cpu_onednn/primitive.c plugins/cpu_onednn/primitive.h \
 	plugins/cpu_onednn/product.c plugins/cpu_onednn/product.h \
 	plugins/cpu_onednn/product_tiles.c \
+	plugins/cpu_onednn/recurrent.c \
 	plugins/cpu_onednn/reduce.c \
 	plugins/cpu_onednn/resize.c \
 	plugins/cpu_onednn/softmax.c \

@@ -1,4 +1,4 @@
-/* The ops that only move data: convert, reshape, transpose, slice and expand. */
+/* The ops that only move data: convert, reshape, transpose, slice, expand and pad. */
 #include "walk.h"
 
 /* How much slower a copy is where it cannot read adjacent elements. */
@@ -89,6 +89,46 @@ static void run_copy(job *work)
 }
 
 const kernel_type copy_kernel = {prepare_copy, run_copy};
+
+oar_status offer_pad(const oar_request *request)
+{
+    return propose_in_each_layout(request, (oar_candidate){.name = "pad", .variant = VARIANT_pad});
+}
+
+static oar_status prepare_pad(kernel *self, const oar_preparation *preparation)
+{
+    const oar_operand *x = preparation->candidate->inputs;
+    strides tensors[WALK_TENSORS] = {operand_strides(preparation->candidate->outputs),
+                                     operand_strides(x)};
+    strides *inside = &tensors[WALK_OUTPUT];
+    walk *plan = new_state(self, sizeof *plan);
+
+    if (!plan)
+        return OAR_NO_MEMORY;
+    for (int32_t axis = 0; axis < x->value->shape.rank; axis++)
+        inside->offset += self->node->attrs.pad.begins[axis] * inside->steps[axis];
+    *plan = plan_walk(&x->value->shape, x->form.layout, tensors);
+    return OAR_OK;
+}
+
+static void fill_padding(void *context, int64_t begin, int64_t end, int32_t thread)
+{
+    const job *work = context;
+    (void)thread;
+
+    fill_block((block){job_output(work) + begin, 0, 1, end - begin},
+               (float)work->kernel->node->attrs.pad.value);
+}
+
+static void run_pad(job *work)
+{
+    const int64_t count = oar_shape_count(&work->kernel->node->outputs[0]->shape);
+
+    run_items(work, count, count, fill_padding);
+    run_copy(work);
+}
+
+const kernel_type pad_kernel = {prepare_pad, run_pad};
 
 oar_status offer_reshape(const oar_request *request)
 {

@@ -20,6 +20,13 @@ static offer_fn *const offers[OAR_OP_COUNT] = {
     [OAR_OP_SLICE] = offer_rearrangement,
     [OAR_OP_TRANSPOSE] = offer_rearrangement,
     [OAR_OP_EXPAND] = offer_rearrangement,
+    [OAR_OP_COMPARE] = offer_mixed,
+    [OAR_OP_SELECT] = offer_mixed,
+    [OAR_OP_QUANTIZE] = offer_mixed,
+    [OAR_OP_DEQUANTIZE] = offer_mixed,
+    [OAR_OP_NORMALIZE] = offer_normalize,
+    [OAR_OP_PAD] = offer_pad,
+    [OAR_OP_RECURRENT] = offer_recurrent,
 };
 
 #define X(name) &name##_kernel,
@@ -48,12 +55,28 @@ static oar_status list_devices(uint32_t index, const oar_device_info **info)
 }
 
 /* Moving data needs only an element's size, and shapes are put together from int32. */
-static bool takes_type(oar_op op, oar_dtype dtype)
+static bool takes_type(oar_op op, uint32_t operand, oar_dtype dtype)
 {
-    const bool only_moves = op == OAR_OP_CONVERT || op == OAR_OP_CONCAT || op == OAR_OP_SLICE ||
-                            op == OAR_OP_TRANSPOSE || op == OAR_OP_EXPAND;
-
-    return dtype == OAR_FLOAT32 || op == OAR_OP_RESHAPE || (only_moves && dtype == OAR_INT32);
+    switch (op) {
+    case OAR_OP_RESHAPE:
+        return true;
+    case OAR_OP_CONVERT:
+    case OAR_OP_CONCAT:
+    case OAR_OP_SLICE:
+    case OAR_OP_TRANSPOSE:
+    case OAR_OP_EXPAND:
+        return dtype == OAR_FLOAT32 || dtype == OAR_INT32;
+    case OAR_OP_SELECT:
+        return dtype == OAR_FLOAT32 || operand == 0;
+    case OAR_OP_QUANTIZE:
+    case OAR_OP_DEQUANTIZE:
+        return dtype != OAR_INT32;
+    case OAR_OP_RECURRENT:
+        return dtype == OAR_FLOAT32 || operand == OAR_RECURRENT_STARTS ||
+               operand == OAR_RECURRENT_LENGTHS;
+    default:
+        return dtype == OAR_FLOAT32;
+    }
 }
 
 static oar_status check_operands(const oar_node *node)
@@ -62,7 +85,7 @@ static oar_status check_operands(const oar_node *node)
         const oar_value *input = node->inputs[i];
         if (!input)
             continue;
-        if (!takes_type(node->op, input->dtype))
+        if (!takes_type(node->op, i, input->dtype))
             return core->fail(OAR_UNSUPPORTED, "it has no kernel for this op on %s",
                               oar_dtype_name(input->dtype));
         if (oar_shape_count(&input->shape) == 0 && node->op != OAR_OP_CONCAT &&
@@ -81,6 +104,10 @@ static bool has_kind(const oar_node *node)
         return has_function(node->attrs.epilogue.activation.kind);
     case OAR_OP_UNARY:
         return has_function(node->attrs.unary.kind);
+    case OAR_OP_RECURRENT:
+        return has_function(node->attrs.recurrent.gate.kind) &&
+               has_function(node->attrs.recurrent.candidate.kind) &&
+               has_function(node->attrs.recurrent.state.kind);
     case OAR_OP_BINARY:
         return node->attrs.binary.kind <= OAR_BINARY_PRELU;
     default:
@@ -166,8 +193,10 @@ static oar_status run(void *object, const oar_binding *binding)
 {
     const instance *self = object;
     _Atomic int failure = 0;
+    job work = {self->kernel, binding, self->callers, &failure, OAR_OK};
 
-    self->kernel->type->run(&(job){self->kernel, binding, self->callers, &failure});
+    self->kernel->type->run(&work);
+    TRY(work.status);
     return onednn_status(failure);
 }
 

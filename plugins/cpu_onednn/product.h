@@ -31,20 +31,6 @@ convolution with_epilogue(const oar_node *node, convolution conv);
 /* Applies the node's activation, unless the primitive did. */
 void finish_activation(const oar_node *node, float *values, int64_t count);
 
-/* An operand of the running product, or NULL if it has none. */
-static inline const float *optional_input(const job *work, uint32_t index)
-{
-    return work->kernel->node->inputs[index] ? job_input(work, index) : NULL;
-}
-
-/* A thread's equal share of the scratch memory. */
-static inline void *thread_scratch(const job *work, int32_t thread)
-{
-    const uint64_t share =
-        work->binding->candidate->scratch_bytes / (uint64_t)work->kernel->threads;
-    return share ? (char *)work->binding->scratch.base + (uint64_t)thread * share : NULL;
-}
-
 /* Writes matrix number `panel` of those that the primitives read, in row-major order. */
 typedef void arrange_fn(const kernel *self, const float *weights, int64_t panel, float *plain);
 

@@ -30,6 +30,7 @@ static const struct {
     const char *plugin, *ops;
 } required_ops[] = {
     {"", "conv,conv_transpose,matmul,pool,unary,binary,softmax,concat,resize"},
+    {"cpu_onednn", "pad,compare,select,quantize,dequantize,normalize,recurrent"},
     {"opencl", "pad,grid_sample"},
 };
 

@@ -1,0 +1,134 @@
+/* The element-wise ops that mix floats and bytes: compare, select, quantize and dequantize.
+ *
+ * An operand that repeats along a row is first spread over one, so that each op is a single loop.
+ */
+#include "walk.h"
+
+#include <math.h>
+#include <string.h>
+
+/* One row of the output and of each operand, in the order of WALK_OUTPUT and its like. */
+typedef struct mixed_row {
+    void *of[WALK_TENSORS];
+    int64_t length;
+} mixed_row;
+
+oar_status offer_mixed(const oar_request *request)
+{
+    return propose_in_each_layout(request,
+                                  (oar_candidate){.name = "mixed", .variant = VARIANT_mixed});
+}
+
+INLINED void compare_row(int32_t kind, mixed_row row)
+{
+    const float *a = row.of[WALK_A], *b = row.of[WALK_B];
+    uint8_t *holds = row.of[WALK_OUTPUT];
+    const int if_less = kind != OAR_COMPARE_EQUAL && kind != OAR_COMPARE_NOT_EQUAL;
+    const int if_equal = kind != OAR_COMPARE_LESS, inverts = kind == OAR_COMPARE_NOT_EQUAL;
+
+#pragma omp simd
+    for (int64_t i = 0; i < row.length; i++)
+        holds[i] = (((a[i] < b[i]) & if_less) | ((a[i] == b[i]) & if_equal)) ^ inverts;
+}
+
+INLINED void select_row(mixed_row row)
+{
+    const uint8_t *condition = row.of[WALK_A];
+    const float *a = row.of[WALK_B], *b = row.of[WALK_C];
+    float *chosen = row.of[WALK_OUTPUT];
+
+#pragma omp simd
+    for (int64_t i = 0; i < row.length; i++) {
+        const float if_true = a[i], if_false = b[i];
+        chosen[i] = condition[i] ? if_true : if_false;
+    }
+}
+
+/* `sign` is the type's sign bit, or 0 if it has none. */
+INLINED int32_t level_of(uint8_t byte, int32_t sign)
+{
+    return (byte ^ sign) - sign;
+}
+
+INLINED void quantize_row(oar_quantize_attrs attrs, int32_t sign, mixed_row row)
+{
+    const float far = 1024, rounder = 0x1.8p23f; /* a sum with that has no room for a fraction */
+    const float tie = attrs.rounds_away ? 0.5f : 1;
+    const float *x = row.of[WALK_A], *scale = row.of[WALK_B];
+    const uint8_t *zero_point = row.of[WALK_C];
+    uint8_t *levels = row.of[WALK_OUTPUT];
+
+#pragma omp simd
+    for (int64_t i = 0; i < row.length; i++) {
+        const float quotient = x[i] / scale[i];
+        const float bounded = clamp(isnan(quotient) ? 0 : quotient, -far, far);
+        const float even = (float)(bounded + rounder) - rounder;
+        const float away = bounded + copysignf(0.5f, bounded);
+        const float steps = fabsf(bounded - even) == tie ? away : even;
+
+        levels[i] = (uint8_t)(int32_t)clamp(steps + (float)level_of(zero_point[i], sign),
+                                            (float)attrs.least, (float)attrs.most);
+    }
+}
+
+INLINED void dequantize_row(int32_t sign, mixed_row row)
+{
+    const uint8_t *levels = row.of[WALK_A], *zero_point = row.of[WALK_C];
+    const float *scale = row.of[WALK_B];
+    float *y = row.of[WALK_OUTPUT];
+
+#pragma omp simd
+    for (int64_t i = 0; i < row.length; i++)
+        y[i] = (float)(level_of(levels[i], sign) - level_of(zero_point[i], sign)) * scale[i];
+}
+
+VECTORISED static void row_loops(const oar_node *node, const mixed_row *row)
+{
+    const int32_t sign = node->inputs[node->input_count - 1]->dtype == OAR_INT8 ? 0x80 : 0;
+
+    if (node->op == OAR_OP_COMPARE)
+        compare_row(node->attrs.compare.kind, *row);
+    else if (node->op == OAR_OP_SELECT)
+        select_row(*row);
+    else if (node->op == OAR_OP_QUANTIZE)
+        quantize_row(node->attrs.quantize, sign, *row);
+    else
+        dequantize_row(sign, *row);
+}
+
+static void *spread(const void *element, size_t size, float *room, int64_t length)
+{
+    if (size == 1)
+        return memset(room, *(const uint8_t *)element, length);
+    fill_block((block){room, 0, 1, length}, *(const float *)element);
+    return room;
+}
+
+static void visit_mixed(const void *context, const walk *plan, const walk_block *at)
+{
+    const job *work = context;
+    const oar_node *node = work->kernel->node;
+    float rooms[WALK_TENSORS - WALK_A][WALK_BLOCK_ELEMENTS];
+    mixed_row row = {.length = at->columns};
+
+    for (int64_t line = 0; line < at->rows; line++) {
+        for (uint32_t i = 0; i <= node->input_count; i++) {
+            const size_t size = oar_dtype_size((i ? node->inputs[i - 1] : node->outputs[0])->dtype);
+            char *base = i ? work->binding->inputs[i - 1].base : work->binding->outputs[0].base;
+            char *first = base + (at->offsets[i] + line * plan->rows.steps[i]) * size;
+
+            if (i == WALK_OUTPUT || plan->columns.steps[i])
+                row.of[i] = first;
+            else if (line == 0 || plan->rows.steps[i])
+                row.of[i] = spread(first, size, rooms[i - WALK_A], row.length);
+        }
+        row_loops(node, &row);
+    }
+}
+
+static void run_mixed(job *work)
+{
+    walk_visit(work, work->kernel->state, visit_mixed, work);
+}
+
+const kernel_type mixed_kernel = {prepare_broadcast, run_mixed};
