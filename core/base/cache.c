@@ -64,28 +64,13 @@ void *oar__cache_load(const char *folder, oar_key key, size_t *size)
     return data;
 }
 
-static oar_status make_folders(const char *folder)
-{
-    char path[PATH_MAX];
-    const size_t length = strlen(folder);
-
-    for (size_t end = 1; end <= length && end < sizeof path; end++) {
-        if (folder[end] != '/' && folder[end] != '\0')
-            continue;
-        snprintf(path, sizeof path, "%.*s", (int)end, folder);
-        if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
-            return oar__fail(OAR_BAD_FILE, "cannot make '%s': %s", path, strerror(errno));
-    }
-    return OAR_OK;
-}
-
 oar_status oar__cache_store(const char *folder, oar_key key, const void *data, size_t size)
 {
     const oar_key checksum = oar__hash_more(key, data, size);
     const oar_bytes parts[] = {{&checksum, sizeof checksum}, {data, size}};
     char path[PATH_MAX];
 
-    OAR_TRY(make_folders(folder));
+    OAR_TRY(oar__make_folders(folder, S_IRWXU));
     OAR_TRY(entry_path(folder, key, path));
     return oar__write_file(path, parts, OAR_LENGTH(parts));
 }

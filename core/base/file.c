@@ -91,6 +91,21 @@ oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part
     return status;
 }
 
+oar_status oar__make_folders(const char *folder, mode_t permissions)
+{
+    char path[PATH_MAX];
+    const size_t length = strlen(folder);
+
+    for (size_t end = 1; end <= length && end < sizeof path; end++) {
+        if (folder[end] != '/' && folder[end] != '\0')
+            continue;
+        snprintf(path, sizeof path, "%.*s", (int)end, folder);
+        if (mkdir(path, permissions) != 0 && errno != EEXIST)
+            return system_error("make", path);
+    }
+    return OAR_OK;
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 
 #include <stdio.h>
+#include <sys/types.h>
 
 /* Opens a regular file for reading; anything else, such as a folder or a pipe, is refused. */
 oar_status oar__open_file(const char *path, FILE **file, size_t *size);
@@ -19,6 +20,9 @@ typedef struct oar_bytes {
 
 /* Writes the parts as one file. A reader sees the earlier file or the new one, never a mixture. */
 oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part_count);
+
+/* Makes a folder, with its parents, unless it exists. */
+oar_status oar__make_folders(const char *folder, mode_t permissions);
 
 /* The names in a folder, sorted, without those that start with a dot. */
 oar_status oar__list_folder(oar_arena *arena, const char *path, const char ***names, size_t *count);
