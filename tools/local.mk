@@ -4,6 +4,7 @@ oarlock_LDADD = core/liboarlock.la $(TOOL_LIBS) -lm
 oarlock_SOURCES = \
 	tools/bench.c \
 	tools/commands.h \
+	tools/compress.c \
 	tools/devices.c \
 	tools/files.c tools/files.h \
 	tools/info.c \

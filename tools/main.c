@@ -29,6 +29,8 @@ static const command commands[] = {
      "Show where each op runs and why, the conversions, and the working memory."},
     {"bench", bench_command, TAKES_PREDICTOR | TAKES_TIMING, " MODEL",
      "Time a model, from inputs in host memory to outputs in host memory."},
+    {"compress", compress_command, TAKES_BASICS | TAKES_MODEL | TAKES_COPY, " MODEL -o DIR",
+     "Copy a Paddle model into a new folder, with 8-bit weights."},
 };
 
 static void print_commands(void)

@@ -200,6 +200,11 @@ typedef struct option_entry {
 #define FIELD(name) offsetof(arguments, name)
 
 static const option_entry options[] = {
+    {TAKES_MODEL, 0, "weight-fold", "N", &a_count, FIELD(weight_fold),
+     "read 8-bit weight files that were written with this fold"},
+    {TAKES_COPY, 0, "fold", "N", &a_count, FIELD(fold),
+     "cut each weight into about N chunks with their own ranges (default: 1)"},
+
     {TAKES_INPUTS, 'i', "input", "[NAME=]FILE", &words, FIELD(inputs),
      "a .npy file, numbers as text, or a PNG or JPEG picture"},
     {TAKES_INPUTS, 0, "shape", "[NAME=]SHAPE", &shapes, FIELD(shapes),
@@ -213,8 +218,8 @@ static const option_entry options[] = {
     {TAKES_INPUTS, 0, "bgr", NULL, &a_flag, FIELD(pictures.is_bgr),
      "put blue first; --mean and --std follow that order"},
 
-    {TAKES_RESULTS, 'o', "output", "DIR", &a_word, FIELD(output_folder),
-     "write output_0.npy, ... and fetch_0.npy, ... there"},
+    {TAKES_RESULTS | TAKES_COPY, 'o', "output", "DIR", &a_word, FIELD(output_folder),
+     "write the results into this folder"},
     {TAKES_PLACES, 0, "fetch", "NAME", &words, FIELD(fetches),
      "also keep the tensor with this name in the model"},
     {TAKES_RESULTS, 0, "sample-count", "N", &a_count, FIELD(sample_count),
@@ -331,6 +336,8 @@ static bool check_together(unsigned groups, const arguments *given)
 {
     if (groups & TAKES_MODEL && !given->model)
         return fail("no model is given");
+    if (groups & TAKES_COPY && !given->output_folder)
+        return fail("no folder is given for the copy; name one with -o");
     if (given->sample_count && given->sample_stride)
         return fail("give --sample-count or --sample-stride, not both");
     if ((given->sample_count || given->sample_stride) && !given->fetches.count)

@@ -4,14 +4,15 @@
 
 #include "picture.h"
 
-/* Each option belongs to a group, and a command takes some of the groups. */
+/* Each option belongs to some groups, and a command takes some of the groups. */
 enum {
     TAKES_BASICS = 1 << 0,
     TAKES_MODEL = 1 << 1,
     TAKES_INPUTS = 1 << 2,
     TAKES_PLACES = 1 << 3,
     TAKES_RESULTS = 1 << 4,
-    TAKES_TIMING = 1 << 5
+    TAKES_TIMING = 1 << 5,
+    TAKES_COPY = 1 << 6
 };
 
 /* The values of an option that may be repeated. */
@@ -23,6 +24,7 @@ typedef struct word_list {
 /* What the command line says. Whatever it leaves out is zero. */
 typedef struct arguments {
     const char *model;
+    int32_t weight_fold;
     bool help, json, verbose;
 
     word_list inputs, shapes, lods;
@@ -37,12 +39,13 @@ typedef struct arguments {
 
     const char *output_folder;
     int32_t sample_count, sample_stride;
+    int32_t fold;
 
     int32_t runs;
     word_list new_shapes;
 } arguments;
 
-enum { DEFAULT_SAMPLE_COUNT = 16, DEFAULT_RUNS = 20 };
+enum { DEFAULT_SAMPLE_COUNT = 16, DEFAULT_RUNS = 20, DEFAULT_FOLD = 1 };
 
 /* `line` starts with the command's name. Free the result after a failure too. */
 bool parse_arguments(int count, char **line, unsigned groups, arguments *given);

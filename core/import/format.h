@@ -11,6 +11,7 @@ typedef struct oar_model_source {
     oar_bytes contents;
     oar_bytes weights; /* of a model in memory; `data` is NULL if there are none */
     bool weights_optional;
+    int32_t weight_fold;
     oar_arena *scratch; /* lasts until the reader returns */
     /* The arena of `contents`, or NULL if they are the application's. With one, the reader may
      * change the contents, and take the arena over. */

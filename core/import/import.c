@@ -3,9 +3,11 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "import/foreign.h"
 #include "import/format.h"
 #include "import/locate.h"
 #include "import/onnx/model_proto.h"
+#include "import/paddle/folds.h"
 #include "import/paddle/pir.h"
 #include "import/paddle/program_desc.h"
 
@@ -17,16 +19,14 @@
 #define MAGIC(text) .magic = {text, sizeof(text) - 1}
 
 static const struct format {
-    oar_bytes magic;     /* what the file starts with */
-    const char *mark;    /* text that it also holds, or NULL */
-    oar_read_fn *read;   /* NULL for a file that is only recognised */
-    const char *refusal; /* then, what it is and what to give instead */
+    oar_bytes magic;  /* what the file starts with */
+    const char *mark; /* text that it also holds, or NULL */
+    oar_read_fn *read;
+    bool has_folds; /* its weights may be in 8-bit files */
 } formats[] = {
     {MAGIC("\x08"), .read = oar__read_onnx},
-    {MAGIC("\x0a"), .read = oar__read_program_desc},
-    {MAGIC("{"), .mark = "\"base_code\"", .read = oar__read_pir},
-    {MAGIC("\x80"), .refusal = "a Python pickle; export the model for inference"},
-    {MAGIC("\0\0\0\0"), .refusal = "a weights file; give the model's program file or its folder"},
+    {MAGIC("\x0a"), .read = oar__read_program_desc, .has_folds = true},
+    {MAGIC("{"), .mark = "\"base_code\"", .read = oar__read_pir, .has_folds = true},
 };
 
 static bool has_format(oar_bytes contents, const struct format *format)
@@ -50,13 +50,18 @@ static oar_status check_size(const char *label, size_t size)
 static oar_status read_source(const oar_model_source *source, oar_program *program)
 {
     OAR_TRY(check_size(source->label, source->contents.size));
+    if (source->weight_fold < 0)
+        return oar__fail(OAR_BAD_ARGUMENT, "weight_fold is %d, but cannot be negative",
+                         source->weight_fold);
 
     for (const struct format *format = formats; format < formats + OAR_LENGTH(formats); format++) {
         if (!has_format(source->contents, format))
             continue;
-        if (format->read)
-            return format->read(source, program);
-        return oar__fail(OAR_UNSUPPORTED, "%s is %s", source->label, format->refusal);
+        if (source->weight_fold && !format->has_folds)
+            return oar__fail(OAR_BAD_ARGUMENT,
+                             "%s is not a Paddle model, so leave out " OAR_FOLD_OPTION,
+                             source->label);
+        return format->read(source, program);
     }
     return oar__fail(
         OAR_BAD_MODEL,
@@ -74,6 +79,7 @@ static oar_status load_program_file(oar_model_source *source, const char *path)
     if (!source->label)
         return OAR_NO_MEMORY;
 
+    OAR_TRY(oar__refuse_foreign_file(source->path, OAR_AS_PROGRAM));
     OAR_TRY(oar__open_file(source->path, &file, &source->contents.size));
     fclose(file);
     OAR_TRY(check_size(source->label, source->contents.size));
@@ -90,6 +96,7 @@ oar_status oar__import_path(const char *path, const oar_model_options *options,
     oar_model_source source = {
         .holder = &holder,
         .weights_optional = options && options->weights_optional,
+        .weight_fold = options ? options->weight_fold : 0,
         .scratch = &scratch,
     };
 
@@ -110,9 +117,12 @@ oar_status oar__import_memory(oar_bytes contents, oar_bytes weights,
         .contents = contents,
         .weights = weights,
         .weights_optional = options && options->weights_optional,
+        .weight_fold = options ? options->weight_fold : 0,
         .scratch = &scratch,
     };
 
+    OAR_TRY(oar__refuse_foreign_bytes(source.label, contents, OAR_AS_PROGRAM));
+    OAR_TRY(oar__refuse_foreign_bytes("the weights file in memory", weights, OAR_AS_RAW_DATA));
     const oar_status status = read_source(&source, program);
     oar__arena_clear(&scratch);
     return status;

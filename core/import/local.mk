@@ -3,6 +3,7 @@ core_import_libimport_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS)
 core_import_libimport_la_SOURCES = \
 	core/import/compose.c core/import/compose.h \
 	core/import/einsum.c core/import/einsum.h \
+	core/import/foreign.c core/import/foreign.h \
 	core/import/format.h \
 	core/import/images.c core/import/images.h \
 	core/import/import.c core/import/import.h \
@@ -19,7 +20,9 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/arithmetic.c \
 	core/import/paddle/attributes.c core/import/paddle/attributes.h \
 	core/import/paddle/boxes.c \
+	core/import/paddle/compress.c core/import/paddle/compress.h \
 	core/import/paddle/creation.c \
+	core/import/paddle/folds.c core/import/paddle/folds.h \
 	core/import/paddle/indexing.c \
 	core/import/paddle/lod.c core/import/paddle/lod.h \
 	core/import/paddle/logic.c \

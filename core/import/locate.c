@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/status.h"
+#include "import/foreign.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -54,6 +55,15 @@ static bool is_other_json(const char *path)
     return !size || !strstr(start, "\"base_code\"");
 }
 
+static oar_status refuse_none(oar_arena *arena, const char *folder)
+{
+    OAR_TRY(oar__refuse_foreign_folder(arena, folder));
+    return oar__fail(OAR_BAD_FILE,
+                     "'%s' holds no model: no file is named *.pdmodel, *.onnx, __model__ or "
+                     "model, and no *.json is a Paddle program",
+                     folder);
+}
+
 static oar_status refuse_several(const char *folder, const char *const *names, size_t count)
 {
     oar__set_message("'%s' holds %zu models, so name one of them: %s", folder, count, names[0]);
@@ -87,10 +97,7 @@ static oar_status locate_in_folder(oar_arena *arena, const char *folder, const c
         *file = path;
     }
     if (!found)
-        return oar__fail(OAR_BAD_FILE,
-                         "'%s' holds no model: no file is named *.pdmodel, *.onnx, __model__ or "
-                         "model, and no *.json is a Paddle program",
-                         folder);
+        return refuse_none(arena, folder);
     return found == 1 ? OAR_OK : refuse_several(folder, names, found);
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/model.h"
 
 #include "import/import.h"
+#include "import/paddle/compress.h"
 #include "runtime/options.h"
 
 oar_model *oar__model_create(void)
@@ -63,6 +64,28 @@ oar_status oar_model_open_memory(const void *program, size_t program_size, const
     OAR_REQUIRE_ARGUMENT(program);
     return open_model(NULL, (oar_bytes){program, program_size},
                       (oar_bytes){weights, weights ? weights_size : 0}, options, model);
+}
+
+oar_status oar_model_compress(const char *path, const oar_model_options *options, int32_t fold,
+                              const char *folder, oar_compression_report *report)
+{
+    oar_model_options chosen;
+    oar_compression_report sizes;
+
+    OAR_REQUIRE_ARGUMENT(path);
+    OAR_REQUIRE_ARGUMENT(folder);
+    OAR_TRY(oar__read_options(&chosen, sizeof chosen, options));
+    OAR_TRY(oar__read_options(&sizes, sizeof sizes, report));
+    if (fold < 1)
+        return oar__fail(OAR_BAD_ARGUMENT, "the fold is %d, but must be at least 1", fold);
+    if (!*folder)
+        return oar__fail(OAR_BAD_ARGUMENT, "the folder's name is empty");
+
+    chosen.weights_optional = false;
+    OAR_TRY(oar__paddle_compress(path, &chosen, fold, folder, &sizes));
+    if (report)
+        memcpy(report, &sizes, OAR_MIN(report->size, sizeof sizes));
+    return OAR_OK;
 }
 
 const oar_model_info *oar_model_describe(const oar_model *model)

@@ -76,6 +76,8 @@ typedef struct oar_model oar_model;
 typedef struct oar_model_options {
     uint32_t size;
     int weights_optional; /* a model whose weights are absent opens, for inspection only */
+    /* For a Paddle model with 8-bit weight files, the fold that they were written with. */
+    int32_t weight_fold;
 } oar_model_options;
 
 /* `path` is a model's file, or a folder that holds one model. A model with unsupported ops opens,
@@ -89,6 +91,21 @@ OAR_API oar_status oar_model_open_memory(const void *program, size_t program_siz
                                          const void *weights, size_t weights_size,
                                          const oar_model_options *options, oar_model **model);
 OAR_API void oar_model_destroy(oar_model *model);
+
+/* The sizes of a model's weight files. */
+typedef struct oar_compression_report {
+    uint32_t size; /* set by the caller */
+    uint64_t bytes_before, bytes_after;
+} oar_compression_report;
+
+/* Copies the Paddle model at `path` into `folder`, with its float32 weights in 8 bits. Each weight
+ * is cut into about `fold` chunks, which have their own ranges. The copy opens with `fold` as its
+ * `weight_fold`; `options` are those that open the original.
+ *
+ * `folder` must be absent or empty, and appears whole or not at all. `report` may be NULL. */
+OAR_API oar_status oar_model_compress(const char *path, const oar_model_options *options,
+                                      int32_t fold, const char *folder,
+                                      oar_compression_report *report);
 
 /* An input or output as the file declares it. The shape is a hint: what the ops accept runs. */
 typedef struct oar_tensor_info {

@@ -1,16 +1,29 @@
 import os
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("command_runner")
 
-from command_runner import failure, report, run_to  # noqa: E402
+from command_runner import ROOT, failure, report, run_to  # noqa: E402
 from program_writer import chain  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ.setdefault("OARLOCK_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def models():
+    folder = Path(os.environ.get("OARLOCK_TEST_MODELS", ROOT.parent / "shared/models"))
+    if not folder.is_dir():
+        unavailable(f"needs the test models in {folder}; set OARLOCK_TEST_MODELS")
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +34,7 @@ def needs():
     def check(places):
         missing = {place.split(":")[0] for place in places.split(",")} - usable
         if missing:
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {missing}")
+            unavailable(f"needs {missing}")
 
     return check
 

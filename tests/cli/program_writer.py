@@ -37,17 +37,29 @@ def attribute(name: str, value: int | float) -> bytes:
     return field(1, name) + field(2, kind) + field(number, value)
 
 
+def description(shape: Sequence[int], dtype: str) -> bytes:
+    return field(1, ELEMENT_TYPES[dtype]) + b"".join(field(2, size) for size in shape)
+
+
+def record(shape: Sequence[int], dtype: str, data: bytes) -> bytes:
+    """One weight, as a weights file holds it."""
+    tensor = description(shape, dtype)
+    return bytes(16) + struct.pack("<i", len(tensor)) + tensor + data
+
+
 class Program:
-    """A model without weights, whose ops read the slots X and Y and write the slot Out."""
+    """A model whose ops read the slots X and Y and write the slot Out."""
 
     def __init__(self) -> None:
         self.block = field(1, 0) + field(2, -1)
         self.input_count = self.output_count = 0
 
-    def variable(self, name: str, shape: Sequence[int], dtype: str) -> None:
-        tensor = field(1, ELEMENT_TYPES[dtype]) + b"".join(field(2, size) for size in shape)
-        kind = field(1, DENSE_TENSOR) + field(3, field(1, tensor))
-        self.block += field(3, field(1, name) + field(2, kind))
+    def variable(
+        self, name: str, shape: Sequence[int], dtype: str, levels: int = 0, is_weight: bool = False
+    ) -> None:
+        dense = field(1, description(shape, dtype)) + field(2, levels)
+        kind = field(1, DENSE_TENSOR) + field(3, dense)
+        self.block += field(3, field(1, name) + field(2, kind) + field(3, is_weight))
 
     def op(self, kind: str, inputs: Sequence[str], output: str, **attributes: int | float) -> None:
         parts = [field(1, field(1, "XY"[i]) + field(2, name)) for i, name in enumerate(inputs)]
@@ -55,8 +67,10 @@ class Program:
         parts += [field(4, attribute(name, value)) for name, value in attributes.items()]
         self.block += field(4, b"".join(parts))
 
-    def input(self, name: str, shape: Sequence[int], dtype: str = "float32") -> None:
-        self.variable(name, shape, dtype)
+    def input(
+        self, name: str, shape: Sequence[int], dtype: str = "float32", levels: int = 0
+    ) -> None:
+        self.variable(name, shape, dtype, levels)
         self.op("feed", ["feed"], name, col=self.input_count)
         self.input_count += 1
 
@@ -76,10 +90,11 @@ def chain(
     ops: Sequence[str] = ("assign",),
     dtype: str = "float32",
     name: str = "x",
+    levels: int = 0,
 ) -> Path:
     """Each op reads the one before it. By default the output, "NAME.0", is the input."""
     program = Program()
-    program.input(name, shape, dtype)
+    program.input(name, shape, dtype, levels)
     last = name
     for index, kind in enumerate(ops):
         program.variable(f"{name}.{index}", shape, dtype)

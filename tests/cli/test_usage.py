@@ -3,7 +3,7 @@ import re
 import pytest
 from command_runner import ROOT, SHAPES, STAR, call, failure
 
-COMMANDS = ["devices", "info", "run", "plan", "bench"]
+COMMANDS = ["devices", "info", "run", "plan", "bench", "compress"]
 
 
 def test_help_lists_every_command():
@@ -44,6 +44,13 @@ def test_each_option_of_the_help_is_in_the_manual(command):
         ("run m --shape 1x3x", "not '1x3x'"),
         ("run m --shape -1x3", "not '-1x3'"),
         ("run m --shape 1x1x1x1x1x1x1x1x1", "up to 8 sizes"),
+        ("run m --lod 0,3,", "--lod takes up to 4 levels of offsets"),
+        ("run m --lod 0,-3", "not '0,-3'"),
+        ("run m --lod 0,1//0,1", "--lod takes"),
+        ("run m --lod 0/0/0/0/0", "--lod takes"),
+        ("run m --lod 0,99999999999999999999", "--lod takes"),
+        ("info m --weight-fold 0", "--weight-fold takes a whole number"),
+        ("compress m --fold 2", "name one with -o"),
         ("run m --mean 1,2", "--mean takes one number, or three"),
         ("run m --mean 1,2,3,4", "--mean takes"),
         ("run m --std 1,0,1", "--std takes one number above 0"),

@@ -40,7 +40,8 @@ static void put(const char *path, oar_bytes contents)
 
 static oar_status open_path(const char *path, bool weights_optional)
 {
-    const oar_model_options options = {sizeof options, weights_optional};
+    const oar_model_options options = {.size = sizeof options,
+                                       .weights_optional = weights_optional};
 
     oar__program_clear(&program);
     return oar__import_path(path, &options, &program);
@@ -125,8 +126,72 @@ TEST(other_files_are_called_what_they_are)
     ASSERT_FAILS(open_path("file", false), OAR_BAD_MODEL, "'file' is not a model");
     put("file", NOTHING);
     ASSERT_FAILS(open_path("file", false), OAR_BAD_MODEL, "'file' is empty");
+    put("file", affine());
     ck_assert(truncate("file", (off_t)1 << 31) == 0);
     ASSERT_FAILS(open_path("file", false), OAR_TOO_LARGE, "2147483648 bytes");
+}
+
+/* Each weight is one chunk: its range, and then a byte for each value. */
+static oar_bytes folded_pair(float low, float high, const char *codes)
+{
+    const float range[] = {low, high};
+    return wire_record(WIRE_FLOAT32, TEST_SHAPE(2), JOIN({range, sizeof range}, {codes, 2}));
+}
+
+static oar_status open_memory(oar_bytes contents, oar_bytes weights, int32_t fold)
+{
+    const oar_model_options options = {.size = sizeof options, .weight_fold = fold};
+
+    oar__program_clear(&program);
+    return oar__import_memory(contents, weights, &options, &program);
+}
+
+TEST(eight_bit_weights_open_from_memory)
+{
+    const oar_bytes weights = JOIN(folded_pair(3, 4, "\xff\0"), folded_pair(-255, 255, "\1\x80"));
+
+    start();
+    ASSERT_OK(open_memory(affine(), weights, 1));
+    assert_pair("w10", 4, 3);
+    assert_pair("w1_", -253, 1);
+    ASSERT_FAILS(open_memory(affine(), weights, 0), OAR_BAD_MODEL, "a fold of 1 or more");
+    ASSERT_FAILS(open_memory(affine(), combined(), 1), OAR_BAD_MODEL, "leave out --weight-fold");
+    ASSERT_FAILS(open_memory(affine(), weights, -1), OAR_BAD_ARGUMENT, "weight_fold is -1");
+    for (size_t size = 1; size < weights.size; size++)
+        ASSERT_FAILS(open_memory(affine(), (oar_bytes){weights.data, size}, 1), OAR_BAD_MODEL,
+                     "cut short");
+}
+
+TEST(other_files_are_recognised_in_memory)
+{
+    static const char text[] = "version https://git-lfs.github.com/spec/v1\n";
+    const oar_bytes pointer = {text, sizeof text - 1}, pickle = {"\x80\4}.", 4};
+
+    start();
+    ASSERT_FAILS(open_memory(pointer, combined(), 0), OAR_UNSUPPORTED,
+                 "program in memory is a Git");
+    ASSERT_FAILS(open_memory(affine(), pointer, 0), OAR_UNSUPPORTED, "file in memory is a Git");
+    ASSERT_FAILS(open_memory(affine(), pickle, 0), OAR_UNSUPPORTED, "file in memory is a Python");
+}
+
+TEST(compressing_checks_its_arguments_and_reports_sizes)
+{
+    const oar_model_options optional = {.size = sizeof optional, .weights_optional = true};
+    oar_compression_report sizes = {0};
+
+    start();
+    put("a.pdmodel", affine());
+    ASSERT_FAILS(oar_model_compress("a", &optional, 1, "net", NULL), OAR_BAD_FILE, "a.pdiparams");
+    put("a.pdiparams", combined());
+    ASSERT_FAILS(oar_model_compress("a", NULL, 0, "net", NULL), OAR_BAD_ARGUMENT, "at least 1");
+    ASSERT_FAILS(oar_model_compress("a", NULL, 1, NULL, NULL), OAR_BAD_ARGUMENT, "`folder`");
+    ASSERT_FAILS(oar_model_compress("a", NULL, 1, "", NULL), OAR_BAD_ARGUMENT, "empty");
+    ASSERT_FAILS(oar_model_compress("a", NULL, 1, "net", &sizes), OAR_BAD_ARGUMENT, "`size`");
+
+    sizes.size = sizeof sizes;
+    ASSERT_OK(oar_model_compress("a", NULL, 1, "net", &sizes));
+    ck_assert(sizes.bytes_before == combined().size);
+    ck_assert(sizes.bytes_after == 2 * folded_pair(0, 1, "\0\xff").size);
 }
 
 TEST(every_cut_is_noticed_and_names_its_file)

@@ -113,14 +113,14 @@ TEST(one_number_has_rank_one_where_the_file_declares_that)
     ck_assert_float_eq(first_output, 96);
 }
 
-TEST(a_shape_must_be_small_and_known_before_the_run)
+TEST(a_shape_must_be_small)
 {
     const oar_bytes huge = wire_op(
         "fill_constant", JOIN(wire_longs("shape", TEST_SHAPE(INT32_MAX)), wire_output("Out", "t")));
     const oar_bytes reshape = wire_unary("reshape2", "x", "y", wire_input("Shape", "t"));
 
     ASSERT_FAILS(try_program(program_of(JOIN(huge, reshape)), NULL), OAR_TOO_LARGE, "'Shape' has");
-    ASSERT_FAILS(try_op("reshape2", wire_input("Shape", "x")), OAR_UNSUPPORTED, "'x'");
+    ASSERT_FAILS(try_op("reshape2", wire_input("Shape", "x")), OAR_TOO_LARGE, "rank 32");
 }
 
 /* ---- Wild input must end in a plan or in a message; the sanitizers see to the rest. ---- */

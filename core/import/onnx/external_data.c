@@ -2,6 +2,7 @@
 #include "import/onnx/reader.h"
 
 #include "base/status.h"
+#include "import/foreign.h"
 #include "import/locate.h"
 
 #include <ctype.h>
@@ -140,6 +141,7 @@ static oar_status read_from_file(oar_onnx_reader *reader, const range *wanted, v
     if (reader->source->weights_optional && oar__is_absent(path))
         return OAR_OK;
     OAR_TRY(resolve_inside(reader, path, real));
+    OAR_TRY(oar__refuse_foreign_file(path, OAR_AS_RAW_DATA));
     OAR_TRY(oar__open_file(real, &stream, &size));
 
     const oar_status status =

@@ -3,12 +3,14 @@
 #include "base/memory.h"
 #include "base/shape.h"
 #include "base/status.h"
+#include "import/foreign.h"
 #include "import/locate.h"
 #include "import/paddle/messages.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are read without swapping");
 
@@ -22,9 +24,11 @@ typedef struct stream {
 
 typedef struct weight_reader {
     const oar_model_source *source;
-    oar_arena *arena;       /* where the data goes */
-    oar_variable **weights; /* sorted by name, which is their order in a combined file */
-    size_t count;
+    oar_arena *arena; /* where the data goes */
+    oar_weight_list weights;
+    uint64_t file_bytes; /* of all the files */
+    oar_room stored;     /* one weight's 8-bit data */
+    bool is_doubtful;    /* see oar__decode_chunks */
 } weight_reader;
 
 oar_status oar__paddle_check_weight(const oar_tensor_info *declared)
@@ -38,6 +42,32 @@ oar_status oar__paddle_check_weight(const oar_tensor_info *declared)
 }
 
 /* ---- One record ---- */
+
+oar_record_header oar__paddle_record_header(const oar_tensor_info *weight)
+{
+    enum { SIZE_AT = 16, DESCRIPTION_AT = 20 }; /* after two versions and no sequences: zeros */
+    Oar__Paddle__Tensor description = OAR__PADDLE__TENSOR__INIT;
+    oar_shape shape = weight->shape;
+    oar_record_header header = {0};
+
+    while (oar__paddle_dtype(description.element_type) != weight->dtype)
+        description.element_type++;
+    description.n_dims = (size_t)shape.rank;
+    description.dims = shape.dims;
+
+    header.bytes[SIZE_AT] =
+        (uint8_t)protobuf_c_message_pack(&description.base, header.bytes + DESCRIPTION_AT);
+    header.size = DESCRIPTION_AT + header.bytes[SIZE_AT];
+    return header;
+}
+
+uint64_t oar__paddle_header_bytes(oar_weight_list weights)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < weights.count; i++)
+        total += oar__paddle_record_header(&weights.items[i]->declared).size;
+    return total;
+}
 
 static oar_status require_bytes(const stream *from, uint64_t size)
 {
@@ -102,7 +132,21 @@ static oar_status take_description(stream *from, oar_arena *scratch, oar_tensor_
     return OAR_OK;
 }
 
-static oar_status read_record(const weight_reader *reader, stream *from, oar_variable *weight)
+static oar_status take_data(weight_reader *reader, stream *from, const oar_tensor_info *declared,
+                            void *data)
+{
+    const int32_t fold = reader->source->weight_fold;
+    const size_t size = oar__stored_bytes(declared, fold);
+
+    if (!size || !oar__is_folded(declared, fold))
+        return take(from, data, size);
+    OAR_TRY(oar__make_room(&reader->stored, size));
+    OAR_TRY(take(from, reader->stored.data, size));
+    return oar__decode_chunks(reader->stored.data, (size_t)oar_shape_count(&declared->shape), fold,
+                              data, &reader->is_doubtful);
+}
+
+static oar_status read_record(weight_reader *reader, stream *from, oar_variable *weight)
 {
     const oar_tensor_info *declared = &weight->declared;
     oar_tensor_info stored;
@@ -119,11 +163,11 @@ static oar_status read_record(const weight_reader *reader, stream *from, oar_var
                          oar_dtype_name(declared->dtype), OAR_SHAPE_TEXT(&declared->shape));
 
     const size_t size = oar__tensor_bytes(declared->dtype, &declared->shape);
-    OAR_TRY(require_bytes(from, size));
+    OAR_TRY(require_bytes(from, oar__stored_bytes(declared, reader->source->weight_fold)));
     uint8_t *data = oar__arena_dirty(reader->arena, size);
     if (!data)
         return OAR_NO_MEMORY;
-    OAR_TRY(take(from, data, size));
+    OAR_TRY(take_data(reader, from, declared, data));
 
     for (size_t i = 0; declared->dtype == OAR_BOOL && i < size; i++)
         data[i] = data[i] != 0;
@@ -134,15 +178,14 @@ static oar_status read_record(const weight_reader *reader, stream *from, oar_var
 /* ---- Files of records ---- */
 
 /* The stream must hold exactly these weights. It is closed in any case. */
-static oar_status read_records(const weight_reader *reader, stream *from,
-                               oar_variable *const *weights, size_t count)
+static oar_status read_records(weight_reader *reader, stream *from, oar_weight_list weights)
 {
     oar_status status = OAR_OK;
 
-    for (size_t i = 0; status == OAR_OK && i < count; i++) {
-        status = read_record(reader, from, weights[i]);
+    for (size_t i = 0; status == OAR_OK && i < weights.count; i++) {
+        status = read_record(reader, from, weights.items[i]);
         if (status != OAR_OK)
-            oar__add_context("the weight '%s'", weights[i]->declared.name);
+            oar__add_context("the weight '%s'", weights.items[i]->declared.name);
     }
     if (status == OAR_OK && from->left)
         status = oar__fail(OAR_BAD_MODEL,
@@ -153,21 +196,34 @@ static oar_status read_records(const weight_reader *reader, stream *from,
     return status;
 }
 
-static oar_status read_file(const weight_reader *reader, const char *path,
-                            oar_variable *const *weights, size_t count)
+/* Gives `status`, and adds what the size of the files says about their fold. */
+static oar_status with_folds(const weight_reader *reader, oar_status status)
+{
+    const uint64_t header_bytes = oar__paddle_header_bytes(reader->weights);
+
+    if (status == OAR_BAD_MODEL && reader->file_bytes > header_bytes)
+        oar__suggest_folds(reader->weights, reader->source->weight_fold,
+                           reader->file_bytes - header_bytes);
+    return status;
+}
+
+static oar_status read_file(weight_reader *reader, const char *path, oar_weight_list weights)
 {
     stream from;
     OAR_TRY(oar__open_file(path, &from.file, &from.left));
 
-    const oar_status status = read_records(reader, &from, weights, count);
-    return status == OAR_OK ? OAR_OK : oar__fail_within(status, "'%s'", path);
+    const oar_status status = read_records(reader, &from, weights);
+    if (status == OAR_OK)
+        return OAR_OK;
+    OAR_TRY(oar__refuse_foreign_file(path, OAR_AS_RECORDS));
+    return with_folds(reader, oar__fail_within(status, "'%s'", path));
 }
 
-static oar_status read_memory(const weight_reader *reader)
+static oar_status read_memory(weight_reader *reader)
 {
     const oar_bytes bytes = reader->source->weights;
 
-    if (!bytes.data && (reader->source->weights_optional || !reader->count))
+    if (!bytes.data && (reader->source->weights_optional || !reader->weights.count))
         return OAR_OK;
     if (!bytes.data)
         return oar__fail(OAR_BAD_ARGUMENT, "the program has weights, but none were given");
@@ -175,42 +231,72 @@ static oar_status read_memory(const weight_reader *reader)
     stream from = {fmemopen((void *)bytes.data, bytes.size, "rb"), bytes.size};
     if (!from.file)
         return oar__fail(OAR_NO_MEMORY, "cannot read the weights in memory: %s", strerror(errno));
+    reader->file_bytes = bytes.size;
 
-    const oar_status status = read_records(reader, &from, reader->weights, reader->count);
-    return status == OAR_OK ? OAR_OK : oar__fail_within(status, "the weights in memory");
-}
-
-static oar_status read_combined(const weight_reader *reader, const char *path)
-{
-    if (oar__is_absent(path) && (reader->source->weights_optional || !reader->count))
+    const oar_status status = read_records(reader, &from, reader->weights);
+    if (status == OAR_OK)
         return OAR_OK;
-    return read_file(reader, path, reader->weights, reader->count);
+    OAR_TRY(oar__refuse_foreign_bytes("the weights file in memory", bytes, OAR_AS_RECORDS));
+    return with_folds(reader, oar__fail_within(status, "the weights in memory"));
 }
 
-static oar_status read_separate(const weight_reader *reader)
+/* Adds a file to the total, and tells whether it is absent. */
+static bool count_file(weight_reader *reader, const char *path)
+{
+    struct stat info;
+
+    if (stat(path, &info) != 0)
+        return errno == ENOENT;
+    reader->file_bytes += (uint64_t)info.st_size;
+    return false;
+}
+
+static oar_status read_combined(weight_reader *reader, const char *path)
+{
+    const bool is_absent = count_file(reader, path);
+
+    if (is_absent && (reader->source->weights_optional || !reader->weights.count))
+        return OAR_OK;
+    return read_file(reader, path, reader->weights);
+}
+
+static oar_status read_separate(weight_reader *reader)
 {
     const oar_model_source *source = reader->source;
-    const char **paths = OAR_NEW(source->scratch, const char *, reader->count);
+    const oar_weight_list weights = reader->weights;
+    const char **paths = OAR_NEW(source->scratch, const char *, weights.count);
     size_t absent = 0;
 
     if (!paths)
         return OAR_NO_MEMORY;
-    for (size_t i = 0; i < reader->count; i++) {
-        OAR_TRY(oar__path_beside(source->scratch, source->path, reader->weights[i]->declared.name,
+    for (size_t i = 0; i < weights.count; i++) {
+        OAR_TRY(oar__path_beside(source->scratch, source->path, weights.items[i]->declared.name,
                                  &paths[i]));
-        absent += oar__is_absent(paths[i]);
+        absent += count_file(reader, paths[i]);
     }
-    if (absent && absent == reader->count)
+    if (absent && absent == weights.count)
         return source->weights_optional
                    ? OAR_OK
                    : oar__fail(OAR_BAD_FILE,
                                "the weights of %s are missing: its folder has no '__params__', no "
                                "'params' and no file for each weight, such as '%s'",
-                               source->label, reader->weights[0]->declared.name);
+                               source->label, weights.items[0]->declared.name);
 
-    for (size_t i = 0; i < reader->count; i++)
-        OAR_TRY(read_file(reader, paths[i], &reader->weights[i], 1));
+    for (size_t i = 0; i < weights.count; i++)
+        OAR_TRY(read_file(reader, paths[i], (oar_weight_list){&weights.items[i], 1}));
     return OAR_OK;
+}
+
+/* Odd chunks count against a fold only if the size has not settled it. */
+static oar_status check_doubts(const weight_reader *reader)
+{
+    const int32_t fold = reader->source->weight_fold;
+
+    if (!reader->is_doubtful || !oar__fold_has_double(reader->weights, fold))
+        return OAR_OK;
+    return with_folds(reader,
+                      oar__fail(OAR_BAD_MODEL, "the weights of %s do not decode with a fold of %d",
+                                reader->source->label, fold));
 }
 
 /* ---- Choosing the files ---- */
@@ -226,20 +312,19 @@ static bool has_namesake_weights(const char *path, const char *extension)
 }
 
 /* `*path` is NULL if each weight has a file of its own. */
-static oar_status find_combined_file(const oar_model_source *source, const oar_program *program,
+static oar_status find_combined_file(oar_arena *arena, const char *file, const oar_program *program,
                                      const char **path)
 {
     static const char *const names[] = {"__params__", "params"};
-    const char *extension = strrchr(source->path, '.');
+    const char *extension = strrchr(file, '.');
 
-    if (extension && has_namesake_weights(source->path, extension)) {
-        *path = oar__arena_text(source->scratch, "%.*s.pdiparams", (int)(extension - source->path),
-                                source->path);
+    if (extension && has_namesake_weights(file, extension)) {
+        *path = oar__arena_text(arena, "%.*s.pdiparams", (int)(extension - file), file);
         return *path ? OAR_OK : OAR_NO_MEMORY;
     }
     for (size_t i = 0; i < OAR_LENGTH(names); i++) {
         const oar_variable *namesake = oar__find_variable(program, names[i]);
-        OAR_TRY(oar__path_beside(source->scratch, source->path, names[i], path));
+        OAR_TRY(oar__path_beside(arena, file, names[i], path));
         if (!oar__is_absent(*path) && !(namesake && namesake->is_weight))
             return OAR_OK;
     }
@@ -253,25 +338,31 @@ static int compare_names(const void *left, const void *right)
     return strcmp((*a)->declared.name, (*b)->declared.name);
 }
 
-oar_status oar__paddle_read_weights(const oar_model_source *source, oar_program *program)
+oar_status oar__paddle_find_weights(oar_arena *arena, const char *path, const oar_program *program,
+                                    oar_weight_files *files)
 {
-    weight_reader reader = {
-        .source = source,
-        .arena = &program->arena,
-        .weights = OAR_NEW(source->scratch, oar_variable *, program->variables.count),
-    };
+    oar_weight_list weights = {OAR_NEW(arena, oar_variable *, program->variables.count), 0};
 
-    if (!reader.weights)
+    if (!weights.items)
         return OAR_NO_MEMORY;
     for (size_t i = 0; i < program->variables.count; i++)
         if (program->variables.items[i]->is_weight)
-            reader.weights[reader.count++] = program->variables.items[i];
-    qsort(reader.weights, reader.count, sizeof *reader.weights, compare_names);
+            weights.items[weights.count++] = program->variables.items[i];
+    qsort(weights.items, weights.count, sizeof *weights.items, compare_names);
 
-    if (!source->path)
-        return read_memory(&reader);
+    *files = (oar_weight_files){.weights = weights};
+    return path ? find_combined_file(arena, path, program, &files->combined) : OAR_OK;
+}
 
-    const char *combined;
-    OAR_TRY(find_combined_file(source, program, &combined));
-    return combined ? read_combined(&reader, combined) : read_separate(&reader);
+oar_status oar__paddle_read_weights(const oar_model_source *source, oar_program *program)
+{
+    oar_weight_files files;
+    OAR_TRY(oar__paddle_find_weights(source->scratch, source->path, program, &files));
+
+    weight_reader reader = {.source = source, .arena = &program->arena, .weights = files.weights};
+    const oar_status status = !source->path    ? read_memory(&reader)
+                              : files.combined ? read_combined(&reader, files.combined)
+                                               : read_separate(&reader);
+    oar__free(reader.stored.data);
+    return status == OAR_OK ? check_doubts(&reader) : status;
 }
