@@ -2,4 +2,15 @@ noinst_PROGRAMS += examples/classify
 examples_classify_SOURCES = examples/classify.c
 examples_classify_LDADD = core/liboarlock.la
 
-EXTRA_DIST += examples/shapes examples/train_shapes.py
+noinst_PROGRAMS += examples/ocr/ocr
+examples_ocr_ocr_CPPFLAGS = $(AM_CPPFLAGS) $(TOOL_CFLAGS)
+examples_ocr_ocr_LDADD = core/liboarlock.la $(TOOL_LIBS) -lm
+examples_ocr_ocr_SOURCES = \
+	examples/ocr/detect.c \
+	examples/ocr/files.c \
+	examples/ocr/main.c \
+	examples/ocr/network.c \
+	examples/ocr/ocr.h \
+	examples/ocr/recognize.c
+
+EXTRA_DIST += examples/ocr/README.md examples/shapes examples/train_shapes.py

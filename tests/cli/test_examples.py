@@ -1,9 +1,20 @@
 import os
 import re
 
-from command_runner import BUILD, OARLOCK, ROOT, SHAPES, SPLIT, call
+import pytest
+from command_runner import BUILD, OARLOCK, ROOT, SHAPES, SPLIT, STAR, call
+from PIL import Image
 
 CLASSIFY = BUILD / "examples/classify"
+OCR = BUILD / "examples/ocr/ocr"
+
+# The picture's text. This recognizer misreads the "vi" of the italic "MovieShots" in other
+# runtimes too, so those two letters are left open.
+ENGLISH = r"""3 Mo..eShots Dataset
+To facilitate the shot type analysis in videos, we collect Mo..eShots, a large-scale
+shot type annotation set that contains 46K shots from 7858 movies\. The details
+of this dataset are specified as follows\.
+"""
 
 
 def test_the_demo_splits_the_work_and_sees_the_star(needs):
@@ -25,3 +36,37 @@ def test_the_c_example_sees_its_square():
 
 def test_the_c_example_reports_a_failure():
     assert "'absent'" in call("absent", program=CLASSIFY, status=1).stderr
+
+
+@pytest.fixture
+def ocr(models):
+    recognizer = models / "ppocr_mobile_v2_rec_en"
+
+    def read(*more, words=recognizer / "en_dict.txt", picture=models / "images/en.jpg", status=0):
+        line = models / "ppocr_v3_det", recognizer, words, picture, *more
+        done = call(*line, program=OCR, status=status)
+        return done.stderr if status else done.stdout
+
+    return read
+
+
+def test_ocr_reads_the_four_lines(ocr):
+    assert re.fullmatch(ENGLISH, ocr())
+
+
+def test_ocr_takes_a_utf8_dictionary_and_a_height(tmp_path, models, ocr):
+    symbols = (models / "ppocr_mobile_v2_rec_en/en_dict.txt").read_text().replace("a", "\u4e00")
+    (tmp_path / "words").write_bytes(symbols.replace("\n", "\r\n").encode())
+    assert re.fullmatch(ENGLISH.replace("a", "\u4e00"), ocr(32, words=tmp_path / "words"))
+
+
+def test_ocr_prints_nothing_for_a_blank_picture(tmp_path, ocr):
+    Image.new("L", (9, 5), 255).save(tmp_path / "blank.jpg")
+    assert ocr(picture=tmp_path / "blank.jpg") == ""
+
+
+def test_ocr_names_what_is_wrong(ocr):
+    assert "not a JPEG" in ocr(picture=STAR, status=1)
+    assert "cannot read 'absent'" in ocr(words="absent", status=1)
+    assert "of 4 lines is not its own" in ocr(words=SHAPES / "labels.txt", status=1)
+    assert "height must be" in ocr("tall", status=1)
