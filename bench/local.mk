@@ -1,2 +1,2 @@
-EXTRA_DIST += bench
+EXTRA_DIST += $(srcdir)/bench/*.py bench/cpu_peak.c bench/requirements.txt
 include bench/memory.mk

@@ -65,11 +65,6 @@ static oar_status evaluate_on(oar_workshop *workshop, const oar_listed_place *pl
     return oar__fail(OAR_UNSUPPORTED, "%s does not work in host memory", place->name);
 }
 
-static bool is_reference(const oar_listed_place *place)
-{
-    return place->device && place->device->plugin->role == OAR_ROLE_REFERENCE;
-}
-
 /* A recipe on its own, so that a plugin does not follow it into a graph that is being built. */
 typedef struct lone_node {
     oar_node node;
@@ -103,12 +98,10 @@ oar_status oar__evaluate(void *context, const oar_node *recipe, const void *cons
     const oar_places *places = workshop->places;
     oar_status status = OAR_UNSUPPORTED;
     oar_arena arena = {0};
-    bool has_reference = false;
+    const bool has_reference = oar__has_reference(places);
 
-    for (size_t i = 0; i < places->list.count; i++)
-        has_reference |= is_reference(&places->list.items[i]);
     for (size_t i = 0; i < places->list.count && status == OAR_UNSUPPORTED; i++)
-        if (!has_reference || is_reference(&places->list.items[i]))
+        if (!has_reference || oar__is_reference(&places->list.items[i]))
             status = evaluate_on(workshop, &places->list.items[i], &arena, node, inputs, outputs);
     oar__arena_clear(&arena);
 

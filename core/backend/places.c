@@ -236,6 +236,14 @@ static void warn_of_unloaded(const oar_runtime *runtime)
     }
 }
 
+bool oar__has_reference(const oar_places *places)
+{
+    for (size_t i = 0; i < places->list.count; i++)
+        if (oar__is_reference(&places->list.items[i]))
+            return true;
+    return false;
+}
+
 oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena *arena,
                                oar_places *places)
 {
@@ -256,6 +264,8 @@ oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena
     if (!listed)
         warn_of_unloaded(runtime);
     OAR_TRY(add_role(&r, OAR_ROLE_REFERENCE));
+    if (!oar__has_reference(places))
+        OAR_TRY(add_role(&r, OAR_ROLE_CPU));
     for (size_t i = listed; listed && i < places->list.count; i++)
         places->list.items[i].is_fallback = true;
     if (!places->list.count)

@@ -10,7 +10,7 @@ typedef struct oar_listed_place {
     const char *problem; /* and then, why */
     oar_place place;
     int32_t rank;     /* 0 is the best; the places that one entry stands for share a rank */
-    bool is_fallback; /* the reference, which the user did not list */
+    bool is_fallback; /* not listed: the reference or, without one, a CPU plugin */
 } oar_listed_place;
 
 typedef struct oar_places {
@@ -18,6 +18,13 @@ typedef struct oar_places {
     bool is_strict;                  /* the fallback only converts, and computes constants */
     int32_t threads;
 } oar_places;
+
+static inline bool oar__is_reference(const oar_listed_place *place)
+{
+    return place->device && place->device->plugin->role == OAR_ROLE_REFERENCE;
+}
+
+bool oar__has_reference(const oar_places *places);
 
 /* Fills `places`, which starts as zeros, from a list as oar_predictor_options has it. */
 oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena *arena,

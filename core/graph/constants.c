@@ -218,42 +218,37 @@ const int64_t *oar__integers(oar_graph *graph, const oar_value *value)
 
 /* ---- Computing known values ---- */
 
-static bool is_bulk(const oar_value *value)
+/* A large result is dropped again, unless it is both `wanted` itself and an ingredient of others:
+ * each link of such a chain would else be computed from its start. */
+static bool is_bulk(const oar_value_record *value, const oar_value_record *wanted)
 {
-    return oar__tensor_bytes(value->dtype, &value->shape) > SMALL_BYTES;
-}
-
-static oar_status keep_result(oar_graph *graph, const oar_value *value, const void *data)
-{
-    if (is_bulk(value) && !OAR_APPEND(&graph->bulk, graph->in_bulk, oar__value(value)))
-        return OAR_NO_MEMORY;
-    oar__value(value)->data = data;
-    return OAR_OK;
+    return oar__tensor_bytes(value->view.dtype, &value->view.shape) > SMALL_BYTES &&
+           !(value == wanted && value->is_ingredient);
 }
 
 /* Runs a recipe whose inputs have their data. */
-static oar_status follow_recipe(oar_graph *graph, const oar_node *node)
+static oar_status follow_recipe(oar_graph *graph, const oar_node *node,
+                                const oar_value_record *wanted)
 {
-    if (node->op == OAR_OP_RESHAPE)
-        return keep_result(graph, node->outputs[0], oar__value(node->inputs[0])->data);
-
     const void **inputs = OAR_NEW(&graph->bulk, const void *, node->input_count);
     void *outputs[OAR_MAX_RESULTS];
+
     if (!inputs)
         return OAR_NO_MEMORY;
     for (uint32_t i = 0; i < node->input_count; i++)
-        inputs[i] = node->inputs[i] ? oar__value(node->inputs[i])->data : NULL;
+        inputs[i] = node->inputs[i] ? oar__unreshaped(node->inputs[i])->data : NULL;
     for (uint32_t i = 0; i < node->output_count; i++) {
-        const oar_value *result = node->outputs[i];
-        outputs[i] = oar__arena_dirty(is_bulk(result) ? &graph->bulk : &graph->arena,
-                                      oar__tensor_bytes(result->dtype, &result->shape));
-        if (!outputs[i])
+        oar_value_record *result = oar__value(node->outputs[i]);
+        const bool is_dropped = is_bulk(result, wanted);
+        outputs[i] = oar__arena_dirty(is_dropped ? &graph->bulk : &graph->arena,
+                                      oar__tensor_bytes(result->view.dtype, &result->view.shape));
+        if (!outputs[i] || (is_dropped && !OAR_APPEND(&graph->bulk, graph->in_bulk, result)))
             return OAR_NO_MEMORY;
     }
 
     OAR_TRY(graph->evaluate(graph->evaluate_context, node, inputs, outputs));
     for (uint32_t i = 0; i < node->output_count; i++)
-        OAR_TRY(keep_result(graph, node->outputs[i], outputs[i]));
+        oar__value(node->outputs[i])->data = outputs[i];
     return OAR_OK;
 }
 
@@ -262,8 +257,9 @@ static oar_status follow_recipe(oar_graph *graph, const oar_node *node)
 oar_status oar__compute(oar_graph *graph, const oar_value *value, const void **data)
 {
     const size_t bottom = graph->to_compute.count;
+    oar_value_record *wanted = oar__unreshaped(value);
 
-    if (!OAR_APPEND(&graph->arena, graph->to_compute, oar__value(value)))
+    if (!OAR_APPEND(&graph->arena, graph->to_compute, wanted))
         return OAR_NO_MEMORY;
 
     while (graph->to_compute.count > bottom) {
@@ -274,14 +270,15 @@ oar_status oar__compute(oar_graph *graph, const oar_value *value, const void **d
             continue;
         }
         for (uint32_t i = 0; i < top->recipe->input_count; i++) {
-            oar_value_record *input = oar__value(top->recipe->inputs[i]);
+            const oar_value *operand = top->recipe->inputs[i];
+            oar_value_record *input = operand ? oar__unreshaped(operand) : NULL;
             if (input && !input->data && !OAR_APPEND(&graph->arena, graph->to_compute, input))
                 return OAR_NO_MEMORY;
         }
         if (graph->to_compute.count == depth)
-            OAR_TRY(follow_recipe(graph, top->recipe));
+            OAR_TRY(follow_recipe(graph, top->recipe, wanted));
     }
-    *data = oar__value(value)->data;
+    *data = wanted->data;
     return OAR_OK;
 }
 

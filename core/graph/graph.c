@@ -95,6 +95,7 @@ static void settle_empty(oar_graph *graph, const oar_value *empty)
     value->is_known = true;
     value->view.is_constant = true;
     value->view.producer = value->recipe = NULL;
+    value->unreshaped = NULL;
     value->key = oar__typed_key((oar_key){0}, empty);
     value->data = oar__graph_array(graph, 0, 0);
 }
@@ -187,10 +188,15 @@ static void add_results(oar_graph *graph, oar_node *node, const oar_result *resu
     oar_key key;
     const bool is_known = derive_key(node, &key);
 
+    for (uint32_t i = 0; is_known && node->op != OAR_OP_RESHAPE && i < node->input_count; i++)
+        if (node->inputs[i])
+            oar__unreshaped(node->inputs[i])->is_ingredient = true;
     for (uint32_t i = 0; i < node->output_count; i++) {
         oar_value_record *value = oar__add_value(graph, results[i].dtype, &results[i].shape);
         value->view.producer = value->recipe = node;
         value->is_known = is_known;
+        if (is_known && node->op == OAR_OP_RESHAPE)
+            value->unreshaped = oar__unreshaped(node->inputs[0]);
         if (is_known)
             value->key = key = oar__typed_key(key, &value->view);
         outputs[i] = &value->view;

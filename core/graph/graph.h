@@ -23,7 +23,9 @@ typedef struct oar_value_record {
      */
     bool is_known;
     oar_key key;
+    bool is_ingredient;     /* of another known value */
     const oar_node *recipe; /* the node that computes it, in the graph or folded out of it */
+    struct oar_value_record *unreshaped; /* of a reshape: the value that has its data */
     const void *data;
 
     /* An input's contents can be read while it is lowered. Then they are kept, and the graph holds
@@ -42,6 +44,11 @@ typedef struct oar_node_record {
 static inline oar_value_record *oar__value(const oar_value *view)
 {
     return (oar_value_record *)view;
+}
+
+static inline oar_value_record *oar__unreshaped(const oar_value *view)
+{
+    return oar__value(view)->unreshaped ? oar__value(view)->unreshaped : oar__value(view);
 }
 
 static inline oar_node_record *oar__node(const oar_node *view)

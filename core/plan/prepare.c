@@ -75,11 +75,9 @@ static oar_status convert(void *context, oar_stored *entry)
 static oar_status place_constant(oar_workshop *workshop, oar_copy *copy)
 {
     const oar_value_record *constant = oar__value(copy->value);
-    const oar_value_record *source = constant;
+    const oar_value_record *source = oar__unreshaped(copy->value);
 
     /* Data that the model or the graph already has is used where it lies. */
-    while (source->recipe && source->recipe->op == OAR_OP_RESHAPE)
-        source = oar__value(source->recipe->inputs[0]);
     if (!source->recipe && oar__same_form(copy->form, oar__plain_form(copy->value))) {
         copy->constant = (void *)source->data;
         return OAR_OK;

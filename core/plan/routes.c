@@ -45,7 +45,7 @@ static int length_of(const oar_hop *hop)
         hop->form.layout >= OAR_LAYOUT_PRIVATE && hop->form.layout == hop->previous->form.layout;
 
     return STEP_LENGTH + (hop->option && !hop->form.device ? HOST_LENGTH : 0) +
-           (hop->place->device->plugin->role == OAR_ROLE_REFERENCE ? REFERENCE_LENGTH : 0) +
+           (oar__is_reference(hop->place) ? REFERENCE_LENGTH : 0) +
            (stays_private ? PRIVATE_LENGTH : 0);
 }
 
