@@ -1,10 +1,13 @@
-/* pool in nhwc, a pixel at a time. oneDNN has no adaptive windows, and counts those that reach past
- * the padding differently; this one loop covers them all, at the speed of memory. */
+/* pool in nhwc, a run of pixels at a time. oneDNN has no adaptive windows, and counts those that
+ * reach past the padding differently; this one loop covers them all, at the speed of memory. */
 #include "blocks.h"
 #include "kernel.h"
 
 #include <float.h>
 #include <math.h>
+
+/* A run stays in the first-level cache while its taps are added. */
+#define RUN_ELEMENTS 2048
 
 /* One window along one axis. */
 typedef struct taps {
@@ -85,11 +88,25 @@ static oar_status prepare_pool(kernel *self, const oar_preparation *preparation)
     return OAR_OK;
 }
 
-static void pool_pixel(const pool *plan, bool is_max, const float *picture,
-                       const taps window[OAR_MAX_SPATIAL], float *pixel)
+/* How many windows of a row, from `x` on, differ only by the stride. */
+static int64_t run_length(const pool *plan, int64_t x)
+{
+    const window_axis *width = &plan->axes[WIDTH];
+    const taps *run = plan->windows[WIDTH] + x;
+    int64_t length = 1;
+
+    while (x + length < width->output && length * plan->channels < RUN_ELEMENTS &&
+           run[length].first == run->first + length * width->stride &&
+           run[length].count == run->count && run[length].divisor == run->divisor)
+        length++;
+    return length;
+}
+
+/* Each row of `total` is a pixel, and `window` is that of the first. */
+static void pool_run(const pool *plan, bool is_max, const float *picture,
+                     const taps window[OAR_MAX_SPATIAL], block total)
 {
     const window_axis *axes = plan->axes;
-    const block total = {pixel, 0, 1, plan->channels};
 
     if (window[DEPTH].count == 0 || window[HEIGHT].count == 0 || window[WIDTH].count == 0) {
         fill_block(total, is_max ? -FLT_MAX : 0);
@@ -103,9 +120,11 @@ static void pool_pixel(const pool *plan, bool is_max, const float *picture,
                 window[HEIGHT].first + h * axes[HEIGHT].dilation;
             const int64_t first = row * axes[WIDTH].input + window[WIDTH].first;
 
-            accumulate_rows(is_max ? OAR_BINARY_MAX : OAR_BINARY_ADD, pixel, plan->channels,
-                            picture + first * plan->channels, axes[WIDTH].dilation * plan->channels,
-                            window[WIDTH].count);
+            for (int64_t w = 0; w < window[WIDTH].count; w++)
+                combine_blocks(
+                    is_max ? OAR_BINARY_MAX : OAR_BINARY_ADD, total, block_source(total),
+                    (source){picture + (first + w * axes[WIDTH].dilation) * plan->channels,
+                             axes[WIDTH].stride * plan->channels, 1});
         }
     }
     if (!is_max) {
@@ -132,9 +151,13 @@ static void pool_rows(void *context, int64_t begin, int64_t end, int32_t thread)
         taps window[OAR_MAX_SPATIAL] = {plan->windows[DEPTH][plane % axes[DEPTH].output],
                                         plan->windows[HEIGHT][row % axes[HEIGHT].output]};
 
-        for (int64_t x = 0; x < axes[WIDTH].output; x++, pixel += plan->channels) {
+        for (int64_t x = 0; x < axes[WIDTH].output;) {
+            const block run = {pixel, plan->channels, run_length(plan, x), plan->channels};
+
             window[WIDTH] = plan->windows[WIDTH][x];
-            pool_pixel(plan, is_max, picture, window, pixel);
+            pool_run(plan, is_max, picture, window, run);
+            x += run.rows;
+            pixel += run.rows * plan->channels;
         }
     }
 }
