@@ -96,12 +96,12 @@ VECTORISED static void row_loops(const oar_node *node, const mixed_row *row)
         dequantize_row(sign, *row);
 }
 
-static void *spread(const void *element, size_t size, float *room, int64_t length)
+static void spread(const void *element, size_t size, void *room, int64_t length)
 {
     if (size == 1)
-        return memset(room, *(const uint8_t *)element, length);
-    fill_block((block){room, 0, 1, length}, *(const float *)element);
-    return room;
+        memset(room, *(const uint8_t *)element, length);
+    else
+        fill_block((block){room, 0, 1, length}, *(const float *)element);
 }
 
 static void visit_mixed(const void *context, const walk *plan, const walk_block *at)
@@ -109,7 +109,7 @@ static void visit_mixed(const void *context, const walk *plan, const walk_block 
     const job *work = context;
     const oar_node *node = work->kernel->node;
     float rooms[WALK_TENSORS - WALK_A][WALK_BLOCK_ELEMENTS];
-    mixed_row row = {.length = at->columns};
+    mixed_row row = {{job_output(work), rooms[0], rooms[1], rooms[2]}, at->columns};
 
     for (int64_t line = 0; line < at->rows; line++) {
         for (uint32_t i = 0; i <= node->input_count; i++) {
@@ -120,7 +120,7 @@ static void visit_mixed(const void *context, const walk *plan, const walk_block 
             if (i == WALK_OUTPUT || plan->columns.steps[i])
                 row.of[i] = first;
             else if (line == 0 || plan->rows.steps[i])
-                row.of[i] = spread(first, size, rooms[i - WALK_A], row.length);
+                spread(first, size, row.of[i], row.length);
         }
         row_loops(node, &row);
     }

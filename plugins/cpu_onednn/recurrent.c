@@ -120,13 +120,14 @@ INLINED void multiply_tile(const batch *step, int rows, int64_t column, int pane
     const vector *weights = (const vector *)(step->plan->weights + column * hidden);
     vector sums[TILE * PANEL_VECTORS] = {0};
 
-    for (int64_t unit = 0; unit < hidden; unit++)
+    for (int64_t unit = 0; unit < hidden; unit++) {
 #pragma GCC unroll 8
         for (int i = 0; i < rows * vectors; i++) {
             const int64_t panel = i % vectors / PANEL_VECTORS;
             sums[i] += step->cells[i / vectors].h[unit] *
                        weights[(panel * hidden + unit) * PANEL_VECTORS + i % PANEL_VECTORS];
         }
+    }
 #pragma GCC unroll 8
     for (int i = 0; i < rows * vectors; i++)
         ((vector *)(step->cells[i / vectors].q + column))[i % vectors] = sums[i];
