@@ -155,6 +155,9 @@ static oar_status read_record(weight_reader *reader, stream *from, oar_variable 
     OAR_TRY(skip_sequence_offsets(from));
     OAR_TRY(take_version(from));
     OAR_TRY(take_description(from, reader->source->scratch, &stored));
+    /* Paddle's quantizer stores a weight as int8, and leaves its declaration as it was. */
+    if (stored.dtype == OAR_INT8 && declared->dtype == OAR_FLOAT32)
+        weight->declared.dtype = OAR_INT8;
     if (stored.dtype != declared->dtype || !oar_shape_equal(&stored.shape, &declared->shape))
         return oar__fail(OAR_BAD_MODEL,
                          "it is stored as %s %s, but the program declares %s %s, so the two do not "
