@@ -58,13 +58,27 @@ static void lower_take_along_axis(oar_lowering *op)
                     oar__gather_elements(op->graph, x, positions, oar__integer(op, "Axis", 0)));
 }
 
+/* A negative id does not count from the end: it is moved past there, so that the run fails. */
+static const oar_value *look_up(oar_graph *graph, const oar_value *table, const oar_value *ids)
+{
+    const oar_value *is_negative =
+        oar__compare(graph, OAR_COMPARE_LESS, ids, oar__scalar(graph, ids->dtype, 0));
+    const oar_value *past_end = oar__scalar(graph, ids->dtype, (double)table->shape.dims[0]);
+
+    return oar__take(graph, table, oar__select(graph, is_negative, past_end, ids), 0);
+}
+
+/* The variant is set for the first version, whose ids end in an axis of size 1. */
 static void lower_embedding(oar_lowering *op)
 {
     oar_graph *graph = op->graph;
     const oar_value *ids = oar__operand(op, "Ids");
-    const oar_value *rows = oar__take(graph, oar__operand(op, "W"), ids, 0);
     const int64_t padding = oar__integer(op, "padding_idx", -1);
 
+    if (op->variant)
+        ids = oar__drop_axes(graph, ids, 1U << oar__axis(graph, -1, ids->shape.rank));
+
+    const oar_value *rows = look_up(graph, oar__operand(op, "W"), ids);
     if (padding != -1) {
         const oar_value *is_padding =
             oar__compare(graph, OAR_COMPARE_EQUAL, oar__insert_axis(graph, ids, -1),
@@ -136,7 +150,8 @@ const oar_rule oar__paddle_indexing[] = {
     {"gather_nd", lower_gather_nd, 0},
     {"index_sample", lower_index_sample, 0},
     {"index_select", lower_index_select, 0},
-    {"lookup_table_v2", lower_embedding, 0},
+    {"lookup_table", lower_embedding, true},
+    {"lookup_table_v2", lower_embedding, false},
     {"masked_select", lower_masked_select, 0},
     {"one_hot_v2", lower_one_hot, 0},
     {"scatter", lower_scatter, 0},

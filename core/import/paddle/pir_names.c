@@ -119,7 +119,7 @@ static const oar_pir_names table[] = {
     {"box_coder", "PriorBox PriorBoxVar TargetBox", "OutputBox", ""},
     {"yolo_box", "X ImgSize", "Boxes Scores", ""},
     {"roi_align", "X ROIs RoisNum", "Out", ""},
-    {"multiclass_nms multiclass_nms3", "BBoxes Scores RoisNum", "Out Index NmsRoisNum", ""},
+    {"multiclass_nms3", "BBoxes Scores RoisNum", "Out Index NmsRoisNum", ""},
     {"matrix_nms", "BBoxes Scores", "Out Index RoisNum", ""},
 
     /* Quantization */

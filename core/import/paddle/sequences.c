@@ -21,33 +21,6 @@ static const oar_value *as_column(oar_graph *graph, const oar_value *vector)
     return oar__insert_axis(graph, vector, 1);
 }
 
-/* ---- Looking up ---- */
-
-/* The ids end in an axis of size 1. A negative one is moved out of range, so that it fails. */
-static void lower_lookup_table(oar_lowering *op)
-{
-    oar_graph *graph = op->graph;
-    const oar_value *table = oar__operand(op, "W"), *ids = oar__operand(op, "Ids");
-    const int64_t padding = oar__integer(op, "padding_idx", -1);
-    const uint32_t last_axis = 1U << oar__axis(graph, -1, ids->shape.rank);
-
-    oar__require_operand(graph, "table", table, table->dtype, (oar_shape){2, {-1, -1}});
-    ids = oar__cast(graph, ids, OAR_INT64);
-
-    const oar_value *is_negative =
-        oar__compare(graph, OAR_COMPARE_LESS, ids, oar__scalar(graph, OAR_INT64, 0));
-    const oar_value *past_end = oar__scalar(graph, OAR_INT64, (double)table->shape.dims[0]);
-    const oar_value *picks = oar__select(graph, is_negative, past_end, ids);
-    const oar_value *rows = oar__take(graph, table, oar__drop_axes(graph, picks, last_axis), 0);
-
-    if (padding != -1) {
-        const oar_value *is_padding = oar__compare(graph, OAR_COMPARE_EQUAL, ids,
-                                                   oar__scalar(graph, OAR_INT64, (double)padding));
-        rows = oar__select(graph, is_padding, oar__scalar(graph, rows->dtype, 0), rows);
-    }
-    oar__paddle_out(op, rows);
-}
-
 /* ---- Pooling ---- */
 
 enum { POOL_AVERAGE, POOL_SUM, POOL_SQRT, POOL_MAX, POOL_FIRST, POOL_LAST };
@@ -282,7 +255,9 @@ static void lower_expand(oar_lowering *op)
 }
 
 const oar_rule oar__paddle_sequence_ops[] = {
-    {"lookup_table", lower_lookup_table, 0}, {"sequence_conv", lower_conv, 0},
-    {"sequence_expand", lower_expand, 0},    {"sequence_pool", lower_pool, 0},
-    {"sequence_softmax", lower_softmax, 0},  {0},
+    {"sequence_conv", lower_conv, 0},
+    {"sequence_expand", lower_expand, 0},
+    {"sequence_pool", lower_pool, 0},
+    {"sequence_softmax", lower_softmax, 0},
+    {0},
 };
