@@ -146,6 +146,18 @@ static oar_status take_data(weight_reader *reader, stream *from, const oar_tenso
                               data, &reader->is_doubtful);
 }
 
+/* Paddle's quantizer stores a weight as int8 and its scales as a row, but declares floats and a
+ * vector. */
+static void follow_quantizer(oar_tensor_info *declared, const oar_tensor_info *stored)
+{
+    const oar_shape row = {2, {1, declared->shape.dims[0]}};
+
+    if (stored->dtype == OAR_INT8 && declared->dtype == OAR_FLOAT32)
+        declared->dtype = OAR_INT8;
+    if (declared->shape.rank == 1 && oar_shape_equal(&stored->shape, &row))
+        declared->shape = row;
+}
+
 static oar_status read_record(weight_reader *reader, stream *from, oar_variable *weight)
 {
     const oar_tensor_info *declared = &weight->declared;
@@ -155,9 +167,7 @@ static oar_status read_record(weight_reader *reader, stream *from, oar_variable 
     OAR_TRY(skip_sequence_offsets(from));
     OAR_TRY(take_version(from));
     OAR_TRY(take_description(from, reader->source->scratch, &stored));
-    /* Paddle's quantizer stores a weight as int8, and leaves its declaration as it was. */
-    if (stored.dtype == OAR_INT8 && declared->dtype == OAR_FLOAT32)
-        weight->declared.dtype = OAR_INT8;
+    follow_quantizer(&weight->declared, &stored);
     if (stored.dtype != declared->dtype || !oar_shape_equal(&stored.shape, &declared->shape))
         return oar__fail(OAR_BAD_MODEL,
                          "it is stored as %s %s, but the program declares %s %s, so the two do not "
