@@ -270,10 +270,15 @@ static oar_status add_weight(reader *from, const char *name, const json_t *value
     return define_as(from, value, weight);
 }
 
+/* One that is not persistable, such as an rnn's dropout state, is not stored and has no value. */
 static oar_status read_parameter(reader *from, const json_t *op)
 {
     const char *name =
         json_string_value(json_array_get(json_object_get(op, "A"), PARAMETER_NAME_AT));
+    const json_t *persistable = json_array_get(json_object_get(op, "OA"), 0);
+
+    if (json_is_integer(persistable) && !json_integer_value(persistable))
+        return define_result(from, json_object_get(op, "O"), &(oar_slot){0});
     return name ? add_weight(from, name, json_object_get(op, "O")) : refuse_malformed();
 }
 
