@@ -24,7 +24,13 @@ static bool works_on_sequences(const oar_source_op *source)
     for (size_t i = 0; i < OAR_LENGTH(types); i++)
         if (strcmp(type, types[i]) == 0)
             return true;
-    return strcmp(type, "roi_align") == 0 && !first_operand(source, "RoisNum");
+
+    /* These two take the images of their boxes from sequences, unless they are given counts. */
+    const oar_variable *scores = first_operand(source, "Scores");
+    const bool has_own_boxes = scores && scores->declared.shape.rank == 2;
+    return !first_operand(source, "RoisNum") &&
+           (strcmp(type, "roi_align") == 0 ||
+            (strcmp(type, "multiclass_nms3") == 0 && has_own_boxes));
 }
 
 void oar__paddle_find_sequences(oar_program *program)
