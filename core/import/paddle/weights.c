@@ -146,16 +146,17 @@ static oar_status take_data(weight_reader *reader, stream *from, const oar_tenso
                               data, &reader->is_doubtful);
 }
 
-/* Paddle's quantizer stores a weight as int8 and its scales as a row, but declares floats and a
- * vector. */
+/* Paddle's quantizer stores a weight as int8 and its scales as a row or a scalar, but declares
+ * floats and a vector. */
 static void follow_quantizer(oar_tensor_info *declared, const oar_tensor_info *stored)
 {
     const oar_shape row = {2, {1, declared->shape.dims[0]}};
+    const bool is_scalar = stored->shape.rank == 0 && declared->shape.dims[0] == 1;
 
     if (stored->dtype == OAR_INT8 && declared->dtype == OAR_FLOAT32)
         declared->dtype = OAR_INT8;
-    if (declared->shape.rank == 1 && oar_shape_equal(&stored->shape, &row))
-        declared->shape = row;
+    if (declared->shape.rank == 1 && (is_scalar || oar_shape_equal(&stored->shape, &row)))
+        declared->shape = stored->shape;
 }
 
 static oar_status read_record(weight_reader *reader, stream *from, oar_variable *weight)
