@@ -3,6 +3,7 @@
 import re
 
 import function_cases
+import layer_cases
 import op_cases
 import pytest
 from command import FULL, ROOT, compute_steps, error, is_on, run
@@ -37,6 +38,15 @@ TOPICS = [
     (function_cases.making, 5, None),
     (function_cases.pixels, 10, None),
     (function_cases.warps, 6, None),
+    (layer_cases.recurrent_layers, 2, None),
+    (layer_cases.sequence_cells, 6, None),
+    (layer_cases.sequence_ops, 4, None),
+    (layer_cases.priors, 5, None),
+    (layer_cases.box_coding, 5, None),
+    (layer_cases.yolo_heads, 5, "unary"),
+    (layer_cases.regions, 6, None),
+    (layer_cases.suppression, 5, None),
+    (layer_cases.quantization, 4, None),
 ]
 
 
