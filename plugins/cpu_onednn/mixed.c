@@ -7,9 +7,10 @@
 #include <math.h>
 #include <string.h>
 
-/* One row of the output and of each operand, in the order of WALK_OUTPUT and its like. */
+/* One row of the output and of each operand. */
 typedef struct mixed_row {
-    void *of[WALK_TENSORS];
+    void *output;
+    const void *a, *b, *c;
     int64_t length;
 } mixed_row;
 
@@ -21,8 +22,8 @@ oar_status offer_mixed(const oar_request *request)
 
 INLINED void compare_row(int32_t kind, mixed_row row)
 {
-    const float *a = row.of[WALK_A], *b = row.of[WALK_B];
-    uint8_t *holds = row.of[WALK_OUTPUT];
+    const float *a = row.a, *b = row.b;
+    uint8_t *holds = row.output;
     const int if_less = kind != OAR_COMPARE_EQUAL && kind != OAR_COMPARE_NOT_EQUAL;
     const int if_equal = kind != OAR_COMPARE_LESS, inverts = kind == OAR_COMPARE_NOT_EQUAL;
 
@@ -33,9 +34,9 @@ INLINED void compare_row(int32_t kind, mixed_row row)
 
 INLINED void select_row(mixed_row row)
 {
-    const uint8_t *condition = row.of[WALK_A];
-    const float *a = row.of[WALK_B], *b = row.of[WALK_C];
-    float *chosen = row.of[WALK_OUTPUT];
+    const uint8_t *condition = row.a;
+    const float *a = row.b, *b = row.c;
+    float *chosen = row.output;
 
 #pragma omp simd
     for (int64_t i = 0; i < row.length; i++) {
@@ -54,9 +55,9 @@ INLINED void quantize_row(oar_quantize_attrs attrs, int32_t sign, mixed_row row)
 {
     const float far = 1024, rounder = 0x1.8p23f; /* a sum with that has no room for a fraction */
     const float tie = attrs.rounds_away ? 0.5f : 1;
-    const float *x = row.of[WALK_A], *scale = row.of[WALK_B];
-    const uint8_t *zero_point = row.of[WALK_C];
-    uint8_t *levels = row.of[WALK_OUTPUT];
+    const float *x = row.a, *scale = row.b;
+    const uint8_t *zero_point = row.c;
+    uint8_t *levels = row.output;
 
 #pragma omp simd
     for (int64_t i = 0; i < row.length; i++) {
@@ -73,9 +74,9 @@ INLINED void quantize_row(oar_quantize_attrs attrs, int32_t sign, mixed_row row)
 
 INLINED void dequantize_row(int32_t sign, mixed_row row)
 {
-    const uint8_t *levels = row.of[WALK_A], *zero_point = row.of[WALK_C];
-    const float *scale = row.of[WALK_B];
-    float *y = row.of[WALK_OUTPUT];
+    const uint8_t *levels = row.a, *zero_point = row.c;
+    const float *scale = row.b;
+    float *y = row.output;
 
 #pragma omp simd
     for (int64_t i = 0; i < row.length; i++)
@@ -104,24 +105,38 @@ static void spread(const void *element, size_t size, void *room, int64_t length)
         fill_block((block){room, 0, 1, length}, *(const float *)element);
 }
 
+/* An operand's row number `line` of a block. `room` is the same for each line. */
+static const void *operand_row(const job *work, const walk_block *at, int tensor, int64_t line,
+                               float *room)
+{
+    const walk *plan = work->kernel->state;
+    const size_t size = oar_dtype_size(work->kernel->node->inputs[tensor - WALK_A]->dtype);
+    const char *first = (const char *)work->binding->inputs[tensor - WALK_A].base +
+                        (at->offsets[tensor] + line * plan->rows.steps[tensor]) * size;
+
+    if (plan->columns.steps[tensor])
+        return first;
+    if (line == 0 || plan->rows.steps[tensor])
+        spread(first, size, room, at->columns);
+    return room;
+}
+
 static void visit_mixed(const void *context, const walk *plan, const walk_block *at)
 {
     const job *work = context;
     const oar_node *node = work->kernel->node;
-    float rooms[WALK_TENSORS - WALK_A][WALK_BLOCK_ELEMENTS];
-    mixed_row row = {{job_output(work), rooms[0], rooms[1], rooms[2]}, at->columns};
+    const size_t size = oar_dtype_size(node->outputs[0]->dtype);
+    float rooms[3][WALK_BLOCK_ELEMENTS];
 
     for (int64_t line = 0; line < at->rows; line++) {
-        for (uint32_t i = 0; i <= node->input_count; i++) {
-            const size_t size = oar_dtype_size((i ? node->inputs[i - 1] : node->outputs[0])->dtype);
-            char *base = i ? work->binding->inputs[i - 1].base : work->binding->outputs[0].base;
-            char *first = base + (at->offsets[i] + line * plan->rows.steps[i]) * size;
+        const int64_t offset = at->offsets[WALK_OUTPUT] + line * plan->rows.steps[WALK_OUTPUT];
+        mixed_row row = {.output = (char *)work->binding->outputs[0].base + offset * size,
+                         .a = operand_row(work, at, WALK_A, line, rooms[0]),
+                         .b = operand_row(work, at, WALK_B, line, rooms[1]),
+                         .length = at->columns};
 
-            if (i == WALK_OUTPUT || plan->columns.steps[i])
-                row.of[i] = first;
-            else if (line == 0 || plan->rows.steps[i])
-                spread(first, size, row.of[i], row.length);
-        }
+        if (node->op != OAR_OP_COMPARE)
+            row.c = operand_row(work, at, WALK_C, line, rooms[2]);
         row_loops(node, &row);
     }
 }
