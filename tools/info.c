@@ -29,7 +29,10 @@ static void print_tensors(const char *title, const oar_tensor_info *tensors, siz
         add_cell(&rows, "%s", tensors[i].name);
         add_cell(&rows, "%s", oar_dtype_name(tensors[i].dtype));
         add_cell(&rows, "%s", shape_text(&tensors[i].shape).text);
-        add_cell(&rows, tensors[i].lod_levels ? "lod level %d" : "", tensors[i].lod_levels);
+        if (tensors[i].lod_levels)
+            add_cell(&rows, "lod level %d", tensors[i].lod_levels);
+        else
+            add_cell(&rows, "%s", "");
     }
     print_table(&rows);
 }
