@@ -1,2 +1,5 @@
 EXTRA_DIST += $(srcdir)/bench/*.py bench/cpu_peak.c bench/requirements.txt
-include bench/memory.mk
+
+noinst_PROGRAMS += bench/memory
+bench_memory_SOURCES = bench/memory.c
+bench_memory_LDADD = core/liboarlock.la

@@ -62,6 +62,11 @@ static bool parse_count(const char *text, void *field)
     return *(int32_t *)field > 0 && !*text;
 }
 
+static bool parse_threads(const char *text, void *field)
+{
+    return parse_count(text, field) && *(int32_t *)field <= OAR_MAX_THREADS;
+}
+
 bool parse_shape(const char *word, oar_shape *shape)
 {
     const char *equals = strrchr(word, '=');
@@ -175,6 +180,7 @@ static const value_kind any_text = {parse_text, "a text"};
 static const value_kind a_word = {parse_word, "a value"};
 static const value_kind words = {append_word, "a value"};
 static const value_kind a_count = {parse_count, "a whole number from 1 to 2147483647"};
+static const value_kind a_team = {parse_threads, "a whole number from 1 to 1024"};
 static const value_kind shapes = {append_shape, "up to 8 sizes, such as 1x3x224x224, or scalar"};
 static const value_kind lods = {append_lod,
                                 "up to 4 levels of offsets, such as 0,3,7 or 0,2/0,3,7"};
@@ -235,7 +241,7 @@ static const option_entry options[] = {
      "places by priority, such as opencl:fp16:image,cpu_onednn; or auto"},
     {TAKES_PLACES, 0, "strict", NULL, &a_flag, FIELD(strict),
      "fail if no listed place takes an op, instead of using host"},
-    {TAKES_PLACES, 0, "threads", "N", &a_count, FIELD(threads),
+    {TAKES_PLACES, 0, "threads", "N", &a_team, FIELD(threads),
      "CPU threads (default: all that the process may use)"},
     {TAKES_PLACES, 0, "reuse", "LEVEL", &a_level, FIELD(reuse),
      "reuse of tensors' memory: none, keep-inputs (default) or all"},

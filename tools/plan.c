@@ -59,8 +59,9 @@ static double ratio(uint64_t part, uint64_t whole)
 
 static void print_steps(const oar_plan_report *plan, size_t first, size_t end)
 {
-    static const char *const titles[] = {"#", "kind", "op", "shape", "place", "kernel", "reason"};
-    table rows = {.alignment = "rllllll"};
+    static const char *const titles[] = {"#",     "kind",  "op",     "tensor",
+                                         "shape", "place", "kernel", "reason"};
+    table rows = {.alignment = "rlllllll"};
 
     for (size_t i = 0; i < LENGTH(titles); i++)
         add_cell(&rows, "%s", titles[i]);
@@ -69,6 +70,7 @@ static void print_steps(const oar_plan_report *plan, size_t first, size_t end)
         add_cell(&rows, "%zu", i);
         add_cell(&rows, "%s", step->kind);
         add_cell(&rows, "%s", step->detail);
+        add_cell(&rows, "%s", step->name);
         add_cell(&rows, "%s", shape_text(&step->shape).text);
         add_cell(&rows, "%s", step->place);
         add_cell(&rows, "%s", step->kernel);

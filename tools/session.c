@@ -83,12 +83,6 @@ static bool succeeded_with_inputs(const session *work, oar_status status)
     if (succeeded(status))
         return true;
 
-    for (size_t i = 0; i < work->info->input_count; i++) {
-        const oar_tensor_info *declared = &work->info->inputs[i];
-        if (!shape_fits(&work->inputs[i].shape, &declared->shape))
-            remark("the input '%s' has the shape %s, but the model declares %s", declared->name,
-                   shape_text(&work->inputs[i].shape).text, shape_text(&declared->shape).text);
-    }
     if (work->lacks_sequences)
         remark("the model declares sequences for the input '%s'; give their offsets with --lod",
                work->lacks_sequences);

@@ -5,9 +5,8 @@
 #ifndef OAR_BASE_THREADS_H
 #define OAR_BASE_THREADS_H
 
+#include <oarlock/oarlock.h>
 #include <oarlock/plugin.h>
-
-#define OAR_MAX_THREADS 1024
 
 /* The processors that the affinity mask and the cgroup quota allow. */
 int32_t oar__available_threads(void);

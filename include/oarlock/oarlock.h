@@ -154,6 +154,8 @@ enum {
     OAR_REUSE_ALL /* the inputs too, so those that are copied must be set before every run */
 };
 
+#define OAR_MAX_THREADS 1024
+
 typedef struct oar_predictor_options {
     uint32_t size;
     /* Places by priority, such as "opencl:fp16:image,cpu_onednn". Each is

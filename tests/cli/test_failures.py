@@ -58,7 +58,7 @@ def test_all_unknown_ops_are_listed_at_once(tmp_path):
 def test_a_wrong_shape(tmp_path, shape):
     np.save(tmp_path / "x.npy", np.zeros(shape))
     message = failure("run", SHAPES, "-i", tmp_path / "x.npy", "-o", tmp_path / "out")
-    assert f"{'x'.join(map(str, shape))}, but the model declares ?x3x32x32" in message
+    assert f"{'x'.join(map(str, shape))}, and is declared as ?x3x32x32" in message
     assert not (tmp_path / "out").exists()
 
 

@@ -48,8 +48,8 @@ def test_the_plans_table_has_a_row_for_each_step():
     rows = [re.split(r"  +", line.strip()) for line in text.splitlines()[2 : 2 + len(steps)]]
     for index, (row, step) in enumerate(zip(rows, steps, strict=True)):
         shape = "x".join(map(str, step["shape"]))
-        cells = [step["kind"], step["detail"], shape, step["place"], step["kernel"], step["reason"]]
-        assert row == [str(index), *cells]
+        what = [step["kind"], step["detail"], step["name"], shape]
+        assert row == [str(index), *what, step["place"], step["kernel"], step["reason"]]
     assert "100.0%" in text and "times the largest live set" in text
 
 

@@ -39,6 +39,7 @@ def test_each_option_of_the_help_is_in_the_manual(command):
         ("run m -i", "--input takes a value"),
         ("run m --json=yes", "--json takes no value"),
         ("run m --threads 0", "--threads takes a whole number"),
+        ("run m --threads 5000", "from 1 to 1024"),
         ("run m --threads 2.5", "not '2.5'"),
         ("bench m --runs 99999999999999999999", "--runs takes"),
         ("run m --shape 1x3x", "not '1x3x'"),

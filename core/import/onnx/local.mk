@@ -1,4 +1,9 @@
-core_import_libimport_la_SOURCES += \
+noinst_LTLIBRARIES += core/import/onnx/libonnx.la
+core_import_libimport_la_LIBADD = core/import/onnx/libonnx.la
+core_import_onnx_libonnx_la_CPPFLAGS = $(core_import_libimport_la_CPPFLAGS)
+
+# The rules
+core_import_onnx_libonnx_la_SOURCES = \
 	core/import/onnx/activations.c \
 	core/import/onnx/arithmetic.c \
 	core/import/onnx/attention.c \
@@ -20,7 +25,7 @@ core_import_libimport_la_SOURCES += \
 	core/import/onnx/windows.c
 
 # The reader
-core_import_libimport_la_SOURCES += \
+core_import_onnx_libonnx_la_SOURCES += \
 	core/import/onnx/external_data.c \
 	core/import/onnx/functions.c \
 	core/import/onnx/model_proto.c core/import/onnx/model_proto.h \
@@ -30,7 +35,7 @@ core_import_libimport_la_SOURCES += \
 	core/import/onnx/tensors.c
 
 ONNX_SCHEMA = core/import/onnx/schema.pb-c.c core/import/onnx/schema.pb-c.h
-nodist_core_import_libimport_la_SOURCES += $(ONNX_SCHEMA)
+nodist_core_import_onnx_libonnx_la_SOURCES = $(ONNX_SCHEMA)
 BUILT_SOURCES += $(ONNX_SCHEMA)
 CLEANFILES += $(ONNX_SCHEMA)
 EXTRA_DIST += core/import/onnx/schema.proto

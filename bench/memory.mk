@@ -1,3 +1,0 @@
-noinst_PROGRAMS += bench/memory
-bench_memory_SOURCES = bench/memory.c
-bench_memory_LDADD = core/liboarlock.la
