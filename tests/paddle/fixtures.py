@@ -22,9 +22,13 @@ def models():
     return folder
 
 
-@pytest.fixture(params=PLACES)
-def place(request):
-    plugin = request.param.split(":")[0]
+def require_place(place):
+    plugin = place.split(":")[0]
     if plugin not in usable_plugins():
         unavailable(f"the plugin {plugin} cannot be used here")
-    return request.param
+    return place
+
+
+@pytest.fixture(params=PLACES)
+def place(request):
+    return require_place(request.param)

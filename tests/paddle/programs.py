@@ -5,6 +5,7 @@ ProgramDesc's names, which Paddle 3 then translates; or natively, with the funct
 """
 
 import contextlib
+import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ Variable = Any
 WRITES_PIR = int(paddle.__version__.split(".")[0]) >= 3
 RETIRED_IN_PIR = {"pad2d", "top_k", "fill_zeros_like", "flatten2", "transpose"}
 EXPORTED: list[Path] = []  # every program so far
+MAIN_SLOTS = ("Out", "Output", "Y")
 ELEMENT_TYPES = {"bool": 0, "int32": 2, "int64": 3, "float32": 5, "float64": 6}
 
 
@@ -183,13 +185,16 @@ def store_weights(weights: Tensors) -> None:
         paddle.static.global_scope().var(name).get_tensor().set(values, paddle.CPUPlace())
 
 
+def save_weights(path: Path, pir: Any) -> None:
+    paddle.static.pir_io.save_vars_pir(str(path.parent), pir, filename=f"{path.name}.pdiparams")
+
+
 def save_translated(program: Program, main: Any) -> None:
     with old_ir(True):
         complete = paddle.static.normalize_program(main, program.feeds, program.results)
     translated = paddle.pir.translate_to_pir(complete.desc)
     paddle.core.serialize_pir_program(translated, f"{program.path}.json")
-    folder, weights = str(program.path.parent), f"{program.path.name}.pdiparams"
-    paddle.static.pir_io.save_vars_pir(folder, translated, filename=weights)
+    save_weights(program.path, translated)
 
 
 def execute(executor: Any, main: Any, inputs: Tensors, results: list[Variable]) -> list[np.ndarray]:
@@ -211,13 +216,41 @@ def run_exported(path: Path, inputs: Tensors) -> list[np.ndarray]:
         return execute(executor, loaded, inputs, outputs)
 
 
+def named_results(path: Path, loaded: Any) -> list[tuple[str, Variable]]:
+    """Each op's main result, with the name by which Oarlock fetches it."""
+    ops = loaded.global_block().ops
+    if not WRITES_PIR:
+        slots = [(op, slot) for op in ops for slot in op.output_names if slot in MAIN_SLOTS]
+        return [(op.output(slot)[0],) * 2 for op, slot in slots if op.type not in ("feed", "fetch")]
+
+    stored = json.loads(Path(f"{path}.json").read_text())["program"]["regions"][0]["blocks"][0]
+    return [
+        (f"%{written['O'][0]['%']}", op.result(0))
+        for op, written in zip(ops, stored["ops"], strict=False)
+        if written["#"].startswith("1.") and written["I"] and written["#"] != "1.fetch"
+    ]
+
+
+def intermediates(path: Path, inputs: Tensors, every: int) -> tuple[list[str], list[np.ndarray]]:
+    """Names to fetch, and what Paddle gives for the outputs and then for those."""
+    paddle.enable_static()
+    with paddle.static.scope_guard(paddle.static.Scope()):
+        executor = paddle.static.Executor(paddle.CPUPlace())
+        loaded, _, outputs = paddle.static.load_inference_model(str(path), executor)
+        names, results = zip(*named_results(path, loaded)[::every], strict=True)
+        if WRITES_PIR:  # it would give only what the file fetches
+            for op in [op for op in loaded.global_block().ops if op.name() == "pd_op.fetch"]:
+                loaded.global_block().remove_op(op)
+        options = {} if WRITES_PIR else {"use_prune": True}
+        return list(names), executor.run(loaded, inputs, [*outputs, *results], **options)
+
+
 @contextlib.contextmanager
 def exported(folder: Path, seed: int = 0, native: bool = False) -> Iterator[Program]:
     """A program to fill. Afterwards it has its `path` and its `expected` results."""
     paddle.enable_static()
     program = Program(seed, native)
     program.path = folder / "program"
-    EXPORTED.append(program.path)
     is_translated = WRITES_PIR and not native
 
     with paddle.static.scope_guard(paddle.static.Scope()):
@@ -240,3 +273,4 @@ def exported(folder: Path, seed: int = 0, native: bool = False) -> Iterator[Prog
                 str(program.path), program.feeds, program.results, executor, **options
             )
             program.expected = execute(executor, main, program.inputs, program.results)
+    EXPORTED.append(program.path)

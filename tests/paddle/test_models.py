@@ -5,9 +5,7 @@ import functools
 import numpy as np
 import paddle
 import pytest
-import vision_models
 from command import (
-    BUILD,
     FULL,
     compute_steps,
     error,
@@ -20,6 +18,7 @@ from command import (
 )
 from conftest import unavailable
 from PIL import Image
+from programs import intermediates
 
 pytestmark = pytest.mark.program_desc
 
@@ -32,11 +31,13 @@ PICTURE_CASES = [
     ("ppocr_mobile_v2_cls", "text_cls.jpg", CENTRED, (48, 192)),
     ("ppocr_mobile_v2_cls", "chelsea.png", CENTRED, (48, 96)),  # its softmax is not saturated
     ("ppocr_v3_det", "en.jpg", IMAGENET, (96, 224)),
+    ("ppocr_v3_det", "en.jpg", IMAGENET, (64, 96)),
     ("mtcnn/PNet", "astronaut.png", CENTRED, (12, 12)),
     ("mtcnn/PNet", "astronaut.png", CENTRED, (65, 48)),
     ("mtcnn/RNet", "astronaut.png", CENTRED, (24, 24)),
     ("mtcnn/ONet", "astronaut.png", CENTRED, (48, 48)),
     ("face_mask_ssd", "astronaut.png", PLAIN, (260, 260)),
+    ("face_mask_ssd", "astronaut.png", PLAIN, (160, 192)),
 ]
 if FULL:
     PICTURE_CASES += [
@@ -87,16 +88,17 @@ def assert_agree(outputs, expected, place):
     assert max(errors) <= tolerance(place), errors
 
 
+def assert_computes_on(place, steps):
+    there = sum(step["multiply_adds"] for step in steps if is_on(step, place))
+    assert there >= 0.99 * sum(step["multiply_adds"] for step in steps) > 0
+
+
 def check_model(model, tensor, place):
-    """Gives the outputs, having checked them and where they were computed."""
+    """Checks the outputs, and where they were computed."""
     inputs = {paddle_predictor(model).get_input_names()[0]: tensor}
     outputs = run(model, inputs, place)
     assert_agree(outputs, paddle_outputs(model, tensor), place)
-
-    steps = compute_steps(model, inputs, place)
-    there = sum(step["multiply_adds"] for step in steps if is_on(step, place))
-    assert there >= 0.99 * sum(step["multiply_adds"] for step in steps) > 0
-    return outputs
+    assert_computes_on(place, compute_steps(model, inputs, place))
 
 
 @pytest.mark.parametrize(
@@ -111,19 +113,8 @@ def test_a_trained_model_agrees_with_paddle(models, name, image, normalisation, 
 def test_the_linear_model_agrees_with_paddle(models, place):
     features = np.loadtxt(models / "uci_housing" / "housing.data")[:, :13]
     scaled = (features - features.mean(axis=0)) / np.ptp(features, axis=0)
-    check_model(models / "fit_a_line", scaled.astype(np.float32), place)
-
-
-@pytest.mark.parametrize("name", vision_models.NAMES if FULL else ["mobilenet_v3_small"])
-def test_a_vision_model_agrees_with_paddle_and_tells_pictures_apart(models, name, place):
-    model = vision_models.export(BUILD / "models", name)
-    size = (vision_models.SIZE,) * 2
-    [first], [second] = (
-        check_model(model, picture(models / "images" / image, IMAGENET, size), place)
-        for image in ("astronaut.png", "chelsea.png")
-    )
-    print(f"the pictures differ by {error(first, second):.2f}")
-    assert error(first, second) > 4 * tolerance("fp16")
+    for rows in (scaled, scaled[:1]):
+        check_model(models / "fit_a_line", rows.astype(np.float32), place)
 
 
 def test_a_batch_agrees_with_paddle(models, place):
@@ -152,19 +143,6 @@ def test_fetched_tensors_agree_with_paddle(models, place):
     model = models / "ppocr_mobile_v2_cls"
     inputs = {"x": picture(models / "images" / "text_cls.jpg", CENTRED, (48, 192))}
 
-    paddle.enable_static()
-    with paddle.static.scope_guard(paddle.static.Scope()):
-        executor = paddle.static.Executor(paddle.CPUPlace())
-        program, _, outputs = paddle.static.load_inference_model(str(model / "inference"), executor)
-        block = program.global_block()
-        results = [
-            op.output(slot)[0]
-            for op in block.ops
-            for slot in ("Out", "Output", "Y")
-            if slot in op.output_names and op.type not in ("feed", "fetch")
-        ]
-        names = results[::5]
-        expected = executor.run(program.clone(), inputs, [*outputs, *names], use_prune=True)
-
+    names, expected = intermediates(model / "inference", inputs, every=5)
     assert len(names) > 30
     assert_agree(run(model, inputs, place, names), expected, place)

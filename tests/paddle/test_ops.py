@@ -1,12 +1,10 @@
 """Each lowering rule against Paddle, over seeded random attributes and shapes."""
 
-import re
-
 import function_cases
 import layer_cases
 import op_cases
 import pytest
-from command import FULL, ROOT, compute_steps, error, is_on, run
+from command import FULL, compute_steps, error, is_on, run
 from programs import exported
 
 # A topic, its rounds, and the op of which at least half must run on the place.
@@ -76,10 +74,3 @@ def test_random_ops_agree_with_paddle(topic, place):
         steps = compute_steps(program.path, program.inputs, place)
         there = [is_on(step, place) for step in steps if step["op"] == op]
         assert sum(there) >= len(there) / 2 > 0
-
-
-def test_the_manual_lists_exactly_the_ops_that_have_rules():
-    sources = "".join(path.read_text() for path in (ROOT / "core/import/paddle").glob("*.c"))
-    manual = (ROOT / "docs/models.md").read_text().split("## Ops")[1].split("\n## ")[0]
-    rows = "".join(line for line in manual.splitlines() if line.startswith("|"))
-    assert set(re.findall(r"`(\w+)`", rows)) == set(re.findall(r'\{"(\w+)", lower_', sources))

@@ -261,6 +261,8 @@ static oar_status add_weight(reader *from, const char *name, const json_t *value
     const oar_variable *earlier = oar__find_variable(from->program, name);
     if (earlier && earlier->is_weight)
         return define_as(from, value, earlier);
+    if (earlier)
+        return oar__fail(OAR_BAD_MODEL, "the weight '%s' has a name that is taken", name);
 
     oar_variable *weight = add_tensor(from->program, name, json_object_get(value, "TT"));
     if (!weight)
