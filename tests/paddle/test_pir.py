@@ -6,9 +6,10 @@ import shutil
 import numpy as np
 import paddle
 import pytest
-from command import compute_steps, error, oarlock, refusal, run
+from command import FULL, PLACES, compute_steps, error, oarlock, refusal, run
+from fixtures import require_place
 from paddle.nn import functional
-from programs import exported, intermediates, run_exported, save_weights, store_weights
+from programs import exported, intermediates, save_weights, store_weights
 from test_models import CENTRED, IMAGENET, assert_agree, assert_computes_on, picture
 
 pytestmark = pytest.mark.pir
@@ -25,18 +26,22 @@ def test_the_text_line_classifier_agrees_with_paddle(models, image, size, place)
     assert_computes_on(place, compute_steps(model, inputs, place))
 
 
-def seeded_weight(random, name, shape):
-    """Activations neither fade nor explode with these, though nothing calibrates them."""
-    if ".b_" in name:
-        return random.uniform(0, 0.2, shape)
-    if len(shape) > 1:
-        inputs = shape[0] if len(shape) == 2 else np.prod(shape[1:])
-        return random.normal(0, 1.2 / inputs**0.5, shape)
-    return random.normal(0, 0.1, shape) if ".w_1" in name else random.uniform(0.9, 1.2, shape)
+# For each model, two sizes, and the gain with which its signal neither fades nor explodes.
+OCR_V5 = {"det": ([(64, 96), (96, 160)], 1.4), "rec": ([(48, 96), (48, 168)], 1.6)}
 
 
-@pytest.fixture(scope="module", params=["det", "rec"])
+def seeded_weight(random, name, shape, gain):
+    if len(shape) == 2:
+        return random.normal(0, shape[0] ** -0.5, shape)
+    if len(shape) > 2:
+        return random.normal(0, gain / np.prod(shape[1:]) ** 0.5, shape)
+    is_offset = ".b_" in name or ".w_1" in name  # a bias or a mean
+    return random.uniform(-0.1, 0.1, shape) + (not is_offset)
+
+
+@pytest.fixture(scope="module", params=OCR_V5)
 def seeded_ocr(request, models, tmp_path_factory):
+    sizes, gain = OCR_V5[request.param]
     model = tmp_path_factory.mktemp(request.param) / "inference"
     shutil.copy(models / f"pir_ppocr_v5_{request.param}_graph" / "inference.json", model.parent)
 
@@ -47,22 +52,22 @@ def seeded_ocr(request, models, tmp_path_factory):
         for op in program.global_block().ops:
             if op.name() == "builtin.parameter":
                 name, shape = op.result(0).name, list(op.result(0).shape)
-                store_weights({name: np.float32(seeded_weight(random, name, shape))})
+                store_weights({name: np.float32(seeded_weight(random, name, shape, gain))})
         save_weights(model, program)
-    return model, [(64, 96), (96, 160)] if request.param == "det" else [(48, 96), (48, 168)]
+    return model, sizes
 
 
+@pytest.mark.parametrize("place", PLACES if FULL else ["cpu_onednn"])
 def test_pp_ocr_v5_agrees_with_paddle_on_seeded_weights(models, seeded_ocr, place):
-    """Tensors on the way are compared too, since random weights give a rather flat output."""
+    require_place(place)
     model, sizes = seeded_ocr
     for size in sizes:
-        inputs = {"x": picture(models / "images" / "en.jpg", CENTRED, size)}
+        images = [models / "images" / name for name in ("en.jpg", "astronaut.png")]
+        inputs = {"x": np.concatenate([picture(image, CENTRED, size) for image in images])}
         names, expected = intermediates(model, inputs, every=30)
         assert_agree(run(model, inputs, place, names), expected, place)
+        assert error(*expected[0]) > 0.05  # the pictures' signal has reached the output
     assert_computes_on(place, compute_steps(model, inputs, place))
-
-    [mirrored] = run_exported(model, {"x": inputs["x"][..., ::-1].copy()})
-    assert error(mirrored, expected[0]) > 0.01
 
 
 # ---- The format ----
