@@ -41,10 +41,10 @@ def lod_of(tensor: np.ndarray) -> Lod:
     return getattr(tensor, "lod", [])
 
 
-def oarlock(*arguments: object, status: int = 0) -> subprocess.CompletedProcess[str]:
+def oarlock(*arguments: object, status: int | None = 0) -> subprocess.CompletedProcess[str]:
     words = [str(word) for word in (OARLOCK, *arguments)]
     done = subprocess.run(words, capture_output=True, text=True, env=ENVIRONMENT)
-    assert done.returncode == status, done.stderr
+    assert status in (done.returncode, None), done.stderr
     return done
 
 

@@ -6,14 +6,23 @@ from fixtures import models, place, unavailable  # noqa: F401
 from programs import WRITES_PIR
 
 
-# Each marker, what it means, and whether this run leaves its tests out.
+# Each marker, its meaning, and whether this run leaves its tests out.
 MARKERS = {
     "program_desc": ("needs Paddle 2, which writes ProgramDesc", WRITES_PIR),
     "pir": ("needs Paddle 3, which writes PIR", not WRITES_PIR),
-    "full": ("runs only with OARLOCK_TEST_FULL=1", not FULL),
-    "full_for_pir": ("under Paddle 3, runs only with OARLOCK_TEST_FULL=1", WRITES_PIR and not FULL),
-    "last": ("looks back on the other tests, so it runs only after all of them", False),
+    "full": ("needs OARLOCK_TEST_FULL=1", not FULL),
+    "full_for_pir": ("needs OARLOCK_TEST_FULL=1 under Paddle 3", WRITES_PIR and not FULL),
+    "on_host": ("needs OARLOCK_TEST_FULL=1 on any other place", not FULL),
+    "pir_on_host": ("is marked on_host under Paddle 3", WRITES_PIR and not FULL),
+    "last": ("looks back on all the other tests, so it needs a run of the whole folder", False),
 }
+
+
+def is_left_out(item):
+    place = item.callspec.params.get("place") if hasattr(item, "callspec") else None
+    names = {mark.name for mark in item.iter_markers()} & MARKERS.keys()
+    names -= {"on_host", "pir_on_host"} if place == "host" else set()
+    return any(MARKERS[name][1] for name in names)
 
 
 def pytest_configure(config):
@@ -26,10 +35,9 @@ def pytest_collection_modifyitems(config, items):
     """The folder runs once with each Paddle, and the other one's tests are left to it."""
     files = set(Path(__file__).parent.glob("test_*.py"))
     is_whole = files <= {item.path for item in items} and not config.option.keyword
-    left_out = {name for name, (_, is_left_out) in MARKERS.items() if is_left_out}
-    left_out |= set() if is_whole else {"last"}
+    early = [item for item in items if not item.get_closest_marker("last")]
+    late = [item for item in items if item.get_closest_marker("last") and is_whole]
+    kept = [item for item in early if not is_left_out(item)] + late
 
-    unwanted = [item for item in items if left_out & {mark.name for mark in item.iter_markers()}]
-    config.hook.pytest_deselected(items=unwanted)
-    items[:] = [item for item in items if item not in unwanted]
-    items.sort(key=lambda item: bool(item.get_closest_marker("last")))
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+    items[:] = kept

@@ -47,6 +47,12 @@ def arithmetic(p: Program) -> None:
     terms = equation.split("->")[0].split(",")
     p.call(paddle.einsum, equation, *(p.input([sizes[axis] for axis in term]) for term in terms))
     p.call(functional.linear, p.input([*shape, 4]), p.weight([4, 3]), p.weight([3]))
+    if WRITES_PIR:  # no public function writes these
+        x, flip = p.input([*shape, 4]), p.flag()
+        weight = p.weight([3, 4] if flip else [4, 3])
+        p.call(paddle._C_ops.linear_v2, x, weight, p.weight([3]), flip)
+        p.call(paddle._C_ops.legacy_matmul, x, weight, False, flip, p.number(0.5, 2))
+        p.call(paddle._C_ops.matmul_with_flatten, x, p.weight([4, 2]), len(shape), 1)
 
 
 def logic(p: Program) -> None:
@@ -188,6 +194,8 @@ def making(p: Program) -> None:
     start, step = p.integer(-9, 9), p.pick([-2, 1, 3])
     p.call(paddle.arange, start, start + step * p.integer(1, 9) + p.integer(0, 1), step, dtype)
     p.call(paddle.arange, 0.0, p.pick([0.6, 0.9, 1.0, 1.5]), p.pick([0.1, 0.3]), "float32")
+    if WRITES_PIR:
+        p.call(paddle.range, start, start + step * p.integer(1, 9), step, dtype=dtype)
     p.call(paddle.linspace, p.number(-9, 9), p.number(-9, 9), p.integer(1, 9), dtype)
     p.call(paddle.eye, p.integer(1, 5), p.pick([None, p.integer(1, 5)]), dtype)
     p.call(paddle.meshgrid, *(p.input([size]) for size in p.shape(2, 3)))
@@ -218,7 +226,13 @@ def pixels(p: Program) -> None:
         p.call(function, x, side, layout)
     p.call(functional.channel_shuffle, x, side, layout)
 
-    for mode, axes in {"linear": 1, "nearest": 2, "bilinear": 2, "bicubic": 2, "trilinear": 3}.items():
+    for mode, axes in {
+        "linear": 1,
+        "nearest": 2,
+        "bilinear": 2,
+        "bicubic": 2,
+        "trilinear": 3,
+    }.items():
         x = p.input([1, 2, *(p.pick([2, 3, 7, 10]) for _ in range(axes))])
         scale = p.pick([0.7, 0.9, 1.5, 2])
         options = p.pick([{"size": p.integers(axes, 1, 14)}, {"scale_factor": scale}])

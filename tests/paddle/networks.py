@@ -71,9 +71,7 @@ class AnchorFreeDetector(nn.Layer):
 
     def __init__(self) -> None:
         super().__init__()
-        self.levels = nn.LayerList(
-            [convolution(3, 16, 5, stride=4), convolution(16, 16, stride=2)]
-        )
+        self.levels = nn.LayerList([convolution(3, 16, 5, stride=4), convolution(16, 16, stride=2)])
         self.gate = nn.Conv2D(16, 16, 1)
         self.classes = nn.Conv2D(16, 3, 3, padding=1)
         self.sides = nn.Conv2D(16, 4 * self.BINS, 3, padding=1)

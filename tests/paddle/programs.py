@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 Variable = Any
 
 WRITES_PIR = int(paddle.__version__.split(".")[0]) >= 3
-RETIRED_IN_PIR = {"pad2d", "top_k", "fill_zeros_like", "flatten2", "transpose"}
+RETIRED_IN_PIR = {"fill_zeros_like", "flatten2", "transpose"}
 EXPORTED: list[Path] = []  # every program so far
 MAIN_SLOTS = ("Out", "Output", "Y")
 ELEMENT_TYPES = {"bool": 0, "int32": 2, "int64": 3, "float32": 5, "float64": 6}
@@ -164,6 +164,12 @@ class Program:
 
         Each op of `type` gets these float attributes, and loses those that are None.
         """
+        if WRITES_PIR:
+            assert not attributes
+            file = self.path.with_suffix(".json")
+            file.write_text(file.read_text().replace(f'"1.{type}', f'"1.{new_type}'))
+            return
+
         file = self.path.with_suffix(".pdmodel")
         stored = framework_pb2.ProgramDesc.FromString(file.read_bytes())
         for op in (op for op in stored.blocks[0].ops if op.type == type):

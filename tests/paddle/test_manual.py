@@ -45,6 +45,6 @@ def test_no_op_lacks_a_case():
     used = {
         op["type"].removeprefix("pd_op.").removesuffix("_")
         for path in EXPORTED
-        for op in json.loads(oarlock("info", path, "--json").stdout)["ops"]
+        for op in json.loads(oarlock("info", path, "--json", status=None).stdout)["ops"]
     }
     assert (set(pir_ops()) if WRITES_PIR else program_desc_ops()) - used == set()

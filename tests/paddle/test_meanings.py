@@ -116,6 +116,7 @@ def case(request, tmp_path_factory):
     return program, expected, may_decline
 
 
+@pytest.mark.pir_on_host
 def test_meaning(case, place):
     program, expected, may_decline = case
     assert_results(run(program.path, program.inputs, place), expected, place)
@@ -168,6 +169,14 @@ def test_first_versions_of_shape_ops_mean_the_same(tmp_path):
             p.op(f"{type}2", {"X": p.input([2, 1, 3])}, unused=["XShape"], **attributes)
     for type in versions:
         p.rewrite(f"{type}2", type)
+    assert_results(run(p.path, p.inputs, "host"), p.expected, "host")
+
+
+def test_batch_norm_across_devices_is_batch_norm_at_inference(tmp_path):
+    with exported(tmp_path, native=True) as p:
+        statistics = [p.weight([3], 0.5, 2) for _ in range(4)]
+        p.call(paddle.nn.functional.batch_norm, p.input([2, 3, 4, 4]), *statistics)
+    p.rewrite("batch_norm", "sync_batch_norm")
     assert_results(run(p.path, p.inputs, "host"), p.expected, "host")
 
 

@@ -30,14 +30,13 @@ PLAIN = (0,) * 3, (1,) * 3
 PICTURE_CASES = [
     ("ppocr_mobile_v2_cls", "text_cls.jpg", CENTRED, (48, 192)),
     ("ppocr_mobile_v2_cls", "chelsea.png", CENTRED, (48, 96)),  # its softmax is not saturated
-    ("ppocr_v3_det", "en.jpg", IMAGENET, (96, 224)),
     ("ppocr_v3_det", "en.jpg", IMAGENET, (64, 96)),
+    ("ppocr_v3_det", "en.jpg", IMAGENET, (32, 160)),
     ("mtcnn/PNet", "astronaut.png", CENTRED, (12, 12)),
     ("mtcnn/PNet", "astronaut.png", CENTRED, (65, 48)),
     ("mtcnn/RNet", "astronaut.png", CENTRED, (24, 24)),
     ("mtcnn/ONet", "astronaut.png", CENTRED, (48, 48)),
     ("face_mask_ssd", "astronaut.png", PLAIN, (260, 260)),
-    ("face_mask_ssd", "astronaut.png", PLAIN, (160, 192)),
 ]
 if FULL:
     PICTURE_CASES += [

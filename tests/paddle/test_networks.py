@@ -7,7 +7,18 @@ import numpy as np
 import paddle
 import pytest
 import vision_models
-from command import BUILD, FULL, compute_steps, error, is_on, load_numbered, oarlock, run, tolerance
+from command import (
+    BUILD,
+    FULL,
+    PLACES,
+    compute_steps,
+    error,
+    is_on,
+    load_numbered,
+    oarlock,
+    run,
+    tolerance,
+)
 from fixtures import require_place
 from programs import WRITES_PIR, intermediates, run_exported
 from test_models import IMAGENET, assert_agree, assert_computes_on, picture
@@ -65,8 +76,10 @@ def test_lenet_agrees_with_paddle(tmp_path):
 
 
 @pytest.mark.full_for_pir
+@pytest.mark.parametrize("place", PLACES if FULL else [CPU])
 @pytest.mark.parametrize("name", vision_models.NAMES if FULL else ["mobilenet_v3_small"])
 def test_a_vision_model_runs_on_each_place_and_tells_pictures_apart(models, name, place):
+    require_place(place)
     model = vision_models.export(BUILD / "models" / ("pir" if WRITES_PIR else ""), name)
     size = (vision_models.SIZE,) * 2
     inputs = [

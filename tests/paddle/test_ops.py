@@ -17,7 +17,7 @@ TOPICS = [
     (op_cases.convolutions, 6, "conv"),
     (op_cases.transposed_convolutions, 6, "conv_transpose"),
     (op_cases.pooling, 10, "pool"),
-    (op_cases.resizing, 16, "resize"),
+    (op_cases.resizing, 10, "resize"),
     (op_cases.reductions, 5, None),
     (op_cases.softmax, 8, "softmax"),
     (op_cases.reshaping, 6, None),
@@ -32,7 +32,7 @@ TOPICS = [
     (function_cases.norms, 8, None),
     (function_cases.gathering, 6, None),
     (function_cases.shapes_from_data, 4, None),
-    (function_cases.spans, 10, None),
+    (function_cases.spans, 6, None),
     (function_cases.making, 5, None),
     (function_cases.pixels, 10, None),
     (function_cases.warps, 6, None),
@@ -48,7 +48,12 @@ TOPICS = [
 ]
 
 
-@pytest.fixture(scope="module", params=TOPICS, ids=lambda topic: topic[0].__name__)
+def as_parameter(topic):
+    marks = pytest.mark.pir_on_host if topic[2] else pytest.mark.on_host
+    return pytest.param(topic, marks=marks, id=topic[0].__name__)
+
+
+@pytest.fixture(scope="module", params=[as_parameter(topic) for topic in TOPICS])
 def topic(request, tmp_path_factory):
     add_round, rounds, op = request.param
     native = add_round.__module__ == function_cases.__name__

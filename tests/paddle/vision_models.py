@@ -28,7 +28,9 @@ def generated_pictures(random: np.random.Generator, size: int) -> paddle.Tensor:
     return total
 
 
-def calibrate(network: paddle.nn.Layer, random: np.random.Generator, inputs: Sequence[paddle.Tensor] = ()) -> None:
+def calibrate(
+    network: paddle.nn.Layer, random: np.random.Generator, inputs: Sequence[paddle.Tensor] = ()
+) -> None:
     """Gives each batch norm a random scale and bias, and the statistics of its real input.
 
     The biases are positive because a random network that cuts off half of its activations in each
