@@ -5,7 +5,6 @@ from command import FULL
 from fixtures import models, place, unavailable  # noqa: F401
 from programs import WRITES_PIR
 
-
 # Each marker, its meaning, and whether this run leaves its tests out.
 MARKERS = {
     "program_desc": ("needs Paddle 2, which writes ProgramDesc", WRITES_PIR),
@@ -19,9 +18,9 @@ MARKERS = {
 
 
 def is_left_out(item):
-    place = item.callspec.params.get("place") if hasattr(item, "callspec") else None
+    where = item.callspec.params.get("place") if hasattr(item, "callspec") else None
     names = {mark.name for mark in item.iter_markers()} & MARKERS.keys()
-    names -= {"on_host", "pir_on_host"} if place == "host" else set()
+    names -= {"on_host", "pir_on_host"} if where == "host" else set()
     return any(MARKERS[name][1] for name in names)
 
 

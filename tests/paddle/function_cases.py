@@ -51,7 +51,6 @@ def arithmetic(p: Program) -> None:
         x, flip = p.input([*shape, 4]), p.flag()
         weight = p.weight([3, 4] if flip else [4, 3])
         p.call(paddle._C_ops.linear_v2, x, weight, p.weight([3]), flip)
-        p.call(paddle._C_ops.legacy_matmul, x, weight, False, flip, p.number(0.5, 2))
         p.call(paddle._C_ops.matmul_with_flatten, x, p.weight([4, 2]), len(shape), 1)
 
 
@@ -194,8 +193,6 @@ def making(p: Program) -> None:
     start, step = p.integer(-9, 9), p.pick([-2, 1, 3])
     p.call(paddle.arange, start, start + step * p.integer(1, 9) + p.integer(0, 1), step, dtype)
     p.call(paddle.arange, 0.0, p.pick([0.6, 0.9, 1.0, 1.5]), p.pick([0.1, 0.3]), "float32")
-    if WRITES_PIR:
-        p.call(paddle.range, start, start + step * p.integer(1, 9), step, dtype=dtype)
     p.call(paddle.linspace, p.number(-9, 9), p.number(-9, 9), p.integer(1, 9), dtype)
     p.call(paddle.eye, p.integer(1, 5), p.pick([None, p.integer(1, 5)]), dtype)
     p.call(paddle.meshgrid, *(p.input([size]) for size in p.shape(2, 3)))

@@ -398,5 +398,3 @@ def older_layers(p: Program) -> None:
     p.op("share_data", {"X": x})
     if not WRITES_PIR:
         p.op("top_k", {"X": p.distinct([3, 5])}, unused=["Indices"], k=p.integer(1, 5))
-        mode, pads = p.pick(["constant", "reflect", "edge"]), p.integers(4, 0, 2)
-        p.op("pad2d", {"X": x}, paddings=pads, mode=mode, pad_value=1.5, data_format=layout)

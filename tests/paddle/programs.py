@@ -159,10 +159,10 @@ class Program:
         self.results.append(result)
         self.labels.append(label)
 
-    def rewrite(self, type: str, new_type: str = "", **attributes: float | None) -> None:
+    def rewrite(self, type: str, new_type: str = "", **attributes: float | str | None) -> None:
         """Makes the exported file what another version of Paddle would have written.
 
-        Each op of `type` gets these float attributes, and loses those that are None.
+        Each op of `type` gets these attributes, and loses those that are None.
         """
         if WRITES_PIR:
             assert not attributes
@@ -177,7 +177,9 @@ class Program:
             for attribute in [old for old in op.attrs if old.name in attributes]:
                 op.attrs.remove(attribute)
             for name, value in attributes.items():
-                if value is not None:
+                if isinstance(value, str):
+                    op.attrs.add(name=name, type=framework_pb2.STRING, s=value)
+                elif value is not None:
                     op.attrs.add(name=name, type=framework_pb2.FLOAT, f=value)
         file.write_bytes(stored.SerializeToString())
 

@@ -172,6 +172,19 @@ def test_first_versions_of_shape_ops_mean_the_same(tmp_path):
     assert_results(run(p.path, p.inputs, "host"), p.expected, "host")
 
 
+@pytest.mark.program_desc
+@pytest.mark.parametrize("mode", ["constant", "reflect", "edge"])
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
+def test_pad2d_goes_top_bottom_left_right(tmp_path, mode, layout):
+    """Paddle has no kernel for it any more."""
+    with exported(tmp_path) as p:
+        p.op("pad", {"X": p.input([4, 4])}, paddings=[1, 2, 3, 0])
+    p.rewrite("pad", "pad2d", mode=mode, data_format=layout)
+    x = p.array([1, 4, 4, 4])
+    amounts = [{"H": (1, 2), "W": (3, 0)}.get(axis, (0, 0)) for axis in layout]
+    assert_results(run(p.path, {"input_0": x}, "host"), [np.pad(x, amounts, mode)], "host")
+
+
 def test_batch_norm_across_devices_is_batch_norm_at_inference(tmp_path):
     with exported(tmp_path, native=True) as p:
         statistics = [p.weight([3], 0.5, 2) for _ in range(4)]

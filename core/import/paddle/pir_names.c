@@ -40,7 +40,6 @@ static const oar_pir_names table[] = {
     {"add_n=sum", "X", "Out", ""},
     {"matmul=matmul_v2 bmm matmul_with_flatten=mul", "X Y", "Out",
      "transpose_x=trans_x transpose_y=trans_y"},
-    {"legacy_matmul=matmul", "X Y", "Out", "transpose_x=transpose_X transpose_y=transpose_Y"},
     {"linear_v2", "X Y Bias", "Out", ""},
     {"einsum", "Operands", "Out", ""},
 
@@ -139,7 +138,7 @@ static const oar_pir_names table[] = {
     {"full_like=fill_any_like", "X ValueTensor", "Out", ""},
     {"full_batch_size_like=fill_constant_batch_size_like shape shape64 numel=size", "Input", "Out",
      ""},
-    {"arange=range range_v2=range", "Start End Step", "Out", ""},
+    {"arange=range", "Start End Step", "Out", ""},
     {"linspace", "Start Stop Num", "Out", ""},
     {"eye", "num_rows num_columns", "Out", ""},
     {"assign_out=assign", "X Overwritten!", "Out", ""},
