@@ -423,7 +423,7 @@ def linear_quantizers(p: Program) -> None:
     shared: dict = {"quant_axis": axis, "bit_length": bits, "round_type": p.integer(0, 1)}
     if WRITES_PIR:
         shared |= {"qmin": -(2 ** (bits - 1)), "qmax": 2 ** (bits - 1) - 1}
-    observed = shared | {"only_observer": p.integer(0, 4) == 0}
+    observed: dict = shared | {"only_observer": p.integer(0, 4) == 0}
 
     quantized = op(p, "quantize_linear", {"X": p.input(shape)} | scales, ["Y"], **observed)
     if WRITES_PIR:  # Paddle 3.3 runs dequantize_linear with the kernel of quantize_linear

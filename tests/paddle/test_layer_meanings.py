@@ -50,6 +50,14 @@ def later_ops_cope_when_nothing_is_found(p):
     return expected
 
 
+def limits_may_leave_no_candidate(p):
+    choices = [{"keep_top_k": 0}, {"nms_top_k": 0}, {"background_label": 0}]
+    for type, counts in (("multiclass_nms3", "NmsRoisNum"), ("matrix_nms", "RoisNum")):
+        for limit in choices:
+            op(p, type, candidates(p, [0.75] * 6), ["Out", counts], ["Index"], **LIMITS | limit)
+    return [floats(np.zeros((0, 6))), integers([0, 0])] * 2 * len(choices)
+
+
 def an_image_without_detections_is_an_empty_sequence(p):
     op(p, "multiclass_nms", candidates(p, [0.25, 0.25, 0.25, 0.625, 0.75, 1]), **LIMITS)
     return [floats([[0, 1, 5, 5, 7, 7], [0, 0.75, 0, 0, 4, 3]], [[0, 0, 2]])]
@@ -111,6 +119,7 @@ def a_frozen_quantizer_reads_the_scales_in_its_result(p):
 
 CASES = [
     later_ops_cope_when_nothing_is_found,
+    limits_may_leave_no_candidate,
     a_dropped_yolo_box_is_zeros_however_large,
     nothing_leaks_across_sequences,
     pooling_twice_uses_up_two_levels,
@@ -168,6 +177,13 @@ def test_bad_sequences_get_a_clear_error(bag_of_words, ids, lod, words, place):
     assert all(word in message for word in words), message
 
 
+def test_sequences_may_all_be_empty(bag_of_words, place):
+    """Paddle refuses fewer rows than sequences."""
+    nothing = with_lod(np.zeros((0, 1), np.int64), [[0, 0, 0]])
+    *_, sums = run(bag_of_words.path, bag_of_words.inputs | {"input_1": nothing}, place)
+    assert sums.tolist() == [[0, 0], [0, 0]]
+
+
 def test_offsets_end_a_stage_only_where_they_decide_a_shape(tmp_path):
     with exported(tmp_path) as p:
         y = {"Y": p.feed(column([0] * 3, [[0, 1, 3]]))}
@@ -199,6 +215,16 @@ def test_a_linear_pair_is_a_quantize_and_a_dequantize(tmp_path):
     assert run(p.path, p.inputs, "host")[0].tolist() == [0.25, -1.25, 31.75]
     steps = compute_steps(p.path, p.inputs, "host")
     assert [step["op"] for step in steps] == ["quantize", "dequantize"]
+
+
+@pytest.mark.pir
+def test_a_channel_quantizer_without_stored_scales_finds_them(tmp_path):
+    with exported(tmp_path, native=True) as p:
+        x = p.feed(floats([[127, -3], [4, 254]]))
+        for result in paddle._C_ops.fake_channel_wise_quantize_abs_max(x, 8, 1, 0, False):
+            p.compare(result, "")
+    outputs = run(p.path, p.inputs, "host")
+    assert [out.tolist() for out in outputs] == [[[127, -3], [2, 127]], [127, 254]]
 
 
 def test_polygons_are_refused_by_name(tmp_path):

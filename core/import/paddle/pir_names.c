@@ -107,7 +107,6 @@ static const oar_pir_names table[] = {
     {"rnn", "Input PreState WeightList SequenceLength DropoutState", "Out DropoutState State", ""},
     {"lstm", "Input H0 C0 Weight Bias", "Hidden Cell", ""},
     {"gru", "Input H0 Weight Bias", "BatchGate BatchResetHiddenPrev BatchHidden Hidden", ""},
-    {"lookup_table", "W Ids", "Out", ""},
     {"sequence_expand sequence_pool sequence_softmax", "X Y", "Out", ""},
     {"sequence_conv", "X PaddingData Filter", "Out",
      "context_length=contextLength context_start=contextStart context_stride=contextStride "

@@ -137,6 +137,7 @@ static context_window read_context(oar_lowering *op)
     return (context_window){start, length, OAR_MAX(-start, 0), OAR_MAX(start + length - 1, 0)};
 }
 
+/* If it is all zeros, one row stands for the others. */
 static const oar_value *read_padding(oar_lowering *op, const context_window *window,
                                      const oar_value *x)
 {
@@ -144,7 +145,7 @@ static const oar_value *read_padding(oar_lowering *op, const context_window *win
 
     oar__pass_over(op, "PaddingData");
     if (!oar__flag(op, "paddingTrainable", false))
-        return oar__filled(op->graph, x->dtype, &shape, 0);
+        return oar__filled(op->graph, x->dtype, &(oar_shape){2, {1, shape.dims[1]}}, 0);
 
     const oar_value *padding = oar__operand(op, "PaddingData");
     oar__require_operand(op->graph, "padding", padding, x->dtype, shape);
@@ -186,7 +187,10 @@ static void lower_conv(oar_lowering *op)
 
     const oar_value *parts[] = {x, read_padding(op, &window, x)};
     const oar_value *taps = find_taps(graph, &window, offsets, x->shape.dims[0]);
-    const oar_value *contexts = oar__take(graph, oar__concat(graph, parts, 2, 0), taps, 0);
+    const oar_value *table = oar__concat(graph, parts, 2, 0);
+    const oar_value *last = oar__scalar(graph, OAR_INT64, (double)table->shape.dims[0] - 1);
+    const oar_value *contexts =
+        oar__take(graph, table, oar__binary(graph, OAR_BINARY_MIN, taps, last), 0);
 
     oar__paddle_out(op,
                     oar__matmul(graph, oar__as_matrix(graph, contexts, 1), filter, false, false));
