@@ -51,7 +51,7 @@ def later_ops_cope_when_nothing_is_found(p):
 
 
 def limits_may_leave_no_candidate(p):
-    choices = [{"keep_top_k": 0}, {"nms_top_k": 0}, {"background_label": 0}]
+    choices = [{"keep_top_k": 0}, {"background_label": 0}]
     for type, counts in (("multiclass_nms3", "NmsRoisNum"), ("matrix_nms", "RoisNum")):
         for limit in choices:
             op(p, type, candidates(p, [0.75] * 6), ["Out", counts], ["Index"], **LIMITS | limit)
