@@ -44,7 +44,15 @@ class Starter:
 
     def start(self, engine: str, model: Path, threads: int) -> tuple[Figures, np.ndarray]:
         inputs, output = self.folder / "inputs.npz", self.folder / "output.npy"
-        words = [ROOT / "bench/load_engines.py", engine, model, inputs, threads, self.library, output]
+        words = [
+            ROOT / "bench/load_engines.py",
+            engine,
+            model,
+            inputs,
+            threads,
+            self.library,
+            output,
+        ]
         # NumPy's own threads would spin through the start.
         environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
         printed = subprocess.check_output([sys.executable, *map(str, words)], env=environment)

@@ -28,7 +28,9 @@ if FULL:
 def pictures(models, names, shape):
     channels, height, width = shape
     opened = [Image.open(models / "images" / name) for name in names]
-    resized = [image.convert("L" if channels == 1 else "RGB").resize((width, height)) for image in opened]
+    resized = [
+        image.convert("L" if channels == 1 else "RGB").resize((width, height)) for image in opened
+    ]
     batch = np.stack([np.atleast_3d(image).transpose(2, 0, 1) for image in resized])
     return (batch / 127.5 - 1).astype(np.float32)
 

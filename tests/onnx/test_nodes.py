@@ -27,10 +27,7 @@ PLACES = ["default", "host", "opencl:fp32:image"] if FULL else ["default"]
 
 # The ops that may be refused, whole or in some uses.
 LACKING = set(
-    """Adagrad Adam ArrayFeatureExtractor Bernoulli Binarizer BitCast CausalConvWithState DFT
-    DeformConv Det Dropout FlexAttention If ImageDecoder LinearAttention Loop MaxUnpool
-    MelWeightMatrix Momentum OptionalGetElement OptionalHasElement RandomUniformLike STFT Scan
-    TfIdfVectorizer TreeEnsemble""".split()
+    ["Adagrad", "Adam", "ArrayFeatureExtractor", "Bernoulli", "Binarizer", "BitCast", "CausalConvWithState", "DFT", "DeformConv", "Det", "Dropout", "FlexAttention", "If", "ImageDecoder", "LinearAttention", "Loop", "MaxUnpool", "MelWeightMatrix", "Momentum", "OptionalGetElement", "OptionalHasElement", "RandomUniformLike", "STFT", "Scan", "TfIdfVectorizer", "TreeEnsemble"]
 )
 
 

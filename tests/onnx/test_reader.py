@@ -147,7 +147,9 @@ def test_functions_that_multiply_are_refused(save):
         function(f"F{i}", [call(f"F{i + 1}", ["a"], "t"), call(f"F{i + 1}", ["t"], "b")])
         for i in range(30)
     ]
-    assert "expand to more" in problem(save(make_model([call("F0", ["x"], "y")], functions=functions)))
+    assert "expand to more" in problem(
+        save(make_model([call("F0", ["x"], "y")], functions=functions))
+    )
 
 
 # ---- Refusals ----
@@ -209,7 +211,11 @@ def test_a_faulty_file_is_refused(save, message):
 
 
 def test_a_damaged_file_runs_or_is_refused(save):
-    nodes = [call("F", ["x"], "t"), make_node("Slice", ["t", "i", "j"], ["u"]), make_node("Concat", ["u", "w"], ["y"], axis=0)]
+    nodes = [
+        call("F", ["x"], "t"),
+        make_node("Slice", ["t", "i", "j"], ["u"]),
+        make_node("Concat", ["u", "w"], ["y"], axis=0),
+    ]
     bounds = [numpy_helper.from_array(np.int64([k]), name) for k, name in enumerate("ij")]
     functions = [function("F", [make_node("Elu", ["a"], ["b"], alpha=2.0)])]
     whole = make_model(nodes, [GOOD, *bounds], functions=functions).SerializeToString()

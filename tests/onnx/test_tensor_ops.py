@@ -59,17 +59,14 @@ EMPTY_AND_RANK_0 = [
     Node("Compress", 11, [reals(2, 3), np.zeros(3, bool)], {"axis": 1}),
     Node("Concat", 13, [reals(2, 0), reals(2, 3), reals(2, 0)], {"axis": 1}),
     Node("ConstantOfShape", 9, [ints()], {"value": numpy_helper.from_array(ints(MOST))}),
-    Node("CumSum", 14, [reals(2, 0), one(1)], {"exclusive": 1, "reverse": 1}),
     Node("Expand", 13, [reals(), ints(2, 0)]),
     Node("Expand", 13, [reals(), ints()]),
     Node("Flatten", 13, [reals()], {"axis": 0}),
     Node("Gather", 13, [reals(3), one(-1)]),
     Node("Gather", 13, [reals(3, 2), ints()]),
     Node("GatherND", 13, [reals(3, 2), ints(2, -1)]),
-    Node("GatherND", 13, [reals(3, 2), np.zeros((0, 1), np.int64)]),
     Node("NonZero", 13, [np.zeros((2, 3), "f")]),
     Node("NonZero", 13, [reals(2, 0)]),
-    Node("OneHot", 11, [ints(), one(3), np.float32([0, 1])]),
     Node("Pad", 13, [reals(0, 2), ints(1, 0, 1, 0), one(2, "f")]),
     Node("Range", 11, [one(3), one(3), one(1)]),
     Node("ReduceProd", 18, [reals(2, 0), ints(1)]),
@@ -109,10 +106,16 @@ OTHER_TYPES_AND_CORNERS = [
     Node("Unique", 11, [ints([2, 1], [0, 5], [2, 1])], {"axis": 0, "sorted": 0}, result_count=4),
 ]
 
-# Where ONNX Runtime has no kernel, or departs from the specification.
+# Where ONNX Runtime has no kernel, fails, or departs from the specification.
 BY_DEFINITION = [
+    (Node("OneHot", 11, [ints(), one(3), np.float32([0, 1])]), reals(0, 3)),
+    (Node("CumSum", 14, [reals(2, 0), one(1)], {"exclusive": 1, "reverse": 1}), reals(2, 0)),
+    (Node("GatherND", 13, [reals(3, 2), np.zeros((0, 1), np.int64)]), reals(0, 2)),
     (Node("OneHot", 9, [ints(-1, 1), one(2), ints(0, 1)]), ints([0, 0], [0, 1])),
-    (Node("Pad", 19, [ints(1, 2, 3), ints(5, 0)], {"mode": "reflect"}), ints(2, 1, 2, 3, 2, 1, 2, 3)),
+    (
+        Node("Pad", 19, [ints(1, 2, 3), ints(5, 0)], {"mode": "reflect"}),
+        ints(2, 1, 2, 3, 2, 1, 2, 3),
+    ),
     (Node("Range", 11, [one(LEAST), one(MOST), one(MOST)]), ints(LEAST, -1, MOST - 1)),
     (Node("Mod", 28, [np.float32([-5.5, 5.5]), one(2, "f")]), np.float32([0.5, 1.5])),
     (Node("Sum", 13, [np.float16([2048]), np.float16([1]), np.float16([1])]), np.float16([2050])),
@@ -151,7 +154,9 @@ def save(request, tmp_path):
 
     def saved(node):
         if request.param == "inputs":
-            fed = [None if operand is None else Fed(np.asarray(operand)) for operand in node.operands]
+            fed = [
+                None if operand is None else Fed(np.asarray(operand)) for operand in node.operands
+            ]
             node = dataclasses.replace(node, operands=fed)
         return tmp_path / "model.onnx", save_node(tmp_path / "model.onnx", node)
 
