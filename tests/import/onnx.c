@@ -47,7 +47,8 @@ TEST(an_onnx_model_in_memory_is_neither_changed_nor_kept)
 
     oar_predictor *predictor = test_reference(model, NULL, &x);
     ASSERT_OK(oar_predictor_output(predictor, 0, &y));
-    ck_assert_mem_eq(y.data, ((float[]){11, 32}), 8);
+    ck_assert_float_eq(((const float *)y.data)[0], 1 + 0 + 10);
+    ck_assert_float_eq(((const float *)y.data)[1], 2 + 10 + 20);
     oar_predictor_destroy(predictor);
     oar_model_destroy(model);
 }

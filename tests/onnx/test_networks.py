@@ -46,16 +46,18 @@ def expected_outputs(model, inputs, scratch):
     return run_onnx_runtime(scratch / "open.onnx", inputs)
 
 
-def check_model(model, inputs, expected, place, view=lambda tensor: tensor):
+def check_model(model, inputs, expected, place, view=np.asarray):
     """Gives the outputs, having checked them and where they were computed."""
     outputs = run(model, inputs, place)
     errors = [error(view(a), view(b)) for a, b in zip(outputs, expected, strict=True)]
     print(f"error {max(errors):.1e}")
     assert max(errors) <= tolerance(place), errors
 
-    steps = compute_steps(model, inputs, place)
-    there = sum(step["multiply_adds"] for step in steps if is_on(step, place))
-    assert there >= 0.99 * sum(step["multiply_adds"] for step in steps) > 0
+    # Products may leave a place only for a device's limit on the sides of an image.
+    products = [step for step in compute_steps(model, inputs, place) if step["multiply_adds"]]
+    elsewhere = [step["reason"] for step in products if not is_on(step, place)]
+    assert len(elsewhere) < len(products)
+    assert all("needs an image of" in reason for reason in elsewhere), elsewhere
     return outputs
 
 
@@ -73,7 +75,8 @@ def undo_root(tensor):
 def test_a_trained_model_agrees(models, name, input_name, images, shape, place, tmp_path):
     [file] = (models / name).glob("*.onnx")
     inputs = {input_name: pictures(models, images, shape)}
-    check_model(models / name, inputs, expected_outputs(file, inputs, tmp_path), place, undo_root)
+    view = np.asarray if "fp16" in place else undo_root
+    check_model(models / name, inputs, expected_outputs(file, inputs, tmp_path), place, view)
 
 
 @pytest.fixture(scope="module")

@@ -26,9 +26,12 @@ TYPES = [
 PLACES = ["default", "host", "opencl:fp32:image"] if FULL else ["default"]
 
 # The ops that may be refused, whole or in some uses.
-LACKING = set(
-    ["Adagrad", "Adam", "ArrayFeatureExtractor", "Bernoulli", "Binarizer", "BitCast", "CausalConvWithState", "DFT", "DeformConv", "Det", "Dropout", "FlexAttention", "If", "ImageDecoder", "LinearAttention", "Loop", "MaxUnpool", "MelWeightMatrix", "Momentum", "OptionalGetElement", "OptionalHasElement", "RandomUniformLike", "STFT", "Scan", "TfIdfVectorizer", "TreeEnsemble"]
-)
+LACKING = """
+    Adagrad Adam ArrayFeatureExtractor Bernoulli Binarizer BitCast DFT DeformConv Det Dropout
+    FlexAttention If ImageDecoder LinearAttention Loop MaxUnpool MelWeightMatrix Momentum
+    OptionalGetElement OptionalHasElement RandomUniformLike STFT Scan TfIdfVectorizer
+    TreeEnsemble
+"""
 
 
 @functools.cache
@@ -95,7 +98,7 @@ def check_outputs(case, outputs):
 def check_refusal(case, done):
     assert done.returncode == 1, done.stderr
     message = done.stderr.replace(str(FOLDER / case), "")
-    causes = LACKING & {node.op_type for node in graph_of(case).node} | {"opset 1"}
+    causes = set(LACKING.split()) & {node.op_type for node in graph_of(case).node} | {"opset 1"}
     assert "supported" in message
     assert re.search(rf"\b({'|'.join(causes)})\b", message), message
 
