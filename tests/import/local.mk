@@ -4,8 +4,8 @@ tests_import_suite_LDADD = $(TEST_LIBS)
 tests_import_suite_LDFLAGS = $(OPENMP_CFLAGS)
 tests_import_suite_SOURCES = \
 	tests/import/files.c \
-	tests/import/pir.c \
 	tests/import/onnx.c \
+	tests/import/pir.c \
 	tests/import/programs.c \
 	tests/import/rules.c \
 	tests/import/wire.c tests/import/wire.h

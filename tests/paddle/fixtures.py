@@ -2,12 +2,13 @@
 
 import os
 from pathlib import Path
+from typing import NoReturn
 
 import pytest
 from command import PLACES, ROOT, usable_plugins
 
 
-def unavailable(reason):
+def unavailable(reason: str) -> NoReturn:
     """CI must run everything, so there a missing prerequisite is a failure."""
     if os.environ.get("CI") == "true":
         pytest.fail(reason)
@@ -15,14 +16,14 @@ def unavailable(reason):
 
 
 @pytest.fixture(scope="session")
-def models():
+def models() -> Path:
     folder = Path(os.environ.get("OARLOCK_TEST_MODELS", ROOT.parent / "shared" / "models"))
     if not folder.is_dir():
         unavailable(f"there are no test models in {folder}; set OARLOCK_TEST_MODELS")
     return folder
 
 
-def require_place(place):
+def require_place(place: str) -> str:
     plugin = place.split(":")[0]
     if plugin not in usable_plugins():
         unavailable(f"the plugin {plugin} cannot be used here")
@@ -30,5 +31,5 @@ def require_place(place):
 
 
 @pytest.fixture(params=PLACES)
-def place(request):
+def place(request: pytest.FixtureRequest) -> str:
     return require_place(request.param)
