@@ -8,6 +8,8 @@ static void blame_inputs(const oar_predictor *predictor)
 {
     for (size_t i = 0; i < predictor->inputs.count; i++) {
         const oar_tensor_info *declared = oar__declared_input(predictor, i);
+        if (oar_shape_equal(&predictor->inputs.tensors[i].shape, &declared->shape))
+            continue;
         oar__set_message("%s; the input '%s' is %s, and is declared as %s", oar__message(),
                          declared->name, OAR_SHAPE_TEXT(&predictor->inputs.tensors[i].shape),
                          OAR_SHAPE_TEXT(&declared->shape));

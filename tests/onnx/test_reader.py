@@ -323,3 +323,12 @@ def test_the_manual_lists_the_ops_that_have_rules(save):
     nodes = [make_node(kind, [], [], domain=domain) for domain, _, kind in parts]
     info = json.loads(oarlock("info", save(make_model(nodes)), "--json", status=1).stdout)
     assert set(info["unsupported"]) == standard - ruled
+
+
+# ---- Planning ----
+
+
+def test_an_input_of_the_declared_shape_is_not_blamed(save):
+    path = save(make_model([ADD], [numpy_helper.from_array(WEIGHT[:2], "w")]))
+    assert "declared" not in problem(path)
+    assert "'x' is 4, and is declared as 3" in refusal(path, {"x": np.zeros(4, "f")})
