@@ -1,6 +1,7 @@
 /* Walks a program in running order, and keeps track of what each variable holds. */
 #include "import/trace.h"
 
+#include "base/memory.h"
 #include "graph/constants.h"
 #include "graph/op_table.h"
 #include "import/lowering.h"
@@ -174,7 +175,6 @@ static void lower_ops(oar_graph *graph, void *context)
     const oar_trace *trace = t->trace;
     const oar_program *program = trace->program;
 
-    t->op.holdings = OAR_ARRAY(graph, oar_holding, program->variables.count);
     (trace->from ? resume : start)(t);
     for (; t->at < program->ops.count; t->at++)
         lower_op(&t->op, &program->ops.items[t->at]);
@@ -248,11 +248,19 @@ static void write_checkpoint(oar_graph *graph, void *context)
     }
 }
 
+/* The holdings are as many as the whole program's variables, so no stage's graph keeps them. */
 oar_status oar__lower_stage(oar_graph *graph, void *context)
 {
     const oar_trace *trace = context;
     tracer t = {.trace = trace, .op = {.graph = graph, .program = trace->program}};
-    const oar_status status = oar__build(graph, lower_ops, &t);
 
-    return status == OAR_OK && graph->question ? oar__build(graph, write_checkpoint, &t) : status;
+    t.op.holdings = oar__allocate(trace->program->variables.count * sizeof *t.op.holdings);
+    if (!t.op.holdings)
+        return OAR_NO_MEMORY;
+
+    oar_status status = oar__build(graph, lower_ops, &t);
+    if (status == OAR_OK && graph->question)
+        status = oar__build(graph, write_checkpoint, &t);
+    oar__free(t.op.holdings);
+    return status;
 }
