@@ -197,11 +197,6 @@ const oar_value *oar__cumsum(oar_graph *graph, const oar_value *x, int64_t axis)
     return oar__apply(graph, OAR_OP_CUMSUM, &cumsum, x, NULL);
 }
 
-static const oar_value *as_vector(oar_graph *graph, const oar_value *x)
-{
-    return x ? oar__reshape(graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}}) : NULL;
-}
-
 const oar_value *oar__normalize(oar_graph *graph, const oar_value *x, int64_t axis,
                                 const oar_value *scale, const oar_value *bias,
                                 const oar_normalize_attrs *normalize)
@@ -213,8 +208,8 @@ const oar_value *oar__normalize(oar_graph *graph, const oar_value *x, int64_t ax
     rows.rank = first + 1;
     rows.dims[first] = oar_shape_product(&x->shape, first, x->shape.rank);
     inputs[0] = oar__reshape(graph, x, &rows);
-    inputs[1] = as_vector(graph, scale);
-    inputs[2] = as_vector(graph, bias);
+    inputs[1] = oar__as_vector(graph, scale);
+    inputs[2] = oar__as_vector(graph, bias);
 
     const oar_node *node = oar__add_node(graph, OAR_OP_NORMALIZE, normalize, inputs, 3, 0, NULL);
     return oar__reshape(graph, node->outputs[0], &x->shape);

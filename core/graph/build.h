@@ -92,6 +92,10 @@ oar_states oar__recurrent(oar_graph *graph, const oar_value *const operands[OAR_
 const oar_value *oar__concat(oar_graph *graph, const oar_value *const *parts, size_t count,
                              int64_t axis);
 const oar_value *oar__reshape(oar_graph *graph, const oar_value *x, const oar_shape *shape);
+
+/* All the elements along one axis. NULL stays NULL. */
+const oar_value *oar__as_vector(oar_graph *graph, const oar_value *x);
+
 const oar_value *oar__transpose(oar_graph *graph, const oar_value *x, const int64_t *order,
                                 size_t count);
 const oar_value *oar__slice(oar_graph *graph, const oar_value *x, const oar_slice_attrs *slice,

@@ -77,6 +77,11 @@ const oar_value *oar__reshape(oar_graph *graph, const oar_value *x, const oar_sh
     return result;
 }
 
+const oar_value *oar__as_vector(oar_graph *graph, const oar_value *x)
+{
+    return x ? oar__reshape(graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}}) : NULL;
+}
+
 const oar_value *oar__transpose(oar_graph *graph, const oar_value *x, const int64_t *order,
                                 size_t count)
 {

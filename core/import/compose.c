@@ -21,6 +21,13 @@ static const oar_value *with_number(oar_graph *graph, int32_t kind, const oar_va
     return oar__binary(graph, kind, x, oar__scalar(graph, x->dtype, number));
 }
 
+const oar_value *oar__with_integer(oar_graph *graph, int32_t kind, const oar_value *x,
+                                   int64_t integer)
+{
+    return oar__binary(graph, kind, x,
+                       oar__from_integers(graph, OAR_INT64, &(oar_shape){0}, &integer));
+}
+
 const oar_value *oar__affine(oar_graph *graph, const oar_value *x, double factor, double offset)
 {
     if (suits_unary(x) && (factor != 1 || offset != 0))

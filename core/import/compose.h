@@ -6,6 +6,10 @@
 
 /* ---- Arithmetic ---- */
 
+/* The binary op `kind` of x, which is int64, and one number. */
+const oar_value *oar__with_integer(oar_graph *graph, int32_t kind, const oar_value *x,
+                                   int64_t integer);
+
 /* x * factor + offset. For integers, both numbers are first cast to x's type. */
 const oar_value *oar__affine(oar_graph *graph, const oar_value *x, double factor, double offset);
 

@@ -20,8 +20,7 @@ const oar_value *oar__sequence_lengths(oar_graph *graph, const oar_value *offset
 
 const oar_value *oar__offsets_from_lengths(oar_graph *graph, const oar_value *lengths)
 {
-    const oar_shape line = {1, {oar_shape_count(&lengths->shape)}};
-    const oar_value *counts = oar__cast(graph, oar__reshape(graph, lengths, &line), OAR_INT64);
+    const oar_value *counts = oar__cast(graph, oar__as_vector(graph, lengths), OAR_INT64);
 
     return oar__pad(graph, oar__cumsum(graph, counts, 0), (int64_t[]){1}, (int64_t[]){0}, 0);
 }

@@ -6,17 +6,6 @@
 #include "graph/constants.h"
 #include "import/compose.h"
 
-static const oar_value *with_integer(oar_graph *graph, int32_t kind, const oar_value *x,
-                                     int64_t integer)
-{
-    return oar__binary(graph, kind, x, oar__scalar(graph, OAR_INT64, (double)integer));
-}
-
-static const oar_value *flatten(oar_graph *graph, const oar_value *x)
-{
-    return oar__reshape(graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}});
-}
-
 /* ---- Along one axis ---- */
 
 const oar_value *oar__positions_along(oar_graph *graph, const oar_shape *shape, int32_t axis)
@@ -83,12 +72,12 @@ static const oar_value *bring_inside(oar_graph *graph, int32_t border, const oar
                                      int64_t size)
 {
     if (border == OAR_BORDER_WRAP)
-        return with_integer(graph, OAR_BINARY_MOD, positions, size);
+        return oar__with_integer(graph, OAR_BINARY_MOD, positions, size);
     if (border == OAR_BORDER_EDGE || size == 1)
         return oar__clip(graph, positions, 0, (double)(size - 1));
 
     const int64_t period = 2 * (size - 1);
-    const oar_value *phase = with_integer(graph, OAR_BINARY_MOD, positions, period);
+    const oar_value *phase = oar__with_integer(graph, OAR_BINARY_MOD, positions, period);
     return oar__binary(graph, OAR_BINARY_MIN, phase, oar__affine(graph, phase, -1, (double)period));
 }
 
@@ -112,7 +101,7 @@ const oar_value *oar__pad_with_copies(oar_graph *graph, int32_t border, const oa
             continue;
 
         const oar_value *positions =
-            with_integer(graph, OAR_BINARY_SUB, oar__iota(graph, begin + size + end), begin);
+            oar__with_integer(graph, OAR_BINARY_SUB, oar__iota(graph, begin + size + end), begin);
         x = oar__take(graph, x, bring_inside(graph, border, positions, size), axis);
     }
     return x;
@@ -155,9 +144,11 @@ const oar_value *oar__scatter_elements(oar_graph *graph, int32_t kind, const oar
 
     const oar_value *numbered =
         oar__reshape(graph, oar__iota(graph, oar_shape_count(&x->shape)), &x->shape);
-    const oar_value *targets = flatten(graph, oar__gather_elements(graph, numbered, indices, axis));
-    const oar_value *flat = flatten(graph, x);
-    return oar__reshape(graph, oar__scatter(graph, kind, flat, targets, flatten(graph, updates), 0),
+    const oar_value *targets =
+        oar__as_vector(graph, oar__gather_elements(graph, numbered, indices, axis));
+    const oar_value *flat = oar__as_vector(graph, x);
+    return oar__reshape(graph,
+                        oar__scatter(graph, kind, flat, targets, oar__as_vector(graph, updates), 0),
                         &x->shape);
 }
 
@@ -206,8 +197,8 @@ static slicing find_slices(oar_graph *graph, const oar_value *x, const oar_value
         const oar_value *coordinates =
             oar__reshape(graph, oar__narrow(graph, indices, -1, axis - first, 1), &column);
         const oar_value *table =
-            with_integer(graph, OAR_BINARY_MUL, oar__iota(graph, from->dims[axis]),
-                         oar_shape_product(from, axis + 1, end));
+            oar__with_integer(graph, OAR_BINARY_MUL, oar__iota(graph, from->dims[axis]),
+                              oar_shape_product(from, axis + 1, end));
         found.picks = oar__binary(graph, OAR_BINARY_ADD, found.picks,
                                   oar__take(graph, table, coordinates, 0));
     }
@@ -258,7 +249,7 @@ const oar_value *oar__diagonal_numbers(oar_graph *graph, const oar_shape *shape)
 const oar_value *oar__nonzero(oar_graph *graph, const oar_value *x)
 {
     const oar_shape column = {2, {x->shape.rank, 1}};
-    const oar_value *mask = flatten(graph, oar__cast(graph, x, OAR_BOOL));
+    const oar_value *mask = oar__as_vector(graph, oar__cast(graph, x, OAR_BOOL));
     const oar_value *positions = oar__true_positions(graph, mask);
     int64_t strides[OAR_MAX_RANK] = {0};
 

@@ -81,7 +81,7 @@ const oar_value *oar__channel_vector(oar_graph *graph, const oar_product *produc
         product->node->outputs[0]->shape.dims[oar__channel_axis(product->node)];
 
     oar__fold(value);
-    value = oar__reshape(graph, value, &(oar_shape){1, {oar_shape_count(&value->shape)}});
+    value = oar__as_vector(graph, value);
     value = oar__expand(graph, value, &(oar_shape){1, {channels}});
     oar__fold(value);
     return value;

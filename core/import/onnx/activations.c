@@ -17,8 +17,8 @@ static void lower_relu(oar_lowering *op)
 {
     const oar_value *x = oar__onnx_operand(op, "X");
 
-    oar__onnx_out(op, oar__onnx_is_float(x->dtype) ? oar__unary(op->graph, OAR_UNARY_RELU, x)
-                                                   : oar__clip(op->graph, x, 0, INFINITY));
+    oar__onnx_out(op, oar__is_float(x->dtype) ? oar__unary(op->graph, OAR_UNARY_RELU, x)
+                                              : oar__clip(op->graph, x, 0, INFINITY));
 }
 
 static void lower_with_alpha(oar_lowering *op)
@@ -104,7 +104,7 @@ static void lower_shrink(oar_lowering *op)
 {
     oar_graph *graph = op->graph;
     const oar_value *given = oar__onnx_operand(op, "X");
-    const oar_dtype real = oar__onnx_is_float(given->dtype) ? given->dtype : OAR_FLOAT64;
+    const oar_dtype real = oar__is_float(given->dtype) ? given->dtype : OAR_FLOAT64;
     const oar_value *x = oar__cast(graph, given, real), *y = oar__scalar(graph, real, 0);
     const double limit = oar__number(op, "lambd", 0.5), bias = oar__number(op, "bias", 0);
     const oar_value *above =

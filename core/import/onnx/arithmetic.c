@@ -23,7 +23,7 @@ static const oar_value *negate(oar_graph *graph, const oar_value *x)
 
 const oar_value *oar__onnx_magnitude(oar_graph *graph, const oar_value *x)
 {
-    if (oar__onnx_is_float(x->dtype))
+    if (oar__is_float(x->dtype))
         return oar__unary(graph, OAR_UNARY_ABS, x);
     return x->dtype == OAR_UINT8 ? x : oar__binary(graph, OAR_BINARY_MAX, x, negate(graph, x));
 }
@@ -42,8 +42,8 @@ static void lower_sign(oar_lowering *op)
 {
     const oar_value *x = oar__onnx_operand(op, "X");
 
-    oar__onnx_out(op, oar__onnx_is_float(x->dtype) ? oar__unary(op->graph, OAR_UNARY_SIGN, x)
-                                                   : oar__clip(op->graph, x, -1, 1));
+    oar__onnx_out(op, oar__is_float(x->dtype) ? oar__unary(op->graph, OAR_UNARY_SIGN, x)
+                                              : oar__clip(op->graph, x, -1, 1));
 }
 
 static void lower_not(oar_lowering *op)
@@ -94,7 +94,7 @@ static void lower_pow(oar_lowering *op)
         return;
     }
 
-    const bool needs_reals = !oar__onnx_is_float(x->dtype) && oar__onnx_is_float(y->dtype);
+    const bool needs_reals = !oar__is_float(x->dtype) && oar__is_float(y->dtype);
     const oar_dtype common = needs_reals ? OAR_FLOAT64 : x->dtype;
     const oar_value *base = oar__cast(graph, x, common), *exponent = oar__cast(graph, y, common);
     oar__onnx_out(op,

@@ -56,7 +56,7 @@ static int64_t range_length(oar_lowering *op, oar_dtype dtype)
 {
     double count;
 
-    if (oar__onnx_is_float(dtype)) {
+    if (oar__is_float(dtype)) {
         const double start = oar__number(op, "start", NAN), limit = oar__number(op, "limit", NAN);
         const double distance = dtype == OAR_FLOAT64 ? limit - start : (float)(limit - start);
         count = ceil(distance / oar__number(op, "delta", NAN));

@@ -56,26 +56,19 @@ static const oar_value *read_corners(oar_lowering *op)
     return oar__concat(graph, corners, 2, 2);
 }
 
-static const oar_value *with_count(oar_graph *graph, int32_t kind, const oar_value *x,
-                                   int64_t count)
-{
-    return oar__binary(graph, kind, x, oar__scalar(graph, OAR_INT64, (double)count));
-}
-
 /* A row of image, class and box for each entry of `kept` [images, classes, K] that is a box. */
 static const oar_value *list_survivors(oar_graph *graph, const oar_value *kept)
 {
     const int64_t classes = kept->shape.dims[1], per_class = kept->shape.dims[2];
-    const oar_value *boxes =
-        oar__reshape_to(graph, kept, (int64_t[]){oar_shape_count(&kept->shape)}, 1);
+    const oar_value *boxes = oar__as_vector(graph, kept);
     const oar_value *is_box =
         oar__compare(graph, OAR_COMPARE_LESS_EQUAL, oar__scalar(graph, OAR_INT64, 0), boxes);
     const oar_value *entries = oar__insert_axis(graph, oar__true_positions(graph, is_box), 1);
-    const oar_value *lists = with_count(graph, OAR_BINARY_DIV, entries, per_class);
+    const oar_value *lists = oar__with_integer(graph, OAR_BINARY_DIV, entries, per_class);
     const oar_value *columns[3];
 
-    columns[0] = with_count(graph, OAR_BINARY_DIV, lists, classes);
-    columns[1] = with_count(graph, OAR_BINARY_MOD, lists, classes);
+    columns[0] = oar__with_integer(graph, OAR_BINARY_DIV, lists, classes);
+    columns[1] = oar__with_integer(graph, OAR_BINARY_MOD, lists, classes);
     columns[2] = oar__take(graph, boxes, entries, 0);
     return oar__concat(graph, columns, 3, 1);
 }

@@ -137,7 +137,7 @@ static void lower_compress(oar_lowering *op)
     const oar_value *kept = oar__true_positions(op->graph, oar__operand(op, "condition"));
 
     if (!oar__is_given(op, "axis"))
-        x = oar__reshape(op->graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}});
+        x = oar__as_vector(op->graph, x);
     oar__onnx_out(op, oar__take(op->graph, x, kept, oar__integer(op, "axis", 0)));
 }
 

@@ -14,7 +14,7 @@ static const oar_value *scale_by(oar_lowering *op, const oar_value *x, const cha
 {
     const double factor = oar__number(op, name, 1);
 
-    if (!oar__onnx_is_float(x->dtype) && factor != trunc(factor))
+    if (!oar__is_float(x->dtype) && factor != trunc(factor))
         oar__refuse(op->graph, OAR_UNSUPPORTED, "an '%s' of %g is not supported for integers", name,
                     factor);
     return oar__affine(op->graph, x, factor, 0);

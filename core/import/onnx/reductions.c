@@ -25,7 +25,7 @@ static const oar_value *reduce(oar_lowering *op, int32_t kind, const oar_value *
 static const oar_value *real_data(oar_lowering *op)
 {
     const oar_value *x = oar__onnx_operand(op, "data");
-    return oar__onnx_is_float(x->dtype) ? x : oar__cast(op->graph, x, OAR_FLOAT64);
+    return oar__is_float(x->dtype) ? x : oar__cast(op->graph, x, OAR_FLOAT64);
 }
 
 static void set_real_result(oar_lowering *op, const oar_value *y)

@@ -364,7 +364,7 @@ static void lower_resize(oar_lowering *op)
     read_axes(&r, &x->shape);
     read_crop(&r);
     read_target(&r);
-    if (r.kind == OAR_SAMPLE_NEAREST || oar__onnx_is_float(x->dtype)) {
+    if (r.kind == OAR_SAMPLE_NEAREST || oar__is_float(x->dtype)) {
         oar__onnx_out(op, resize(&r, x));
         return;
     }

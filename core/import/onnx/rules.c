@@ -50,7 +50,7 @@ static oar_dtype first_float_dtype(oar_lowering *op)
         const oar_slot *slot = &op->source->inputs[i];
         const oar_value *operand =
             slot->count && slot->variables[0] ? oar__current_value(op, slot->variables[0]) : NULL;
-        if (operand && oar__onnx_is_float(operand->dtype))
+        if (operand && oar__is_float(operand->dtype))
             return operand->dtype;
     }
     return OAR_NO_DTYPE;

@@ -6,6 +6,7 @@
 #ifndef OAR_IMPORT_ONNX_RULES_H
 #define OAR_IMPORT_ONNX_RULES_H
 
+#include "graph/shape_rules.h"
 #include "import/lowering.h"
 
 /* The one slot that holds all of an op's results. */
@@ -85,11 +86,5 @@ oar_dtype oar__onnx_dtype_attribute(oar_lowering *op, const char *name, oar_dtyp
 /* OAR_NO_DTYPE for an element type that Oarlock lacks. */
 oar_dtype oar__onnx_dtype(int64_t element_type);
 const char *oar__onnx_type_name(int64_t element_type);
-
-static inline bool oar__onnx_is_float(oar_dtype dtype)
-{
-    return dtype == OAR_FLOAT32 || dtype == OAR_FLOAT16 || dtype == OAR_BFLOAT16 ||
-           dtype == OAR_FLOAT64;
-}
 
 #endif

@@ -54,7 +54,7 @@ static rows read_rows(oar_graph *graph, const oar_value *x, int32_t axis)
     x = oar__as_matrix(graph, oar__move_axis(graph, x, axis, 0), 1);
 
     rows all = {.count = x->shape.dims[0], .width = x->shape.dims[1]};
-    if (oar__onnx_is_float(x->dtype))
+    if (oar__is_float(x->dtype))
         all.numbers = oar__numbers(graph, x);
     else
         all.integers = oar__integers(graph, x);
@@ -87,7 +87,7 @@ static void lower_unique(oar_lowering *op)
     const oar_value *x = oar__operand(op, "X");
 
     if (!oar__is_given(op, "axis"))
-        x = oar__reshape(graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}});
+        x = oar__as_vector(graph, x);
 
     const int32_t axis = oar__axis(graph, oar__integer(op, "axis", 0), x->shape.rank);
     const rows all = read_rows(graph, x, axis);

@@ -365,11 +365,6 @@ static void lower_max_pool(oar_lowering *op)
 
 /* ---- From windows back to pictures ---- */
 
-static const oar_value *as_vector(oar_graph *graph, const oar_value *x)
-{
-    return oar__reshape_to(graph, x, (int64_t[]){oar_shape_count(&x->shape)}, 1);
-}
-
 /* Writers disagree on whether the indices count in 'output_shape' or in the shape that the window
  * implies. That matters unless the two are equal. */
 static void lower_max_unpool(oar_lowering *op)
@@ -391,9 +386,9 @@ static void lower_max_unpool(oar_lowering *op)
                     OAR_SHAPE_TEXT(&shape));
     oar__require_operand(graph, "indices", indices, OAR_INT64, x->shape);
 
-    const oar_value *zeros = as_vector(graph, oar__filled(graph, x->dtype, &shape, 0));
-    const oar_value *line = as_vector(graph, x);
-    line = oar__scatter(graph, OAR_SCATTER_REPLACE, zeros, as_vector(graph, indices), line, 0);
+    const oar_value *zeros = oar__as_vector(graph, oar__filled(graph, x->dtype, &shape, 0));
+    const oar_value *line = oar__as_vector(graph, x);
+    line = oar__scatter(graph, OAR_SCATTER_REPLACE, zeros, oar__as_vector(graph, indices), line, 0);
     oar__onnx_out(op, oar__reshape(graph, line, &shape));
 }
 

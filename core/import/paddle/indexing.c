@@ -6,18 +6,13 @@
 #include "import/compose.h"
 #include "import/picking.h"
 
-static const oar_value *flatten(oar_graph *graph, const oar_value *x)
-{
-    return oar__reshape(graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}});
-}
-
 /* A list of positions may come as a column. */
 static const oar_value *read_positions(oar_lowering *op, const char *slot)
 {
     const oar_value *positions = oar__operand(op, slot);
     const bool is_column = positions->shape.rank == 2 && positions->shape.dims[1] == 1;
 
-    return is_column ? flatten(op->graph, positions) : positions;
+    return is_column ? oar__as_vector(op->graph, positions) : positions;
 }
 
 /* ---- Reading ---- */
@@ -33,7 +28,7 @@ static void lower_gather(oar_lowering *op)
 static void lower_index_select(oar_lowering *op)
 {
     const oar_value *x = oar__operand(op, "X");
-    const oar_value *positions = flatten(op->graph, oar__operand(op, "Index"));
+    const oar_value *positions = oar__as_vector(op->graph, oar__operand(op, "Index"));
 
     oar__paddle_out(op, oar__take(op->graph, x, positions, oar__integer(op, "dim", 0)));
 }
@@ -115,9 +110,10 @@ static void lower_masked_select(oar_lowering *op)
         x = oar__select(graph, mask, x, x); /* broadcasts it */
         mask = oar__expand(graph, mask, &x->shape);
     }
-    x = flatten(graph, x);
-    oar__set_result(op, "Y", 0,
-                    oar__take(graph, x, oar__true_positions(graph, flatten(graph, mask)), 0));
+    x = oar__as_vector(graph, x);
+    oar__set_result(
+        op, "Y", 0,
+        oar__take(graph, x, oar__true_positions(graph, oar__as_vector(graph, mask)), 0));
 }
 
 /* ---- Writing ---- */

@@ -165,7 +165,7 @@ static void quantize_by_largest(oar_lowering *op, const oar_value *x, int32_t ax
     const oar_value *scales =
         oar__reduce(graph, OAR_REDUCE_MAX, oar__unary(graph, OAR_UNARY_ABS, x), axes, true);
 
-    scales = oar__reshape(graph, scales, &(oar_shape){1, {oar_shape_count(&scales->shape)}});
+    scales = oar__as_vector(graph, scales);
     oar__set_result(op, "OutScale", 0, scales);
     fake_quantize(op, x, scales, axis);
 }

@@ -146,12 +146,6 @@ static const oar_value *read_weight(oar_lowering *op, int64_t gates)
     return weight;
 }
 
-/* NULL stays NULL. */
-static const oar_value *as_vector(oar_graph *graph, const oar_value *x)
-{
-    return x ? oar__reshape(graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}}) : NULL;
-}
-
 static oar_states run_sequences(oar_lowering *op, const oar_value **operands,
                                 oar_recurrent_attrs *attrs)
 {
@@ -175,7 +169,7 @@ static void lower_lstm(oar_lowering *op)
 {
     oar_graph *graph = op->graph;
     const oar_value *weight = read_weight(op, 4);
-    const oar_value *bias = as_vector(graph, oar__operand(op, "Bias"));
+    const oar_value *bias = oar__as_vector(graph, oar__operand(op, "Bias"));
     const int64_t hidden = weight->shape.dims[0];
     const bool has_peepholes = oar__flag(op, "use_peepholes", true);
     const oar_value *operands[OAR_RECURRENT_OPERANDS] = {0};
@@ -206,7 +200,7 @@ static const oar_value *read_gru_weight(oar_lowering *op)
 {
     const oar_value *stored = read_weight(op, 3);
     const int64_t hidden = stored->shape.dims[0], square = hidden * hidden;
-    const oar_value *all = as_vector(op->graph, stored), *parts[2];
+    const oar_value *all = oar__as_vector(op->graph, stored), *parts[2];
 
     parts[0] = oar__reshape(op->graph, oar__narrow(op->graph, all, 0, 0, 2 * square),
                             &(oar_shape){2, {hidden, 2 * hidden}});
@@ -235,7 +229,7 @@ static void lower_gru(oar_lowering *op)
 {
     oar_graph *graph = op->graph;
     const oar_value *x = oar__operand(op, "Input"), *weight = read_gru_weight(op);
-    const oar_value *bias = as_vector(graph, oar__optional_operand(op, "Bias"));
+    const oar_value *bias = oar__as_vector(graph, oar__optional_operand(op, "Bias"));
     const int64_t hidden = weight->shape.dims[0];
     const bool is_origin_mode = oar__flag(op, "origin_mode", false);
     const oar_value *operands[OAR_RECURRENT_OPERANDS] = {0};

@@ -105,8 +105,7 @@ static lines read_lines(oar_lowering *op, int64_t default_axis)
 
     if (x->shape.rank && !oar__flag(op, "flatten", false))
         return (lines){x, oar__axis(op->graph, axis, x->shape.rank), false};
-    return (lines){oar__reshape(op->graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}}), 0,
-                   true};
+    return (lines){oar__as_vector(op->graph, x), 0, true};
 }
 
 static void lower_cumsum(oar_lowering *op)

@@ -29,12 +29,6 @@ typedef struct detections {
     const oar_value *labels, *scores, *boxes;
 } detections;
 
-static const oar_value *with_count(oar_graph *graph, int32_t kind, const oar_value *x,
-                                   int64_t count)
-{
-    return oar__binary(graph, kind, x, oar__scalar(graph, OAR_INT64, (double)count));
-}
-
 /* ---- Reading ---- */
 
 static const oar_value *read_labels(oar_lowering *op, int64_t classes)
@@ -173,16 +167,16 @@ static oar_ranking sort_upwards(oar_graph *graph, const oar_value *keys)
 static const oar_value *index_boxes(oar_graph *graph, const candidates *from,
                                     const detections *found)
 {
-    const oar_value *boxes = with_count(graph, OAR_BINARY_MAX, found->boxes, 0);
+    const oar_value *boxes = oar__with_integer(graph, OAR_BINARY_MAX, found->boxes, 0);
 
     if (from->offsets)
         return oar__binary(graph, OAR_BINARY_ADD,
-                           with_count(graph, OAR_BINARY_MUL, boxes, from->class_count),
+                           oar__with_integer(graph, OAR_BINARY_MUL, boxes, from->class_count),
                            found->labels);
 
     const oar_value *images = oar__insert_axis(graph, oar__iota(graph, from->images), 1);
     return oar__binary(graph, OAR_BINARY_ADD, boxes,
-                       with_count(graph, OAR_BINARY_MUL, images, from->box_count));
+                       oar__with_integer(graph, OAR_BINARY_MUL, images, from->box_count));
 }
 
 /* [images * K, 6] */
@@ -259,8 +253,8 @@ static void lower_multiclass_nms(oar_lowering *op)
         found = pick(graph, found, sort_upwards(graph, best_places(graph, &found, limit)).values);
     if (from.offsets) {
         const oar_value *keys = oar__binary(
-            graph, OAR_BINARY_ADD, with_count(graph, OAR_BINARY_MUL, found.labels, from.box_count),
-            found.boxes);
+            graph, OAR_BINARY_ADD,
+            oar__with_integer(graph, OAR_BINARY_MUL, found.labels, from.box_count), found.boxes);
         found = pick(graph, found, sort_upwards(graph, keys).positions);
     }
     set_results(op, &from, &found, "NmsRoisNum", oar__result_count(op, "Index") > 0);
