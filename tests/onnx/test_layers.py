@@ -101,6 +101,14 @@ def test_resizing_to_one_pixel(place, model, coordinates, expected):
     check_on(place, model, Node("Resize", 13, operands, attributes), [[[[expected + 1]]]])
 
 
+@pytest.mark.parametrize(("opset", "length"), [(11, 7), (18, 7), (19, 7.5)])
+def test_aligning_corners_by_a_scale_that_gives_no_whole_size(place, model, opset, length):
+    operands = [Fed(ramp(1, 1, 1, 5)), np.float32([]), np.float32([1, 1, 1, 1.5])]
+    attributes = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+    expected = np.arange(7) * 4 / (length - 1)
+    check_on(place, model, Node("Resize", opset, operands, attributes), [[[expected]]])
+
+
 @pytest.mark.parametrize("coordinates", ["half_pixel", "asymmetric"])
 @pytest.mark.parametrize("rounding", ["floor", "round_prefer_floor"])
 def test_doubling_by_the_nearest_pixel_is_one_step(place, model, coordinates, rounding):

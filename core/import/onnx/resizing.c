@@ -20,7 +20,7 @@ enum { STRETCH, NOT_LARGER, NOT_SMALLER };
 typedef struct axis_map {
     int64_t from, to; /* sizes */
     float scale;
-    float exact_size; /* `to`, before it was rounded down */
+    float exact_size; /* `to`; from opset 19 on, before it was rounded */
     float start, end; /* of the crop */
 } axis_map;
 
@@ -99,9 +99,9 @@ static void set_scale(const resizing *r, axis_map *map, float scale, bool rounds
     if (!(scale > 0 && size < (float)INT32_MAX))
         oar__refuse(r->op->graph, OAR_BAD_SHAPE, "a scale of %g gives a size of %g", scale, size);
     map->scale = scale;
-    map->exact_size = size;
     if (scale != 1)
         map->to = (int64_t)(rounds ? roundf(size) : size);
+    map->exact_size = oar__onnx_opset(r->op) < 19 ? (float)map->to : size;
 }
 
 static void read_sizes(resizing *r, oar_integer_list sizes)
