@@ -4,6 +4,7 @@
 #include "base/shape.h"
 #include "graph/build.h"
 #include "graph/constants.h"
+#include "graph/shape_rules.h"
 
 #include <inttypes.h>
 
@@ -44,6 +45,12 @@ const oar_value *oar__clip(oar_graph *graph, const oar_value *x, double least, d
     return with_number(graph, OAR_BINARY_MIN, with_number(graph, OAR_BINARY_MAX, x, least), most);
 }
 
+const oar_value *oar__sign(oar_graph *graph, const oar_value *x)
+{
+    return oar__is_float(x->dtype) ? oar__unary(graph, OAR_UNARY_SIGN, x)
+                                   : oar__clip(graph, x, -1, 1);
+}
+
 const oar_value *oar__power(oar_graph *graph, const oar_value *x, double exponent)
 {
     if (exponent == 1)
@@ -64,7 +71,7 @@ const oar_value *oar__prelu(oar_graph *graph, const oar_value *x, const oar_valu
 /* The log of a softmax would be -inf wherever the softmax underflows. */
 const oar_value *oar__log_softmax(oar_graph *graph, const oar_value *x, int64_t axis)
 {
-    const uint32_t axes = oar__axis_set(graph, &axis, 1, x->shape.rank);
+    const uint32_t axes = x->shape.rank ? oar__axis_set(graph, &axis, 1, x->shape.rank) : 0;
     const oar_value *largest = oar__reduce(graph, OAR_REDUCE_MAX, x, axes, true);
     const oar_value *shifted = oar__binary(graph, OAR_BINARY_SUB, x, largest);
     const oar_value *powers = oar__unary(graph, OAR_UNARY_EXP, shifted);

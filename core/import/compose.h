@@ -16,6 +16,9 @@ const oar_value *oar__affine(oar_graph *graph, const oar_value *x, double factor
 /* min(max(x, least), most), for any type of number. */
 const oar_value *oar__clip(oar_graph *graph, const oar_value *x, double least, double most);
 
+/* -1, 0 or 1, for any type of number. */
+const oar_value *oar__sign(oar_graph *graph, const oar_value *x);
+
 const oar_value *oar__power(oar_graph *graph, const oar_value *x, double exponent);
 
 /* x < 0 ? x * slopes : x. One slope for all makes an activation, which a product can absorb. */

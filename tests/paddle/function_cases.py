@@ -24,6 +24,8 @@ def functions(p: Program) -> None:
 
     quarters = p.feed(np.float32(p.random.integers(-12, 13, [16]) / 4))
     p.call(paddle.sign, quarters)
+    p.call(paddle.sign, p.feed(p.random.integers(-3, 4, [8])))
+    p.call(functional.log_softmax, small.sum())
     p.call(paddle.round, quarters)
     p.call(functional.leaky_relu, small, p.number(0, 1))
     p.call(functional.softshrink, small, p.number(0, 0.5))
@@ -116,6 +118,8 @@ def norms(p: Program) -> None:
     scale, bias = p.weight([channels]), p.weight([channels])
     p.call(paddle.nn.GroupNorm(groups, channels, epsilon, data_format=layout).forward, x)
     p.call(functional.batch_norm, x, bias, p.weight([channels], 1, 2), scale, bias, False, 0.9,
+           epsilon, layout)  # fmt: skip
+    p.call(functional.batch_norm, x, bias, p.weight([channels], 1, 2), None, None, False, 0.9,
            epsilon, layout)  # fmt: skip
     x = p.input([2, channels, *p.integers(p.integer(1, 3), 3, 5)])
     p.call(functional.instance_norm, x, weight=scale, bias=bias, eps=epsilon)

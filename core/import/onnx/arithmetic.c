@@ -40,10 +40,7 @@ static void lower_abs(oar_lowering *op)
 
 static void lower_sign(oar_lowering *op)
 {
-    const oar_value *x = oar__onnx_operand(op, "X");
-
-    oar__onnx_out(op, oar__is_float(x->dtype) ? oar__unary(op->graph, OAR_UNARY_SIGN, x)
-                                              : oar__clip(op->graph, x, -1, 1));
+    oar__onnx_out(op, oar__sign(op->graph, oar__onnx_operand(op, "X")));
 }
 
 static void lower_not(oar_lowering *op)

@@ -181,6 +181,11 @@ static void lower_abs(oar_lowering *op)
         oar__paddle_out(op, oar__unary(op->graph, OAR_UNARY_ABS, x));
 }
 
+static void lower_sign(oar_lowering *op)
+{
+    oar__paddle_out(op, oar__sign(op->graph, oar__operand(op, "X")));
+}
+
 static void lower_square(oar_lowering *op)
 {
     combine_x_with(op, OAR_BINARY_MUL, oar__operand(op, "X"));
@@ -337,7 +342,7 @@ const oar_rule oar__paddle_activations[] = {
     {"scale", lower_scale, 0},
     {"selu", lower_selu, 0},
     {"sigmoid", lower_unary, OAR_UNARY_SIGMOID},
-    {"sign", lower_unary, OAR_UNARY_SIGN},
+    {"sign", lower_sign, 0},
     {"silu", lower_swish, 0},
     {"sin", lower_unary, OAR_UNARY_SIN},
     {"sinh", lower_unary, OAR_UNARY_SINH},

@@ -2,14 +2,22 @@
 #include "import/paddle/rules.h"
 
 #include "graph/build.h"
+#include "graph/constants.h"
 #include "import/compose.h"
 #include "import/normalizing.h"
+
+/* A layer without learned parameters has only its statistics. */
+static const oar_value *read_parameter(oar_lowering *op, const char *slot, double fallback)
+{
+    const oar_value *given = oar__optional_operand(op, slot), *mean = oar__operand(op, "Mean");
+    return given ? given : oar__filled(op->graph, mean->dtype, &mean->shape, fallback);
+}
 
 static void lower_batch_norm(oar_lowering *op)
 {
     const oar_batch_norm norm = {
-        .scale = oar__operand(op, "Scale"),
-        .bias = oar__operand(op, "Bias"),
+        .scale = read_parameter(op, "Scale", 1),
+        .bias = read_parameter(op, "Bias", 0),
         .mean = oar__operand(op, "Mean"),
         .variance = oar__operand(op, "Variance"),
         .epsilon = oar__number(op, "epsilon", 1e-5),
