@@ -15,7 +15,7 @@ def broadcastable(p: Program, shape: list[int]) -> list[int]:
 
 
 def functions(p: Program) -> None:
-    shape = p.shape()
+    shape = p.shape(2, 4)
     small, large = p.input(shape, -0.9, 0.9), p.input(shape, 1.1, 9)
     for name in ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "atanh"):
         p.call(getattr(paddle, name), small)
