@@ -26,6 +26,26 @@ static void panel_of_b(const void *context, int64_t batch, host_range terms, hos
                         first + term * job->term_step, job->column_step);
 }
 
+/* A double cannot hold an int64 sum, so this type does not go through the tiles. */
+static void multiply_int64(const host_call *call, const host_product *product,
+                           const matmul_job *job)
+{
+    const uint64_t *a = product->left.data, *b = job->b.data;
+    uint64_t *y = host_output(call, 0).data;
+
+    for (int64_t line = 0; line < product->batches * product->rows; line++, y += product->columns) {
+        const int64_t batch = line / product->rows;
+        const int64_t row = start_of_a(job, batch) + line % product->rows * product->row_step;
+        const int64_t matrix = host_walk_seek(&job->batches, batch).offsets[HOST_B];
+
+        memset(y, 0, product->columns * sizeof *y);
+        for (int64_t term = 0; term < product->terms; term++)
+            for (int64_t i = 0; i < product->columns; i++)
+                y[i] += a[row + term * product->term_step] *
+                        b[matrix + term * job->term_step + i * job->column_step];
+    }
+}
+
 void host_matmul(const host_call *call)
 {
     const oar_matmul_attrs *matmul = &call->attrs->matmul;
@@ -57,5 +77,8 @@ void host_matmul(const host_call *call)
         .right = panel_of_b,
         .context = &job,
     };
-    host_multiply(call, &product);
+    if (a.dtype == OAR_INT64)
+        multiply_int64(call, &product, &job);
+    else
+        host_multiply(call, &product);
 }

@@ -71,10 +71,14 @@ static const struct {
 oar_status host_offer_product(const oar_request *request, oar_candidate *candidate)
 {
     const oar_epilogue *epilogue = &request->nodes[0]->attrs.epilogue;
+    const oar_dtype dtype = request->inputs[0]->dtype;
 
-    if (request->inputs[0]->dtype == OAR_INT32 &&
+    if ((dtype == OAR_INT32 || dtype == OAR_INT64) &&
         (epilogue->scale != 1 || epilogue->activation.kind != OAR_UNARY_IDENTITY))
         return host_decline_type(request, "a product with a scale or an activation");
+    if (dtype == OAR_INT64 &&
+        (request->inputs[OAR_PRODUCT_BIAS] || request->inputs[OAR_PRODUCT_RESIDUAL]))
+        return host_decline_type(request, "a product with a bias or a residual");
     return host_core->propose(request, candidate);
 }
 

@@ -252,6 +252,20 @@ TEST(an_int32_product_is_exact_and_wraps)
     assert_elements(run_case(&one), INT32S(INT32_MIN + 1));
 }
 
+TEST(an_int64_product_keeps_every_digit)
+{
+    const int64_t large = (INT64_C(1) << 60) + 1;
+    op_case one = {OAR_OP_MATMUL,
+                   {.matmul = {OAR_NO_EPILOGUE}},
+                   {shaped(INT64S(large, 2, 3, 4), TEST_SHAPE(1, 2, 2)),
+                    shaped(INT64S(1, 0, 5, -1, 0, 1, 1, 0), TEST_SHAPE(2, 2, 2))},
+                   .shape = TEST_SHAPE(2, 2, 2)};
+
+    assert_elements(run_case(&one), INT64S(large + 10, -2, 23, -4, 2, large, 4, 3));
+    one.attrs.matmul.transpose_a = one.attrs.matmul.transpose_b = true;
+    assert_elements(run_case(&one), INT64S(large, 5 * large - 3, 2, 6, 3, large, 4, 2));
+}
+
 TEST(a_float64_product_keeps_its_digits)
 {
     const op_case one = dot_product(DOUBLES(1 + 0x1p-40, 0x1p-50), DOUBLES(1, 1));
