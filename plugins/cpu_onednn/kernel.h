@@ -27,8 +27,18 @@ extern const oar_core *core;
     X(conv_bands)                                                                                  \
     X(product_tiles)                                                                               \
     X(matmul)                                                                                      \
-    X(unary) X(binary) X(copy) X(concat) X(pool) X(reduce) X(softmax) X(resize) X(mixed)           \
-        X(normalize) X(pad) X(recurrent)
+    X(unary)                                                                                       \
+    X(binary)                                                                                      \
+    X(copy)                                                                                        \
+    X(concat)                                                                                      \
+    X(pool)                                                                                        \
+    X(reduce)                                                                                      \
+    X(softmax)                                                                                     \
+    X(resize)                                                                                      \
+    X(mixed)                                                                                       \
+    X(normalize)                                                                                   \
+    X(pad)                                                                                         \
+    X(recurrent)
 
 /* The values of oar_candidate.variant. */
 #define X(name) VARIANT_##name,
