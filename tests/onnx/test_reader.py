@@ -311,8 +311,8 @@ def test_a_cache_of_links_is_one_folder(save_external, tmp_path):
 
 
 def test_the_manual_lists_the_ops_that_have_rules(save):
-    manual = (ROOT / "docs" / "onnx.md").read_text()
-    section = manual.split("\n## Ops\n")[1].split("\n## ")[0]
+    manual = (ROOT / "docs" / "models.md").read_text()
+    section = manual.split("\n### ONNX's ops\n")[1].split("\n#")[0]
     rows = "".join(re.findall(r"^\|.*", section, re.MULTILINE))
     sources = "".join(path.read_text() for path in (ROOT / "core/import/onnx").glob("*.c"))
     ruled = set(re.findall(r'\{\{"([\w.]+)",\s+lower_', sources))
