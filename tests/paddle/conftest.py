@@ -11,6 +11,7 @@ MARKERS = {
     "pir": ("needs Paddle 3, which writes PIR", not WRITES_PIR),
     "full": ("needs OARLOCK_TEST_FULL=1", not FULL),
     "full_for_pir": ("needs OARLOCK_TEST_FULL=1 under Paddle 3", WRITES_PIR and not FULL),
+    "full_for_program_desc": ("needs it under Paddle 2", not WRITES_PIR and not FULL),
     "on_host": ("needs OARLOCK_TEST_FULL=1 on any other place", not FULL),
     "pir_on_host": ("is marked on_host under Paddle 3", WRITES_PIR and not FULL),
     "last": ("looks back on all the other tests, so it needs a run of the whole folder", False),
@@ -21,6 +22,8 @@ def is_left_out(item):
     where = item.callspec.params.get("place") if hasattr(item, "callspec") else None
     names = {mark.name for mark in item.iter_markers()} & MARKERS.keys()
     names -= {"on_host", "pir_on_host"} if where == "host" else set()
+    if where == "opencl:fp32:image" and not FULL:  # the same kernels run in fp16
+        return True
     return any(MARKERS[name][1] for name in names)
 
 

@@ -22,7 +22,7 @@ def functions(p: Program) -> None:
     for function in (paddle.acosh, paddle.log2, paddle.log10):
         p.call(function, large)
 
-    quarters = p.feed(np.float32(p.random.integers(-12, 13, [16]) / 4))
+    quarters = p.feed(np.array(p.random.integers(-12, 13, [16]) / 4, np.float32))
     p.call(paddle.sign, quarters)
     p.call(paddle.sign, p.feed(p.random.integers(-3, 4, [8])))
     p.call(functional.log_softmax, small.sum())
@@ -36,8 +36,8 @@ def functions(p: Program) -> None:
 def arithmetic(p: Program) -> None:
     shape, dtype = p.shape(), p.pick(["int32", "int64", "float32"])
     x = p.feed(p.array(shape, -99, 99).astype(dtype))
-    sizes = p.array(broadcastable(p, shape), 1, 9)
-    y = p.feed((sizes * p.random.choice([-1, 1], sizes.shape)).astype(dtype))
+    divisors = p.array(broadcastable(p, shape), 1, 9)
+    y = p.feed((divisors * p.random.choice([-1, 1], divisors.shape)).astype(dtype))
     p.call(paddle.remainder, x, y)
     if WRITES_PIR or dtype != "float32":
         p.call(paddle.floor_divide, x, y)
@@ -70,12 +70,13 @@ def logic(p: Program) -> None:
     for name in ("and", "or", "xor"):
         p.call(getattr(paddle, f"logical_{name}"), *p.pick([masks, (x, y)]))
         p.call(getattr(paddle, f"bitwise_{name}"), *p.pick([masks, bits]))
+    p.call(paddle.bitwise_xor, *bits)
     p.call(paddle.logical_not, p.pick([masks[0], x]))
     p.call(paddle.bitwise_not, p.pick([masks[0], bits[0]]))
     p.call(paddle.all, p.mask(shape, 0.8), axis=p.axes(len(shape)), keepdim=p.flag())
     p.call(paddle.any, p.mask(shape, 0.2), axis=p.pick([None, p.axis(len(shape))]))
 
-    odd = p.feed(p.random.choice(np.float32([1, np.nan, np.inf, -np.inf]), 8))
+    odd = p.feed(p.random.choice(np.array([1, np.nan, np.inf, -np.inf], np.float32), 8))
     for function in (paddle.isnan, paddle.isinf, paddle.isfinite):
         p.call(function, odd)
     p.call(paddle.where, masks[1], x, y)
@@ -236,7 +237,7 @@ def pixels(p: Program) -> None:
     }.items():
         x = p.input([1, 2, *(p.pick([2, 3, 7, 10]) for _ in range(axes))])
         scale = p.pick([0.7, 0.9, 1.5, 2])
-        options = p.pick([{"size": p.integers(axes, 1, 14)}, {"scale_factor": scale}])
+        options: dict = p.pick([{"size": p.integers(axes, 1, 14)}, {"scale_factor": scale}])
         options["align_corners"] = mode != "nearest" and p.flag()
         options["data_format"] = "NC" + "DHW"[-axes:]
         p.call(functional.interpolate, x, mode=mode, **options)
@@ -252,7 +253,7 @@ def warps(p: Program) -> None:
         grid = p.input([batch, *sizes, axes], -1.6, 1.6)
         outside = p.pick(["zeros", "border", "reflection"])
         p.call(functional.grid_sample, x, grid, mode, outside, align_corners=p.flag())
-    halfway = p.feed(np.float32([[[[-0.75, 0], [-0.25, 0], [0.25, 0], [0.75, 0]]]]))
+    halfway = p.feed(np.array([[[[-0.75, 0], [-0.25, 0], [0.25, 0], [0.75, 0]]]], np.float32))
     p.call(functional.grid_sample, p.input([1, 1, 1, 5]), halfway, "nearest")
 
     axes = p.integer(2, 3)

@@ -354,13 +354,10 @@ def creation(p: Program) -> None:
     p.op("fill_constant", {"ValueTensor": p.input([1])}, dtype=FLOAT32, shape=shape)
     p.op("fill_any_like", {"X": x}, value=value, dtype=p.pick([-1, dtype]))
     p.op("fill_zeros_like", {"X": x})
-    positions = {"input_dim_idx": p.integer(0, len(shape) - 1), "output_dim_idx": 1}
+    positions: dict = {"input_dim_idx": p.integer(0, len(shape) - 1), "output_dim_idx": 1}
     p.op(
         "fill_constant_batch_size_like",
         {"Input": x},
-        "Out",
-        1,
-        (),
         shape=[2, -1],
         value=value,
         **positions,

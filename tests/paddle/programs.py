@@ -96,7 +96,7 @@ class Program:
         order = self.random.permutation(int(np.prod(shape))).reshape(shape)
         return self.feed(np.array(order / 4 - 9, np.float32))
 
-    def indices(self, shape: Sequence[int], end: object, dtype: str = "") -> Variable:
+    def indices(self, shape: Sequence[int], end: int | list[int], dtype: str = "") -> Variable:
         values = self.random.integers(0, end, shape)
         return self.feed(np.array(values, dtype or self.pick(["int32", "int64"])))
 

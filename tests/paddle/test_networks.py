@@ -117,7 +117,8 @@ def open_network(request, tmp_path_factory):
     return networks.export(kind, tmp_path_factory.mktemp("network"), samples[0], open_axes), samples
 
 
-@pytest.mark.parametrize("place", ["host", CPU, pytest.param("opencl:fp32:image", marks=full)])
+@pytest.mark.parametrize("place", ["host", CPU, "opencl:fp32:image"] if FULL else [CPU])
+@pytest.mark.full_for_program_desc
 def test_a_network_agrees_with_paddle_at_two_sizes(open_network, place):
     require_place(place)
     model, samples = open_network
@@ -139,7 +140,7 @@ def video_inputs():
     }
 
 
-@pytest.mark.full_for_pir
+@pytest.mark.full_for_program_desc
 def test_a_video_network_runs_wholly_on_fp16_images_from_text_files(tmp_path):
     place, inputs = "opencl:fp16:image", video_inputs()
     require_place(place)

@@ -351,14 +351,15 @@ static oar_status read_combine(reader *from, const json_t *op)
 /* A split gives every member of a list, and a slice gives the one at its index. */
 static oar_status read_members(reader *from, const json_t *op)
 {
-    const size_t first = (size_t)json_integer_value(find_attribute(op, "A", "index"));
+    size_t position = (size_t)json_integer_value(find_attribute(op, "A", "index"));
     oar_slot list;
 
     OAR_TRY(look_up(from, operand_at(op, 0), &list));
-    if (first > list.count || count_of(op, "O") > list.count - first)
-        return oar__fail(OAR_BAD_MODEL, "it reads past the end of a list of %zu", list.count);
-    for (size_t i = 0; i < count_of(op, "O"); i++)
-        OAR_TRY(define_as(from, result_at(op, i), list.variables[first + i]));
+    for (size_t i = 0; i < count_of(op, "O"); i++, position++) {
+        if (position >= list.count)
+            return oar__fail(OAR_BAD_MODEL, "it reads past the end of a list of %zu", list.count);
+        OAR_TRY(define_as(from, result_at(op, i), list.variables[position]));
+    }
     return OAR_OK;
 }
 
