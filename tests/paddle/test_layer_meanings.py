@@ -8,7 +8,7 @@ import paddle
 import pytest
 import vision_models
 from command import compute_steps, error, refusal, run, with_lod
-from layer_cases import op
+from layer_op_cases import op
 from programs import WRITES_PIR, exported
 
 LIMITS = {"score_threshold": 0.5, "nms_top_k": 10, "keep_top_k": 10, "background_label": -1}

@@ -5,7 +5,7 @@ import paddle
 import pytest
 import yolo
 from command import BUILD, FULL, PLACES, compute_steps, error, is_on, run, tolerance, with_lod
-from layer_cases import offsets
+from layer_op_cases import offsets
 from programs import WRITES_PIR, exported, run_exported
 from test_models import (
     CENTRED,

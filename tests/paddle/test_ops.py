@@ -1,7 +1,7 @@
 """Each lowering rule against Paddle, over seeded random attributes and shapes."""
 
 import function_cases
-import layer_cases
+import layer_op_cases
 import op_cases
 import pytest
 from command import FULL, compute_steps, error, is_on, run
@@ -36,15 +36,15 @@ TOPICS = [
     (function_cases.making, 3, None),
     (function_cases.pixels, 4, None),
     (function_cases.warps, 3, None),
-    (layer_cases.recurrent_layers, 2, None),
-    (layer_cases.sequence_cells, 6, None),
-    (layer_cases.sequence_ops, 4, None),
-    (layer_cases.priors, 5, None),
-    (layer_cases.box_coding, 5, None),
-    (layer_cases.yolo_heads, 5, "unary"),
-    (layer_cases.regions, 6, None),
-    (layer_cases.suppression, 5, None),
-    (layer_cases.quantization, 4, None),
+    (layer_op_cases.recurrent_layers, 2, None),
+    (layer_op_cases.sequence_cells, 6, None),
+    (layer_op_cases.sequence_ops, 4, None),
+    (layer_op_cases.priors, 5, None),
+    (layer_op_cases.box_coding, 5, None),
+    (layer_op_cases.yolo_heads, 5, "unary"),
+    (layer_op_cases.regions, 6, None),
+    (layer_op_cases.suppression, 5, None),
+    (layer_op_cases.quantization, 4, None),
 ]
 
 
