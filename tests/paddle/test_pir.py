@@ -67,7 +67,10 @@ def test_pp_ocr_v5_agrees_with_paddle_on_seeded_weights(models, seeded_ocr, plac
         names, expected = intermediates(model, inputs, every=30)
         assert_agree(run(model, inputs, place, names), expected, place)
         assert error(*expected[0]) > 0.05  # the pictures' signal has reached the output
-    assert_computes_on(place, compute_steps(model, inputs, place))
+
+    # The scores of 18,385 characters are wider than an OpenCL image.
+    steps = compute_steps(model, inputs, place)
+    assert_computes_on(place, [step for step in steps if "needs an image" not in step["reason"]])
 
 
 # ---- The format ----
