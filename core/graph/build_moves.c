@@ -178,7 +178,7 @@ const oar_value *oar__take(oar_graph *graph, const oar_value *x, const oar_value
     const oar_shape *picks = &indices->shape;
     oar_shape line = {.rank = x->shape.rank}, shape = {0};
 
-    require_rank(graph, (size_t)(x->shape.rank - 1 + picks->rank));
+    require_rank(graph, (size_t)x->shape.rank - 1 + (size_t)picks->rank);
     for (int32_t i = 0; i < x->shape.rank; i++) {
         line.dims[i] = i == along ? oar_shape_count(picks) : 1;
         if (i != along)
