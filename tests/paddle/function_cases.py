@@ -89,7 +89,8 @@ def ranking(p: Program) -> None:
     shape = p.shape(0, 4)
     x, axis = p.distinct(shape), p.axis(max(len(shape), 1))
     for function in (paddle.argmax, paddle.argmin):
-        dtype = p.pick(["int32", "int64"])
+        # For int32, Paddle 2.6 checks the size of an axis that rank 0 lacks, and fails at random.
+        dtype = p.pick(["int32" if shape else "int64", "int64"])
         p.call(function, x, p.pick([None, axis]), keepdim=p.flag(), dtype=dtype)
     p.call(paddle.argmax, p.indices([3, 7], 2, "float32"), 1)  # the first of equal ones
 

@@ -66,6 +66,8 @@ def topic(request, tmp_path_factory):
 def test_random_ops_agree_with_paddle(topic, place):
     program, op = topic
     limit = 5e-3 if "fp16" in place else 1e-5
+    if "fp16" in place and program.path.parent.name.startswith("quantization"):
+        limit = 1e-2  # rounding to fp16 can tip a value by one step, which is 1/127 of the range
     outputs = run(program.path, program.inputs, place)
     wrong = [
         f"{label}: error {error(out, expected):.2g}, {out.shape} for {expected.shape}"
