@@ -67,6 +67,8 @@ def elementwise(p: Program) -> None:
         shape = p.shape()
         first = p.integer(0, len(shape) - 1)
         end = p.integer(first + 1, len(shape))
+        if WRITES_PIR and kind == "pow":  # Paddle's translation to PIR loses this op's axis
+            end = len(shape)
         part = [p.pick([size, size, 1]) for size in shape[first:end]]
         axis = p.pick([first, -1]) if end == len(shape) else first
         operands = [p.input(shape, 0.5, 3), p.pick([p.input, p.weight])(part, 0.5, 3)]
