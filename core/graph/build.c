@@ -8,17 +8,6 @@
 
 #include <inttypes.h>
 
-/* `x` without the axes in the mask, which have size 1. */
-static const oar_value *drop_axes(oar_graph *graph, const oar_value *x, uint32_t axes)
-{
-    oar_shape shape = {0};
-
-    for (int32_t axis = 0; axis < x->shape.rank; axis++)
-        if (!(axes >> axis & 1))
-            shape.dims[shape.rank++] = x->shape.dims[axis];
-    return oar__reshape(graph, x, &shape);
-}
-
 /* ---- Products ---- */
 
 static const oar_value *convolve(oar_graph *graph, oar_op op, const oar_value *x,
@@ -61,8 +50,9 @@ const oar_value *oar__matmul(oar_graph *graph, const oar_value *a, const oar_val
 
     const oar_value *inputs[] = {a, b, NULL, NULL};
     const oar_node *node = oar__add_node(graph, OAR_OP_MATMUL, &matmul, inputs, 4, 0, NULL);
-    return drop_axes(graph, node->outputs[0],
-                     (uint32_t)a_is_vector << (rank - 2) | (uint32_t)b_is_vector << (rank - 1));
+    return oar__drop_axes(graph, node->outputs[0],
+                          (uint32_t)a_is_vector << (rank - 2) | (uint32_t)b_is_vector
+                                                                    << (rank - 1));
 }
 
 /* ---- Pooling and resizing ---- */
@@ -180,7 +170,7 @@ const oar_value *oar__reduce(oar_graph *graph, int32_t kind, const oar_value *x,
     if (!axes)
         return x;
     x = oar__apply(graph, OAR_OP_REDUCE, &(oar_reduce_attrs){kind, axes}, x, NULL);
-    return keep_axes ? x : drop_axes(graph, x, axes);
+    return keep_axes ? x : oar__drop_axes(graph, x, axes);
 }
 
 const oar_value *oar__softmax(oar_graph *graph, const oar_value *x, int64_t axis)

@@ -122,6 +122,9 @@ const oar_value *oar__narrow(oar_graph *graph, const oar_value *x, int64_t axis,
 /* `x` at rank `rank`: its axes start at `axis`, and the others have size 1. */
 const oar_value *oar__align(oar_graph *graph, const oar_value *x, int32_t axis, int32_t rank);
 
+/* `x` without the axes whose bits are set. Refuses one whose size is not 1. */
+const oar_value *oar__drop_axes(oar_graph *graph, const oar_value *x, uint32_t axes);
+
 /* NumPy's rule: the missing axes are added in front. */
 const oar_value *oar__raise_rank(oar_graph *graph, const oar_value *x, int32_t rank);
 

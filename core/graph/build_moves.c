@@ -77,6 +77,20 @@ const oar_value *oar__reshape(oar_graph *graph, const oar_value *x, const oar_sh
     return result;
 }
 
+const oar_value *oar__drop_axes(oar_graph *graph, const oar_value *x, uint32_t axes)
+{
+    oar_shape shape = {0};
+
+    for (int32_t axis = 0; axis < x->shape.rank; axis++) {
+        if (!(axes >> axis & 1))
+            shape.dims[shape.rank++] = x->shape.dims[axis];
+        else if (x->shape.dims[axis] != 1)
+            oar__refuse(graph, OAR_BAD_SHAPE, "axis %d of %s cannot be dropped: its size is not 1",
+                        axis, OAR_SHAPE_TEXT(&x->shape));
+    }
+    return oar__reshape(graph, x, &shape);
+}
+
 const oar_value *oar__as_vector(oar_graph *graph, const oar_value *x)
 {
     return x ? oar__reshape(graph, x, &(oar_shape){1, {oar_shape_count(&x->shape)}}) : NULL;

@@ -186,20 +186,6 @@ uint32_t oar__axis_set(oar_graph *graph, const int64_t *axes, size_t count, int3
     return set;
 }
 
-const oar_value *oar__drop_axes(oar_graph *graph, const oar_value *x, uint32_t axes)
-{
-    oar_shape shape = {0};
-
-    for (int32_t axis = 0; axis < x->shape.rank; axis++) {
-        if (!(axes >> axis & 1))
-            shape.dims[shape.rank++] = x->shape.dims[axis];
-        else if (x->shape.dims[axis] != 1)
-            oar__refuse(graph, OAR_BAD_SHAPE, "axis %d of %s cannot be dropped: its size is not 1",
-                        axis, OAR_SHAPE_TEXT(&x->shape));
-    }
-    return oar__reshape(graph, x, &shape);
-}
-
 const oar_value *oar__move_axis(oar_graph *graph, const oar_value *x, int64_t from, int64_t to)
 {
     const int32_t rank = x->shape.rank;

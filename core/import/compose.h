@@ -57,9 +57,6 @@ const oar_value *oar__insert_axis(oar_graph *graph, const oar_value *x, int64_t 
 /* Bit i is set where `axes`, counted from either end, names axis i. */
 uint32_t oar__axis_set(oar_graph *graph, const int64_t *axes, size_t count, int32_t rank);
 
-/* Refuses to drop an axis whose size is not 1. */
-const oar_value *oar__drop_axes(oar_graph *graph, const oar_value *x, uint32_t axes);
-
 const oar_value *oar__move_axis(oar_graph *graph, const oar_value *x, int64_t from, int64_t to);
 
 /* `times` copies of x, one after the other along `axis`. */
