@@ -88,3 +88,9 @@ void oar__recurrent_rule(oar_graph *graph, oar_node *node, oar_result *results)
     results[0] = results[2] = (oar_result){dtype, {2, {rows, hidden}}};
     results[1] = results[3] = (oar_result){dtype, state};
 }
+
+void oar__random_rule(oar_graph *graph, oar_node *node, oar_result *results)
+{
+    oar__require_operand(graph, "state", node->inputs[0], OAR_INT64, (oar_shape){1, {2}});
+    results[0].dtype = OAR_FLOAT32;
+}

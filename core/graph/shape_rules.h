@@ -10,6 +10,7 @@ oar_shape_rule oar__grid_sample_rule;
 
 /* layer_rules.c */
 oar_shape_rule oar__normalize_rule, oar__roi_align_rule, oar__suppress_rule, oar__recurrent_rule;
+oar_shape_rule oar__random_rule;
 
 /* shape_rules.c: arithmetic */
 oar_shape_rule oar__matmul_rule, oar__unary_rule, oar__binary_rule, oar__cast_rule;

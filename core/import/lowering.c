@@ -1,5 +1,6 @@
 #include "import/lowering.h"
 
+#include "graph/build.h"
 #include "graph/constants.h"
 
 #include <inttypes.h>
@@ -17,6 +18,16 @@ const oar_value *oar__current_value(oar_lowering *op, const oar_variable *variab
         *value = oar__weight(op->graph, declared->name, variable->index, declared->dtype,
                              &declared->shape, variable->data);
     return *value;
+}
+
+const oar_value *oar__random_numbers(oar_lowering *op, const oar_shape *shape)
+{
+    const oar_program *program = op->program;
+    const oar_random_attrs random = {op->source - program->ops.items};
+
+    return oar__apply(op->graph, OAR_OP_RANDOM, &random,
+                      oar__current_value(op, program->state.items[program->state.count - 1]),
+                      shape);
 }
 
 /* ---- Operands and results ---- */

@@ -30,6 +30,7 @@ struct oar_lowering {
     const oar_program *program;
     const oar_source_op *source;
     int32_t variant;       /* of the rule */
+    bool is_training;      /* see oar_predictor_set_training */
     oar_holding *holdings; /* what each variable held before this op, by its index */
     bool *consulted;       /* for each slot of operands, whether the rule has asked for it */
     OAR_LIST(oar_assignment) assignments; /* they take effect when the rule returns */
@@ -37,6 +38,9 @@ struct oar_lowering {
 
 /* What a variable holds now; NULL if it is no weight and nothing has assigned it. */
 const oar_value *oar__current_value(oar_lowering *op, const oar_variable *variable);
+
+/* New float32 numbers from 0 up to 1 in each step, for a program with modes. One call to an op. */
+const oar_value *oar__random_numbers(oar_lowering *op, const oar_shape *shape);
 
 /* ---- Operands and results. An operand that the rule never asks for is refused. ---- */
 

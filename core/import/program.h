@@ -6,9 +6,19 @@
 #define OAR_IMPORT_PROGRAM_H
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/map.h"
 
 #include <oarlock/oarlock.h>
+
+/* How a weight starts before any training. A spread of 0 gives `center` everywhere. */
+typedef struct oar_initializer {
+    enum { OAR_NOT_DRAWN, OAR_DRAWN_UNIFORM, OAR_DRAWN_NORMAL } kind;
+    double center, spread; /* half the width, or the standard deviation */
+} oar_initializer;
+
+/* The name of the variable that holds an oar_progress, as two int64. A save declares it. */
+#define OAR_PROGRESS_NAME "oarlock.progress"
 
 /* A name of the file. Ops may assign it more than once. */
 typedef struct oar_variable {
@@ -17,6 +27,7 @@ typedef struct oar_variable {
     size_t needed_until; /* one past the last op that reads it; SIZE_MAX for an output */
     bool is_weight;      /* the declared type and shape are exact */
     const void *data;    /* a weight's, aligned for its type; NULL while the weights are absent */
+    oar_initializer initializer; /* of a float32 weight */
 } oar_variable;
 
 /* An op's operands or results of one role, such as "Filter". */
@@ -50,7 +61,8 @@ typedef struct oar_source_op {
     const oar_slot *inputs, *outputs; /* the main result, which names the op, comes first */
     const oar_attribute *attributes;
     size_t input_count, output_count, attribute_count;
-    int32_t opset; /* in a format that numbers its sets of ops */
+    int32_t opset;        /* in a format that numbers its sets of ops */
+    bool is_for_training; /* a part of the backward pass or the optimizer */
 } oar_source_op;
 
 /* All zeros is an empty program. */
@@ -62,6 +74,15 @@ typedef struct oar_program {
     OAR_LIST(const oar_variable *) inputs, outputs;
     size_t lod_levels; /* OAR_MAX_LOD_LEVELS if a reader finds that it works on sequences, else 0 */
     oar_model_info info;
+
+    /* A reader sets these. The first implies the second. */
+    bool trains;    /* it has an optimizer, so its weights are no constants */
+    bool has_modes; /* a rule of it may ask `is_training`, or draw random numbers */
+    oar_bytes file; /* if it trains: the contents of its program file, for saving */
+
+    /* With modes, what each predictor has a copy of: the weights if it trains, and last of all
+     * OAR_PROGRESS_NAME, which oar__program_finish adds if the file has none. */
+    OAR_LIST(const oar_variable *) state;
 } oar_program;
 
 void oar__program_clear(oar_program *program);

@@ -78,6 +78,12 @@ typedef struct oar_model_options {
     int weights_optional; /* a model whose weights are absent opens, for inspection only */
     /* For a Paddle model with 8-bit weight files, the fold that they were written with. */
     int32_t weight_fold;
+
+    /* Where a Paddle model's weights come from, if not from beside its program. At most one: */
+    const char *weights_path;      /* a combined file, or a folder with a file for each weight */
+    const oar_model *weight_donor; /* the weights of the same names, shared and not copied */
+    int draws_weights;             /* at random from `seed`, as before any training */
+    uint64_t seed;
 } oar_model_options;
 
 /* `path` is a model's file, or a folder that holds one model. A model with unsupported ops opens,
@@ -129,6 +135,9 @@ typedef struct oar_model_info {
     size_t input_count, output_count, op_count;
     uint64_t weight_bytes;
     int has_weights;
+    int trains; /* it holds its gradient and optimizer ops; see "Training" below */
+    const oar_tensor_info *variables; /* then, all its weights and its optimizer's state */
+    size_t variable_count;
 } oar_model_info;
 
 /* Lasts as long as `model`. */
@@ -180,7 +189,10 @@ OAR_API oar_status oar_predictor_create(oar_runtime *runtime, oar_model *model,
 /* Makes a predictor that shares the plans and packed weights of `source`.
  *
  * The clone has its own inputs (not yet set), outputs and working memory, and may outlive
- * `source`. Safe while another thread runs `source`. */
+ * `source`. Safe while another thread runs `source`.
+ *
+ * It starts with a copy of all that "Training" below describes, as `source` has it between two
+ * runs. From then on neither sees the other's steps. */
 OAR_API oar_status oar_predictor_clone(const oar_predictor *source, oar_predictor **clone);
 OAR_API void oar_predictor_destroy(oar_predictor *predictor);
 
@@ -240,6 +252,54 @@ OAR_API oar_status oar_predictor_output(const oar_predictor *predictor, size_t i
 /* The same for its sequences; most outputs have no level. */
 OAR_API oar_status oar_predictor_output_lod(const oar_predictor *predictor, size_t index,
                                             oar_lod *lod);
+
+/* ---- Training ----
+ *
+ * A run of a model that `trains` is one step: the outputs are computed from the variables, and
+ * then the variables take their new values. A run that fails changes none. Each predictor owns its
+ * variables, which start as the model's; the model never changes. */
+
+/* With training off, a run changes nothing: it leaves out the gradient and optimizer ops, dropout
+ * drops nothing, and batch norm uses its moving statistics. It starts on for a model that `trains`.
+ * For a ModelConfig it starts off, and turns on dropout and batch statistics alone. */
+OAR_API oar_status oar_predictor_set_training(oar_predictor *predictor, int is_on);
+
+/* The position of a variable in oar_model_info. */
+OAR_API oar_status oar_predictor_find_variable(const oar_predictor *predictor, const char *name,
+                                               size_t *index);
+
+/* The data is valid until the next run, or until the variable is set or drawn. */
+OAR_API oar_status oar_predictor_variable(const oar_predictor *predictor, size_t index,
+                                          oar_tensor *tensor);
+
+/* Copies `tensor` in. Its type and shape must be the variable's. */
+OAR_API oar_status oar_predictor_set_variable(oar_predictor *predictor, size_t index,
+                                              const oar_tensor *tensor);
+
+/* No step changes a frozen variable, or the optimizer's state for it, and a gradient that only
+ * frozen variables need is not computed. */
+OAR_API oar_status oar_predictor_freeze(oar_predictor *predictor, size_t index, int is_frozen);
+
+/* Starts training anew: draws the trained weights from `seed`, resets the optimizer's state, the
+ * moving statistics and the count of steps, and seeds dropout. Frozen variables, and those that no
+ * step changes, such as the learning rate, stay as they are. */
+OAR_API oar_status oar_predictor_draw_variables(oar_predictor *predictor, uint64_t seed);
+
+/* What dropout drops follows from these two alone. Both start at 0, and are part of a save. */
+typedef struct oar_progress {
+    uint64_t seed;
+    uint64_t steps; /* the runs that have succeeded with training on */
+} oar_progress;
+
+OAR_API oar_status oar_predictor_progress(const oar_predictor *predictor, oar_progress *progress);
+OAR_API oar_status oar_predictor_set_progress(oar_predictor *predictor, oar_progress progress);
+
+/* Writes the model with its current variables into `folder`, as model.pdmodel and model.pdiparams.
+ * Paddle opens the result, and a predictor of it goes on with the same bits as this one.
+ *
+ * The folder is made if it is absent. It may hold an earlier save of the same program, which stays
+ * whole until this one is; any other model there is refused. */
+OAR_API oar_status oar_predictor_save(const oar_predictor *predictor, const char *folder);
 
 /* ---- Plans ---- */
 

@@ -40,7 +40,8 @@
     X(GRID_SAMPLE, grid_sample)                                                                    \
     X(ROI_ALIGN, roi_align)                                                                        \
     X(SUPPRESS, suppress)                                                                          \
-    X(RECURRENT, recurrent)
+    X(RECURRENT, recurrent)                                                                        \
+    X(RANDOM, random)
 
 typedef int32_t oar_op;
 #define OAR_X(id, name) OAR_OP_##id,
@@ -417,6 +418,34 @@ typedef struct oar_recurrent_attrs {
     oar_unary_attrs gate, candidate, state;
 } oar_recurrent_attrs;
 
+/* ---- Chance ---- */
+
+/* random(state [2] of int64): float32 numbers from 0 up to, but without, 1. Element i is
+ * oar_random_number(oar_random_key(state[0], state[1], stream), i), on every place. */
+typedef struct oar_random_attrs {
+    int64_t stream;
+} oar_random_attrs;
+
+/* Number `position` of the SplitMix64 sequence that starts at `key`. */
+static inline uint64_t oar_random_bits(uint64_t key, uint64_t position)
+{
+    uint64_t bits = key + (position + 1) * UINT64_C(0x9e3779b97f4a7c15);
+
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+static inline uint64_t oar_random_key(uint64_t seed, uint64_t step, uint64_t stream)
+{
+    return oar_random_bits(oar_random_bits(oar_random_bits(0, seed), step), stream);
+}
+
+static inline float oar_random_number(uint64_t key, uint64_t position)
+{
+    return (float)(oar_random_bits(key, position) >> 40) / (float)(1 << 24);
+}
+
 /* ---- Moving data, of any type ---- */
 
 /* reshape(x): the same elements in the same row-major order.
@@ -485,6 +514,7 @@ typedef union oar_attrs {
     oar_roi_align_attrs roi_align;
     oar_suppress_attrs suppress;
     oar_recurrent_attrs recurrent;
+    oar_random_attrs random;
 } oar_attrs;
 
 typedef struct oar_node oar_node;

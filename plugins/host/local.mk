@@ -24,6 +24,7 @@ plugins_host_host_la_SOURCES = \
 	plugins/host/pool.c \
 	plugins/host/product.c plugins/host/product.h \
 	plugins/host/quantize.c \
+	plugins/host/random.c \
 	plugins/host/recurrent.c \
 	plugins/host/reduce.c \
 	plugins/host/resize.c \
