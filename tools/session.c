@@ -27,7 +27,9 @@ bool open_runtime(session *work)
 
 bool open_model(session *work, bool weights_optional)
 {
-    const oar_model_options options = {sizeof options, weights_optional, work->given->weight_fold};
+    const oar_model_options options = {.size = sizeof options,
+                                       .weights_optional = weights_optional,
+                                       .weight_fold = work->given->weight_fold};
 
     if (!succeeded(oar_model_open(work->given->model, &options, &work->model)))
         return false;
