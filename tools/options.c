@@ -3,6 +3,7 @@
 #include "lod.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
@@ -60,6 +61,15 @@ static bool parse_count(const char *text, void *field)
 {
     *(int32_t *)field = take_count(&text);
     return *(int32_t *)field > 0 && !*text;
+}
+
+static bool parse_seed(const char *text, void *field)
+{
+    char *end;
+
+    errno = 0;
+    *(seed_option *)field = (seed_option){true, strtoull(text, &end, 10)};
+    return isdigit((unsigned char)*text) && !*end && !errno;
 }
 
 static bool parse_threads(const char *text, void *field)
@@ -180,6 +190,7 @@ static const value_kind any_text = {parse_text, "a text"};
 static const value_kind a_word = {parse_word, "a value"};
 static const value_kind words = {append_word, "a value"};
 static const value_kind a_count = {parse_count, "a whole number from 1 to 2147483647"};
+static const value_kind a_seed = {parse_seed, "a whole number from 0 to 2^64 - 1"};
 static const value_kind a_team = {parse_threads, "a whole number from 1 to 1024"};
 static const value_kind shapes = {append_shape, "up to 8 sizes, such as 1x3x224x224, or scalar"};
 static const value_kind lods = {append_lod,
@@ -206,6 +217,10 @@ typedef struct option_entry {
 #define FIELD(name) offsetof(arguments, name)
 
 static const option_entry options[] = {
+    {TAKES_MODEL, 0, "weights", "PATH", &a_word, FIELD(weights),
+     "take the weights from this file, folder of files, or other model"},
+    {TAKES_MODEL, 0, "draw-weights", "SEED", &a_seed, FIELD(weight_seed),
+     "draw the weights at random, as before any training"},
     {TAKES_MODEL, 0, "weight-fold", "N", &a_count, FIELD(weight_fold),
      "read 8-bit weight files that were written with this fold"},
     {TAKES_COPY, 0, "fold", "N", &a_count, FIELD(fold),
@@ -344,6 +359,10 @@ static bool check_together(unsigned groups, const arguments *given)
         return fail("no model is given");
     if (groups & TAKES_COPY && !given->output_folder)
         return fail("no folder is given for the copy; name one with -o");
+    if (given->weights && given->weight_seed.is_given)
+        return fail("give --weights or --draw-weights, not both");
+    if (groups & TAKES_COPY && (given->weights || given->weight_seed.is_given))
+        return fail("the copy takes the model's own weights");
     if (given->sample_count && given->sample_stride)
         return fail("give --sample-count or --sample-stride, not both");
     if ((given->sample_count || given->sample_stride) && !given->fetches.count)

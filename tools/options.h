@@ -21,10 +21,16 @@ typedef struct word_list {
     size_t count;
 } word_list;
 
+typedef struct seed_option {
+    bool is_given;
+    uint64_t value;
+} seed_option;
+
 /* What the command line says. Whatever it leaves out is zero. */
 typedef struct arguments {
-    const char *model;
+    const char *model, *weights;
     int32_t weight_fold;
+    seed_option weight_seed;
     bool help, json, verbose;
 
     word_list inputs, shapes, lods;

@@ -25,16 +25,37 @@ bool open_runtime(session *work)
     return succeeded(oar_runtime_create(&options, &work->runtime));
 }
 
+/* --weights names another model, or else bare weights. One that is damaged is not taken for them.
+ */
+static bool choose_weights(const char *path, oar_model_options *options, oar_model **donor)
+{
+    const oar_model_options own = {.size = sizeof own, .weight_fold = options->weight_fold};
+    const oar_status status = oar_model_open(path, &own, donor);
+
+    if (status == OAR_UNSUPPORTED || status == OAR_BAD_FILE) {
+        options->weights_path = path;
+        return true;
+    }
+    options->weight_donor = *donor;
+    options->weight_fold = 0;
+    return succeeded(status);
+}
+
 bool open_model(session *work, bool weights_optional)
 {
-    const oar_model_options options = {.size = sizeof options,
-                                       .weights_optional = weights_optional,
-                                       .weight_fold = work->given->weight_fold};
+    const arguments *given = work->given;
+    oar_model *donor = NULL;
+    oar_model_options options = {.size = sizeof options,
+                                 .weights_optional = weights_optional,
+                                 .weight_fold = given->weight_fold,
+                                 .draws_weights = given->weight_seed.is_given,
+                                 .seed = given->weight_seed.value};
 
-    if (!succeeded(oar_model_open(work->given->model, &options, &work->model)))
-        return false;
+    const bool is_open = (!given->weights || choose_weights(given->weights, &options, &donor)) &&
+                         succeeded(oar_model_open(given->model, &options, &work->model));
+    oar_model_destroy(donor);
     work->info = oar_model_describe(work->model);
-    return true;
+    return is_open;
 }
 
 bool open_predictor(session *work)

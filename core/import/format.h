@@ -9,8 +9,10 @@ typedef struct oar_model_source {
     const char *path;  /* of the program's file; NULL if the model is in memory */
     const char *label; /* for messages, such as "'mnist/__model__'" */
     oar_bytes contents;
-    oar_bytes weights; /* of a model in memory; `data` is NULL if there are none */
+    oar_bytes weights;        /* of a model in memory; `data` is NULL if there are none */
+    const char *weights_path; /* a file or a folder, if they are not beside the program */
     bool weights_optional;
+    bool leaves_weights; /* they come from no file, so the reader gives none their data */
     int32_t weight_fold;
     oar_arena *scratch; /* lasts until the reader returns */
     /* The arena of `contents`, or NULL if they are the application's. With one, the reader may

@@ -22,11 +22,13 @@ static const struct format {
     oar_bytes magic;  /* what the file starts with */
     const char *mark; /* text that it also holds, or NULL */
     oar_read_fn *read;
-    bool has_folds; /* its weights may be in 8-bit files */
+    bool has_folds;        /* its weights may be in 8-bit files */
+    bool has_bare_program; /* its weights are apart from it, so others can take their place */
 } formats[] = {
     {MAGIC("\x08"), .read = oar__read_onnx},
-    {MAGIC("\x0a"), .read = oar__read_program_desc, .has_folds = true},
-    {MAGIC("{"), .mark = "\"base_code\"", .read = oar__read_pir, .has_folds = true},
+    {MAGIC("\x0a"), .read = oar__read_program_desc, .has_folds = true, .has_bare_program = true},
+    {MAGIC("{"), .mark = "\"base_code\"", .read = oar__read_pir, .has_folds = true,
+     .has_bare_program = true},
 };
 
 static bool has_format(oar_bytes contents, const struct format *format)
@@ -61,6 +63,10 @@ static oar_status read_source(const oar_model_source *source, oar_program *progr
             return oar__fail(OAR_BAD_ARGUMENT,
                              "%s is not a Paddle model, so leave out " OAR_FOLD_OPTION,
                              source->label);
+        if ((source->weights_path || source->leaves_weights) && !format->has_bare_program)
+            return oar__fail(OAR_BAD_ARGUMENT,
+                             "%s is not a Paddle model, so it runs only on its own weights",
+                             source->label);
         return format->read(source, program);
     }
     return oar__fail(
@@ -89,17 +95,35 @@ static oar_status load_program_file(oar_model_source *source, const char *path)
     return OAR_OK;
 }
 
+static oar_status take_options(oar_model_source *source, const oar_model_options *options)
+{
+    if (!options)
+        return OAR_OK;
+    source->weights_path = options->weights_path;
+    source->weights_optional = options->weights_optional;
+    source->leaves_weights = options->weight_donor || options->draws_weights;
+    source->weight_fold = options->weight_fold;
+
+    const bool choices[] = {source->weights.data, options->weights_path, options->weight_donor,
+                            options->draws_weights};
+    if (choices[0] + choices[1] + choices[2] + choices[3] > 1)
+        return oar__fail(OAR_BAD_ARGUMENT, "weights can come from memory, a path, another model "
+                                           "or a seed, but from only one of them");
+    if (source->weights_path && !*source->weights_path)
+        return oar__fail(OAR_BAD_ARGUMENT, "the path of the weights is empty");
+    if (source->leaves_weights && source->weight_fold)
+        return oar__fail(OAR_BAD_ARGUMENT,
+                         "the weights come from no file, so leave out " OAR_FOLD_OPTION);
+    return OAR_OK;
+}
+
 oar_status oar__import_path(const char *path, const oar_model_options *options,
                             oar_program *program)
 {
     oar_arena scratch = {0}, holder = {0};
-    oar_model_source source = {
-        .holder = &holder,
-        .weights_optional = options && options->weights_optional,
-        .weight_fold = options ? options->weight_fold : 0,
-        .scratch = &scratch,
-    };
+    oar_model_source source = {.holder = &holder, .scratch = &scratch};
 
+    OAR_TRY(take_options(&source, options));
     oar_status status = load_program_file(&source, path);
     if (status == OAR_OK)
         status = read_source(&source, program);
@@ -112,15 +136,14 @@ oar_status oar__import_memory(oar_bytes contents, oar_bytes weights,
                               const oar_model_options *options, oar_program *program)
 {
     oar_arena scratch = {0};
-    const oar_model_source source = {
+    oar_model_source source = {
         .label = "the program in memory",
         .contents = contents,
         .weights = weights,
-        .weights_optional = options && options->weights_optional,
-        .weight_fold = options ? options->weight_fold : 0,
         .scratch = &scratch,
     };
 
+    OAR_TRY(take_options(&source, options));
     OAR_TRY(oar__refuse_foreign_bytes(source.label, contents, OAR_AS_PROGRAM));
     OAR_TRY(oar__refuse_foreign_bytes("the weights file in memory", weights, OAR_AS_RAW_DATA));
     const oar_status status = read_source(&source, program);

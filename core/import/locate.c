@@ -27,10 +27,20 @@ static bool has_type(const char *path, mode_t type)
     return stat(path, &info) == 0 && (info.st_mode & S_IFMT) == type;
 }
 
+bool oar__is_folder(const char *path)
+{
+    return has_type(path, S_IFDIR);
+}
+
 bool oar__is_absent(const char *path)
 {
     struct stat info;
     return stat(path, &info) != 0 && errno == ENOENT;
+}
+
+static const char *separator_after(const char *folder)
+{
+    return folder[strlen(folder) - 1] == '/' ? "" : "/";
 }
 
 static int32_t rank_of(const char *name)
@@ -74,7 +84,6 @@ static oar_status refuse_several(const char *folder, const char *const *names, s
 
 static oar_status locate_in_folder(oar_arena *arena, const char *folder, const char **file)
 {
-    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
     const char **names;
     size_t count, found = 0;
     int32_t best = NO_RANK;
@@ -85,10 +94,11 @@ static oar_status locate_in_folder(oar_arena *arena, const char *folder, const c
         if (rank == NO_RANK || rank > best)
             continue;
 
-        const char *path = oar__arena_text(arena, "%s%s%s", folder, separator, names[i]);
+        const char *path =
+            oar__arena_text(arena, "%s%s%s", folder, separator_after(folder), names[i]);
         if (!path)
             return OAR_NO_MEMORY;
-        if (has_type(path, S_IFDIR) || is_other_json(path))
+        if (oar__is_folder(path) || is_other_json(path))
             continue;
         if (rank < best)
             found = 0;
@@ -104,7 +114,7 @@ static oar_status locate_in_folder(oar_arena *arena, const char *folder, const c
 oar_status oar__locate_program(oar_arena *arena, const char *path, const char **file)
 {
     *file = path;
-    if (has_type(path, S_IFDIR))
+    if (oar__is_folder(path))
         return locate_in_folder(arena, path, file);
 
     for (size_t i = 0; i < OAR_LENGTH(program_names) && oar__is_absent(*file); i++) {
@@ -138,4 +148,14 @@ oar_status oar__path_beside(oar_arena *arena, const char *file, const char *name
     const char *slash = strrchr(file, '/');
     *path = oar__arena_text(arena, "%.*s%s", slash ? (int)(slash + 1 - file) : 0, file, name);
     return *path ? OAR_OK : OAR_NO_MEMORY;
+}
+
+oar_status oar__path_of_weight(const oar_model_source *source, const char *name, const char **path)
+{
+    const char *folder = source->weights_path;
+    const char *neighbour =
+        folder ? oar__arena_text(source->scratch, "%s%s", folder, separator_after(folder))
+               : source->path;
+
+    return neighbour ? oar__path_beside(source->scratch, neighbour, name, path) : OAR_NO_MEMORY;
 }

@@ -3,6 +3,7 @@
 
 #include "import/import.h"
 #include "import/paddle/compress.h"
+#include "import/supply.h"
 #include "runtime/options.h"
 
 oar_model *oar__model_create(void)
@@ -21,10 +22,23 @@ oar_model *oar__model_retain(oar_model *model)
 
 void oar_model_destroy(oar_model *model)
 {
-    if (!model || atomic_fetch_sub(&model->references, 1) > 1)
-        return;
-    oar__program_clear(&model->program);
-    oar__free(model);
+    while (model && atomic_fetch_sub(&model->references, 1) == 1) {
+        oar_model *donor = model->donor;
+
+        oar__program_clear(&model->program);
+        oar__free(model);
+        model = donor;
+    }
+}
+
+static oar_status supply_weights(oar_model *model, const oar_model_options *options)
+{
+    if (options->draws_weights)
+        return oar__draw_weights(&model->program, options->seed);
+    if (!options->weight_donor)
+        return OAR_OK;
+    model->donor = oar__model_retain((oar_model *)options->weight_donor);
+    return oar__borrow_weights(&model->program, &model->donor->program);
 }
 
 /* Opens the model at `path` or, if that is NULL, the one in memory. */
@@ -38,8 +52,10 @@ static oar_status open_model(const char *path, oar_bytes program, oar_bytes weig
     if (!made)
         return OAR_NO_MEMORY;
 
-    const oar_status status = path ? oar__import_path(path, &chosen, &made->program)
-                                   : oar__import_memory(program, weights, &chosen, &made->program);
+    oar_status status = path ? oar__import_path(path, &chosen, &made->program)
+                             : oar__import_memory(program, weights, &chosen, &made->program);
+    if (status == OAR_OK)
+        status = supply_weights(made, &chosen);
     if (status == OAR_OK)
         *model = made;
     else
@@ -80,6 +96,8 @@ oar_status oar_model_compress(const char *path, const oar_model_options *options
         return oar__fail(OAR_BAD_ARGUMENT, "the fold is %d, but must be at least 1", fold);
     if (!*folder)
         return oar__fail(OAR_BAD_ARGUMENT, "the folder's name is empty");
+    if (chosen.weights_path || chosen.weight_donor || chosen.draws_weights)
+        return oar__fail(OAR_BAD_ARGUMENT, "only a model's own weights can be compressed");
 
     chosen.weights_optional = false;
     OAR_TRY(oar__paddle_compress(path, &chosen, fold, folder, &sizes));

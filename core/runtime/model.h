@@ -9,6 +9,7 @@
 struct oar_model {
     atomic_size_t references;
     oar_program program;
+    oar_model *donor; /* whose weights the program uses, or NULL */
 };
 
 /* A model with an empty program, or NULL if memory ran out. */

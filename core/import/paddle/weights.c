@@ -284,11 +284,10 @@ static oar_status read_separate(weight_reader *reader)
     if (!paths)
         return OAR_NO_MEMORY;
     for (size_t i = 0; i < weights.count; i++) {
-        OAR_TRY(oar__path_beside(source->scratch, source->path, weights.items[i]->declared.name,
-                                 &paths[i]));
+        OAR_TRY(oar__path_of_weight(source, weights.items[i]->declared.name, &paths[i]));
         absent += count_file(reader, paths[i]);
     }
-    if (absent && absent == weights.count)
+    if (absent && absent == weights.count && !source->weights_path)
         return source->weights_optional
                    ? OAR_OK
                    : oar__fail(OAR_BAD_FILE,
@@ -368,15 +367,31 @@ oar_status oar__paddle_find_weights(oar_arena *arena, const char *path, const oa
     return path ? find_combined_file(arena, path, program, &files->combined) : OAR_OK;
 }
 
+static oar_status read_weights(weight_reader *reader, const char *combined)
+{
+    const char *given = reader->source->weights_path;
+
+    if (given && oar__is_folder(given))
+        return read_separate(reader);
+    if (given) {
+        count_file(reader, given);
+        return read_file(reader, given, reader->weights);
+    }
+    if (!reader->source->path)
+        return read_memory(reader);
+    return combined ? read_combined(reader, combined) : read_separate(reader);
+}
+
 oar_status oar__paddle_read_weights(const oar_model_source *source, oar_program *program)
 {
     oar_weight_files files;
+
+    if (source->leaves_weights)
+        return OAR_OK;
     OAR_TRY(oar__paddle_find_weights(source->scratch, source->path, program, &files));
 
     weight_reader reader = {.source = source, .arena = &program->arena, .weights = files.weights};
-    const oar_status status = !source->path    ? read_memory(&reader)
-                              : files.combined ? read_combined(&reader, files.combined)
-                                               : read_separate(&reader);
+    const oar_status status = read_weights(&reader, files.combined);
     oar__free(reader.stored.data);
     return status == OAR_OK ? check_doubts(&reader) : status;
 }
