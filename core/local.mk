@@ -59,6 +59,7 @@ core_libcore_la_SOURCES = \
 	core/runtime/run.c \
 	core/runtime/runtime.c \
 	core/runtime/sequences.c \
+	core/runtime/state.c core/runtime/state.h \
 	core/runtime/workspace.c core/runtime/workspace.h
 
 # OpenMP's workers outlive their last job, so the library must never be unloaded.

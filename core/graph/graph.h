@@ -66,7 +66,7 @@ typedef struct oar_graph {
     oar_node_record *first, *last; /* in running order */
     size_t node_count, value_count;
     OAR_LIST(const oar_value *) inputs, outputs;
-    size_t offset_inputs; /* the last so many hold sequences' offsets, which no run may overwrite */
+    size_t lasting_inputs; /* the last so many serve later runs too, so none may overwrite them */
 
     oar_evaluate_fn *evaluate;
     void *evaluate_context;

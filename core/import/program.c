@@ -111,6 +111,38 @@ static void find_last_readers(oar_program *program)
         variables[program->outputs.items[i]->index]->needed_until = SIZE_MAX;
 }
 
+static oar_status add_to_state(oar_program *program, oar_variable *variable)
+{
+    variable->needed_until = SIZE_MAX;
+    return OAR_APPEND(&program->arena, program->state, variable) ? OAR_OK : OAR_NO_MEMORY;
+}
+
+static oar_status list_state(oar_program *program)
+{
+    static const oar_progress start = {0};
+    const oar_shape pair = {1, {2}};
+    oar_variable *progress = oar__declare(program, OAR_PROGRESS_NAME);
+
+    if (!progress)
+        return OAR_NO_MEMORY;
+    if (!progress->is_weight) {
+        progress->declared.dtype = OAR_INT64;
+        progress->declared.shape = pair;
+        progress->data = &start;
+    }
+    if (progress->declared.dtype != OAR_INT64 || !oar_shape_equal(&progress->declared.shape, &pair))
+        return oar__fail(OAR_BAD_MODEL, "the weight '" OAR_PROGRESS_NAME "' must be two int64");
+
+    for (size_t i = 0; program->trains && i < program->variables.count; i++)
+        if (program->variables.items[i]->is_weight && program->variables.items[i] != progress)
+            OAR_TRY(add_to_state(program, program->variables.items[i]));
+
+    program->info.variable_count = program->state.count;
+    program->info.variables =
+        describe_tensors(&program->arena, program->state.items, program->state.count);
+    return program->info.variables ? add_to_state(program, progress) : OAR_NO_MEMORY;
+}
+
 oar_status oar__program_finish(oar_program *program, const char *format)
 {
     oar_model_info *info = &program->info;
@@ -123,6 +155,7 @@ oar_status oar__program_finish(oar_program *program, const char *format)
         .input_count = program->inputs.count,
         .output_count = program->outputs.count,
         .has_weights = true,
+        .trains = program->trains,
     };
     if (!info->inputs || !info->outputs)
         return OAR_NO_MEMORY;
@@ -139,6 +172,8 @@ oar_status oar__program_finish(oar_program *program, const char *format)
             info->has_weights = false;
     }
     find_last_readers(program);
+    if (program->has_modes)
+        OAR_TRY(list_state(program));
     return count_ops(program);
 }
 

@@ -1,7 +1,7 @@
 /* Walks a program in running order, and keeps track of what each variable holds. */
 #include "import/trace.h"
 
-#include "base/memory.h"
+#include "base/shape.h"
 #include "graph/constants.h"
 #include "graph/op_table.h"
 #include "import/lowering.h"
@@ -10,6 +10,8 @@ typedef struct tracer {
     const oar_trace *trace;
     oar_lowering op;
     size_t at; /* the op that is being lowered */
+    const int64_t *switches;
+    bool *is_frozen; /* by variable; with training off, all of the state is */
 } tracer;
 
 /* ---- Starting ---- */
@@ -39,18 +41,42 @@ static void set_part(oar_lowering *op, const oar_variable *variable, size_t part
     }
 }
 
+static void set_switches(tracer *t, const int64_t *switches)
+{
+    const oar_program *program = t->trace->program;
+
+    t->switches = switches;
+    t->op.is_training = switches && switches[program->state.count - 1];
+    for (size_t i = 0; switches && i < program->state.count; i++)
+        t->is_frozen[program->state.items[i]->index] = switches[i] || !t->op.is_training;
+}
+
+static void add_state(tracer *t, const oar_tensor *tensor)
+{
+    const oar_program *program = t->trace->program;
+    oar_graph *graph = t->op.graph;
+
+    set_switches(t, oar__integers(graph, add_input(graph, "the switches", tensor++)));
+    for (size_t i = 0; i < program->state.count; i++) {
+        const oar_variable *variable = program->state.items[i];
+        set_part(&t->op, variable, 0, add_input(graph, variable->declared.name, tensor++));
+    }
+}
+
 static void start(tracer *t)
 {
     const oar_program *program = t->trace->program;
     const oar_tensor *tensor = t->trace->inputs;
 
-    t->op.graph->offset_inputs = program->lod_levels * program->inputs.count;
     for (size_t part = 0; part <= program->lod_levels; part++) {
         for (size_t i = 0; i < program->inputs.count; i++) {
             const oar_variable *input = program->inputs.items[i];
             set_part(&t->op, input, part, add_input(t->op.graph, input->declared.name, tensor++));
         }
     }
+    if (program->has_modes)
+        add_state(t, tensor);
+    t->op.graph->lasting_inputs = t->op.graph->inputs.count - program->inputs.count;
 }
 
 /* A constant stays one. Its data is the earlier stage's, which outlives this one. */
@@ -91,6 +117,7 @@ static void resume(tracer *t)
     graph->done = (const oar_value *const *const *)done;
     graph->done_count = from->node_count;
     t->at = from->op;
+    set_switches(t, from->switches);
 }
 
 /* ---- One op ---- */
@@ -121,8 +148,19 @@ static const oar_sequences *inherited_sequences(const oar_lowering *op, const oa
     return NULL;
 }
 
-static void lower_op(oar_lowering *op, const oar_source_op *source)
+static bool is_left_out(const tracer *t, const oar_source_op *source)
 {
+    const oar_variable *result =
+        source->output_count && source->outputs[0].count ? source->outputs[0].variables[0] : NULL;
+
+    return source->is_for_training &&
+           (!t->op.is_training || (result && t->is_frozen[result->index]));
+}
+
+static void lower_op(tracer *t, const oar_source_op *source)
+{
+    oar_lowering *op = &t->op;
+
     op->graph->source_type = source->type;
     op->graph->source_name = oar__declared_result(source).name;
     op->graph->op_nodes.count = 0;
@@ -140,11 +178,17 @@ static void lower_op(oar_lowering *op, const oar_source_op *source)
             assignments[i].holding.sequences =
                 inherited_sequences(op, assignments[i].holding.value);
     for (size_t i = 0; i < op->assignments.count; i++)
-        op->holdings[assignments[i].variable->index] = assignments[i].holding;
+        if (!t->is_frozen[assignments[i].variable->index])
+            op->holdings[assignments[i].variable->index] = assignments[i].holding;
     op->graph->done_count = 0;
 }
 
 /* ---- The last stage's end ---- */
+
+static const oar_value *nothing(oar_graph *graph)
+{
+    return oar__literal(graph, OAR_INT64, &(oar_shape){1, {0}}, NULL);
+}
 
 static const oar_value *part_of(oar_lowering *op, const oar_variable *variable, size_t part)
 {
@@ -154,7 +198,7 @@ static const oar_value *part_of(oar_lowering *op, const oar_variable *variable, 
         return oar__current_value(op, variable);
     if (sequences && part <= sequences->level_count)
         return sequences->levels[part - 1];
-    return oar__literal(op->graph, OAR_INT64, &(oar_shape){1, {0}}, NULL);
+    return nothing(op->graph);
 }
 
 static void add_outputs(oar_lowering *op, const oar_variable *const *variables, size_t count,
@@ -169,6 +213,25 @@ static void add_outputs(oar_lowering *op, const oar_variable *const *variables, 
     }
 }
 
+static const oar_value *new_value(tracer *t, size_t position)
+{
+    const oar_program *program = t->trace->program;
+    const oar_tensor_info *declared = &program->state.items[position]->declared;
+    const oar_value *value = oar__current_value(&t->op, program->state.items[position]);
+    oar_graph *graph = t->op.graph;
+
+    if (value->dtype != declared->dtype ||
+        oar_shape_count(&value->shape) != oar_shape_count(&declared->shape))
+        oar__refuse(graph, OAR_BAD_MODEL, "a step would turn the variable '%s' from %s %s to %s %s",
+                    declared->name, oar_dtype_name(declared->dtype),
+                    OAR_SHAPE_TEXT(&declared->shape), oar_dtype_name(value->dtype),
+                    OAR_SHAPE_TEXT(&value->shape));
+    if (!t->trace->from &&
+        value == graph->inputs.items[graph->inputs.count - program->state.count + position])
+        return nothing(graph);
+    return value;
+}
+
 static void lower_ops(oar_graph *graph, void *context)
 {
     tracer *t = context;
@@ -177,7 +240,8 @@ static void lower_ops(oar_graph *graph, void *context)
 
     (trace->from ? resume : start)(t);
     for (; t->at < program->ops.count; t->at++)
-        lower_op(&t->op, &program->ops.items[t->at]);
+        if (!is_left_out(t, &program->ops.items[t->at]))
+            lower_op(t, &program->ops.items[t->at]);
 
     graph->source_type = graph->source_name = NULL;
     for (size_t part = 0; part <= program->lod_levels; part++) {
@@ -186,6 +250,8 @@ static void lower_ops(oar_graph *graph, void *context)
         add_outputs(&t->op, trace->fetches, trace->fetch_count, part, "fetched variable",
                     OAR_BAD_ARGUMENT);
     }
+    for (size_t i = 0; i < program->info.variable_count; i++)
+        oar__add_output(graph, new_value(t, i));
 }
 
 /* ---- An earlier stage's end ---- */
@@ -237,8 +303,8 @@ static void write_checkpoint(oar_graph *graph, void *context)
     const tracer *t = context;
     const oar_program *program = t->trace->program;
 
-    *t->trace->to =
-        (oar_checkpoint){.graph = graph, .op = t->at, .node_count = graph->op_nodes.count};
+    *t->trace->to = (oar_checkpoint){
+        .graph = graph, .op = t->at, .node_count = graph->op_nodes.count, .switches = t->switches};
     for (size_t i = 0; i < program->variables.count; i++)
         carry_variable(t, program->variables.items[i]);
     for (size_t i = 0; i < graph->op_nodes.count; i++) {
@@ -253,14 +319,15 @@ oar_status oar__lower_stage(oar_graph *graph, void *context)
 {
     const oar_trace *trace = context;
     tracer t = {.trace = trace, .op = {.graph = graph, .program = trace->program}};
+    oar_arena scratch = {0};
 
-    t.op.holdings = oar__allocate(trace->program->variables.count * sizeof *t.op.holdings);
-    if (!t.op.holdings)
-        return OAR_NO_MEMORY;
+    t.op.holdings = OAR_NEW(&scratch, oar_holding, trace->program->variables.count);
+    t.is_frozen = OAR_NEW(&scratch, bool, trace->program->variables.count);
 
-    oar_status status = oar__build(graph, lower_ops, &t);
+    oar_status status =
+        t.op.holdings && t.is_frozen ? oar__build(graph, lower_ops, &t) : OAR_NO_MEMORY;
     if (status == OAR_OK && graph->question)
         status = oar__build(graph, write_checkpoint, &t);
-    oar__free(t.op.holdings);
+    oar__arena_clear(&scratch);
     return status;
 }

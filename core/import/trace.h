@@ -21,11 +21,16 @@ typedef struct oar_checkpoint {
     size_t op;         /* the unfinished one */
     size_t node_count; /* that it had made */
     OAR_LIST(oar_carried) carried;
+    const int64_t *switches;
 } oar_checkpoint;
 
 /* The first stage's inputs are the program's, and then `lod_levels` vectors for each of them, empty
  * where it has no such level. The last stage's outputs are the program's and the fetches, and then
- * their levels in the same way. */
+ * their levels in the same way.
+ *
+ * A program with modes has more. Its last inputs are the switches, and then its state. The switches
+ * are bools: whether each variable of the state is frozen and, for the progress, whether training
+ * is on. Its last outputs are the variables' new values, each empty if it has none. */
 typedef struct oar_trace {
     const oar_program *program; /* runnable */
     const oar_variable *const *fetches;

@@ -55,7 +55,7 @@ static void place_ports(oar_planner *planner)
     for (size_t i = 0; i < planner->graph->inputs.count; i++) {
         plan->inputs[i]->area = add_area(planner, NULL, plan->inputs[i]->storage);
         if (plan->reuse != OAR_REUSE_ALL ||
-            i >= plan->graph.inputs.count - plan->graph.offset_inputs)
+            i >= plan->graph.inputs.count - plan->graph.lasting_inputs)
             plan->inputs[i]->last_step = end_of_run(plan);
     }
     for (size_t i = 0; i < planner->graph->outputs.count; i++) {

@@ -6,35 +6,56 @@
 
 /* ---- Creating ---- */
 
-static bool make_side(oar_arena *arena, const char *role, size_t count, size_t lod_levels,
-                      oar_side *side)
+static oar_status make_side(oar_predictor *predictor, const char *role, size_t count,
+                            size_t state_count, oar_side *side)
 {
-    const size_t port_count = count * (1 + lod_levels);
+    const size_t port_count = count * (1 + predictor->family->model->program.lod_levels);
+    oar_port *ports = OAR_NEW(&predictor->arena, oar_port, port_count);
+    oar_tensor *tensors = OAR_NEW(&predictor->arena, oar_tensor, port_count + state_count);
 
-    *side = (oar_side){role, count, port_count, OAR_NEW(arena, oar_port, port_count),
-                       OAR_NEW(arena, oar_tensor, port_count)};
-    for (size_t i = count; side->tensors && i < port_count; i++)
-        side->tensors[i] = (oar_tensor){OAR_INT64, {1, {0}}, NULL};
-    return side->ports && side->tensors;
+    if (!ports || !tensors)
+        return OAR_NO_MEMORY;
+    for (size_t i = count; i < port_count; i++)
+        tensors[i] = (oar_tensor){OAR_INT64, {1, {0}}, NULL};
+    *side = (oar_side){role, count, port_count, ports, tensors};
+    return OAR_OK;
 }
 
-/* Takes over the caller's reference to `family`. */
-static oar_status join_family(oar_family *family, oar_predictor **predictor)
+static oar_status equip(oar_predictor *predictor, const oar_predictor *source)
 {
-    const size_t lod_levels = family->model->program.lod_levels;
+    const oar_family *family = predictor->family;
+    const oar_program *program = &family->model->program;
+    oar_side *inputs = &predictor->inputs, *outputs = &predictor->outputs;
+
+    OAR_TRY(make_side(predictor, "input", family->input_count, oar__state_inputs(program), inputs));
+    OAR_TRY(
+        make_side(predictor, "output", family->output_count, oar__state_outputs(program), outputs));
+    OAR_TRY(oar__state_start(&predictor->state, &predictor->arena, program,
+                             inputs->tensors + inputs->port_count,
+                             outputs->tensors + outputs->port_count));
+    return source ? oar__state_copy(&predictor->state, (oar_state *)&source->state) : OAR_OK;
+}
+
+/* Takes over the caller's reference to `family`. `source` is NULL for its first predictor. */
+static oar_status join_family(oar_family *family, const oar_predictor *source,
+                              oar_predictor **predictor)
+{
     oar_arena arena = {0};
     oar_predictor *made = OAR_NEW(&arena, oar_predictor, 1);
 
-    if (!made || !make_side(&arena, "input", family->input_count, lod_levels, &made->inputs) ||
-        !make_side(&arena, "output", family->output_count, lod_levels, &made->outputs)) {
-        oar__arena_clear(&arena);
+    if (!made) {
         oar__family_release(family);
         return OAR_NO_MEMORY;
     }
     made->arena = arena;
     made->family = made->executor.family = family;
-    *predictor = made;
-    return OAR_OK;
+
+    const oar_status status = equip(made, source);
+    if (status == OAR_OK)
+        *predictor = made;
+    else
+        oar_predictor_destroy(made);
+    return status;
 }
 
 oar_status oar_predictor_create(oar_runtime *runtime, oar_model *model,
@@ -49,7 +70,7 @@ oar_status oar_predictor_create(oar_runtime *runtime, oar_model *model,
     OAR_REQUIRE_ARGUMENT(model);
     OAR_TRY(oar__read_options(&chosen, sizeof chosen, options));
     OAR_TRY(oar__family_create(runtime, model, &chosen, &family));
-    return join_family(family, predictor);
+    return join_family(family, NULL, predictor);
 }
 
 oar_status oar_predictor_clone(const oar_predictor *source, oar_predictor **clone)
@@ -57,7 +78,7 @@ oar_status oar_predictor_clone(const oar_predictor *source, oar_predictor **clon
     OAR_REQUIRE_ARGUMENT(clone);
     *clone = NULL;
     OAR_REQUIRE_ARGUMENT(source);
-    return join_family(oar__family_retain(source->family), clone);
+    return join_family(oar__family_retain(source->family), source, clone);
 }
 
 static void clear_side(const oar_side *side)
@@ -72,6 +93,7 @@ void oar_predictor_destroy(oar_predictor *predictor)
         return;
     clear_side(&predictor->inputs);
     clear_side(&predictor->outputs);
+    oar__state_clear(&predictor->state);
     oar__executor_clear(&predictor->executor);
     oar__family_release(predictor->family);
     oar__arena_clear(&predictor->report);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "runtime/executor.h"
+#include "runtime/state.h"
 
 /* An input, an output, or one level of the sequences of one. */
 typedef struct oar_port {
@@ -19,7 +20,7 @@ typedef struct oar_side {
     size_t count; /* of the tensors */
     size_t port_count;
     oar_port *ports;
-    oar_tensor *tensors;
+    oar_tensor *tensors; /* one for each port, and then the state's */
 } oar_side;
 
 struct oar_predictor {
@@ -27,6 +28,7 @@ struct oar_predictor {
     oar_family *family;
     oar_executor executor;
     oar_side inputs, outputs;
+    oar_state state;
     bool has_outputs;
     oar_arena report;
 };

@@ -113,9 +113,11 @@ oar_status oar_predictor_run(oar_predictor *predictor)
         OAR_TRY(open_output(predictor, i, plan->graph.outputs.items[i]));
     if (plan->reuse == OAR_REUSE_ALL)
         OAR_TRY(give_up_inputs(predictor));
+    OAR_TRY(oar__begin_step(&predictor->state, &plan->graph));
 
     OAR_TRY(oar__run_last_stage(&predictor->executor, predictor->inputs.tensors,
                                 predictor->outputs.tensors));
+    oar__end_step(&predictor->state);
     predictor->has_outputs = true;
     return OAR_OK;
 }
