@@ -123,6 +123,24 @@ const oar_value *oar__batch_norm(oar_graph *graph, const oar_value *x, const oar
     return apply_per_channel(graph, OAR_BINARY_ADD, x, offset, axis);
 }
 
+/* ---- Dropout ---- */
+
+const oar_value *oar__dropout_mask(oar_graph *graph, const oar_value *numbers, double rate)
+{
+    if (!(rate >= 0 && rate <= 1))
+        oar__refuse(graph, OAR_BAD_MODEL, "the rate of dropout is %g, but must be from 0 to 1",
+                    rate);
+    return oar__compare(graph, OAR_COMPARE_LESS_EQUAL, oar__scalar(graph, OAR_FLOAT32, rate),
+                        numbers);
+}
+
+const oar_value *oar__masked(oar_graph *graph, const oar_value *x, const oar_value *mask,
+                             double factor)
+{
+    const oar_value *factors = oar__affine(graph, oar__cast(graph, mask, x->dtype), factor, 0);
+    return oar__binary(graph, OAR_BINARY_MUL, x, factors);
+}
+
 /* ---- Shapes ---- */
 
 const oar_value *oar__reshape_to(oar_graph *graph, const oar_value *x, const int64_t *dims,

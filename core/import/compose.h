@@ -39,6 +39,15 @@ typedef struct oar_batch_norm {
 /* One product and one sum, by values that follow from the weights: the form that passes fold. */
 const oar_value *oar__batch_norm(oar_graph *graph, const oar_value *x, const oar_batch_norm *norm);
 
+/* ---- Dropout ---- */
+
+/* A bool for each of oar__random_numbers, which is false with the probability `rate`. */
+const oar_value *oar__dropout_mask(oar_graph *graph, const oar_value *numbers, double rate);
+
+/* x * factor where the mask, of any type, is 1, and 0 where it is 0. */
+const oar_value *oar__masked(oar_graph *graph, const oar_value *x, const oar_value *mask,
+                             double factor);
+
 /* ---- Shapes ---- */
 
 const oar_value *oar__reshape_to(oar_graph *graph, const oar_value *x, const int64_t *dims,

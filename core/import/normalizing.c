@@ -76,6 +76,37 @@ oar_moments oar__moments(oar_graph *graph, const oar_value *x, uint32_t axes)
     return (oar_moments){mean, oar__reduce(graph, OAR_REDUCE_MEAN, squares, axes, true), centered};
 }
 
+const oar_value *oar__inverse_deviation(oar_graph *graph, const oar_value *variance, double epsilon)
+{
+    const oar_value *deviation =
+        oar__unary(graph, OAR_UNARY_SQRT, oar__affine(graph, variance, 1, epsilon));
+    return oar__unary(graph, OAR_UNARY_RECIPROCAL, deviation);
+}
+
+uint32_t oar__other_axes(oar_graph *graph, const oar_value *x, int64_t axis)
+{
+    return ((1U << x->shape.rank) - 1) ^ 1U << oar__axis(graph, axis, x->shape.rank);
+}
+
+oar_normalized_batch oar__normalize_batch(oar_graph *graph, const oar_value *x,
+                                          const oar_batch_norm *norm)
+{
+    const int32_t axis = norm->channel_axis;
+    const oar_moments moments = oar__moments(graph, x, oar__other_axes(graph, x, axis));
+    const oar_value *inverse = oar__inverse_deviation(graph, moments.variance, norm->epsilon);
+    const oar_value *factor =
+        oar__binary(graph, OAR_BINARY_MUL, oar__per_channel(graph, norm->scale, x, axis), inverse);
+    const oar_value *scaled = oar__binary(graph, OAR_BINARY_MUL, moments.centered, factor);
+    oar_normalized_batch batch;
+
+    batch.y =
+        oar__binary(graph, OAR_BINARY_ADD, scaled, oar__per_channel(graph, norm->bias, x, axis));
+    batch.mean = oar__as_vector(graph, moments.mean);
+    batch.variance = oar__as_vector(graph, moments.variance);
+    batch.inverse_deviation = oar__as_vector(graph, inverse);
+    return batch;
+}
+
 /* The sums are an average pool over a picture whose rows are the channels. */
 const oar_value *oar__local_response_norm(oar_graph *graph, const oar_value *x, int32_t size,
                                           double bias, double factor, double exponent)

@@ -2,7 +2,7 @@
 #ifndef OAR_IMPORT_NORMALIZING_H
 #define OAR_IMPORT_NORMALIZING_H
 
-#include "graph/graph.h"
+#include "import/compose.h"
 
 /* The scale and the bias may be NULL. */
 typedef struct oar_norm {
@@ -26,6 +26,23 @@ typedef struct oar_moments {
 } oar_moments;
 
 oar_moments oar__moments(oar_graph *graph, const oar_value *x, uint32_t axes);
+
+/* Batch norm by the batch's own statistics, which come as vectors. */
+typedef struct oar_normalized_batch {
+    const oar_value *y;
+    const oar_value *mean, *variance;
+    const oar_value *inverse_deviation; /* 1 / sqrt(variance + epsilon) */
+} oar_normalized_batch;
+
+/* The mean and the variance in `norm` are not read. */
+oar_normalized_batch oar__normalize_batch(oar_graph *graph, const oar_value *x,
+                                          const oar_batch_norm *norm);
+
+const oar_value *oar__inverse_deviation(oar_graph *graph, const oar_value *variance,
+                                        double epsilon);
+
+/* All of x's axes but one, as a mask. */
+uint32_t oar__other_axes(oar_graph *graph, const oar_value *x, int64_t axis);
 
 /* x / (bias + factor * sum) ^ exponent, where the sum is of the squares in `size` channels of
  * x [N, C, ...], from (size - 1) / 2 before the element's own. */
