@@ -24,8 +24,6 @@ AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
 # The core and the command.
-AC_OPENMP
-AS_IF([test -z "$OPENMP_CFLAGS"], [AC_MSG_ERROR([the compiler has no OpenMP])])
 AC_CHECK_HEADER([ltdl.h], [], [AC_MSG_ERROR([libltdl is missing (libltdl-dev)])])
 AC_PATH_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (protobuf-c-compiler)])])
@@ -41,8 +39,10 @@ AC_DEFUN([OAR_OPTIONAL], [
     have_$1=$found
     AM_CONDITIONAL([$2], [test $found = yes])])
 
-OAR_OPTIONAL([onednn], [HAVE_ONEDNN], [
-    AC_CHECK_HEADER([oneapi/dnnl/dnnl.h], [AC_CHECK_LIB([dnnl], [dnnl_engine_create], [found=yes])])])
+# It takes OpenMP to keep oneDNN from starting threads of its own.
+AC_OPENMP
+OAR_OPTIONAL([onednn], [HAVE_ONEDNN], [AS_IF([test -n "$OPENMP_CFLAGS"], [
+    AC_CHECK_HEADER([oneapi/dnnl/dnnl.h], [AC_CHECK_LIB([dnnl], [dnnl_engine_create], [found=yes])])])])
 OAR_OPTIONAL([opencl], [HAVE_OPENCL], [PKG_CHECK_MODULES([OPENCL], [OpenCL], [found=yes], [:])])
 OAR_OPTIONAL([check], [HAVE_CHECK], [PKG_CHECK_MODULES([CHECK], [check], [found=yes], [:])])
 
@@ -59,7 +59,7 @@ AC_MSG_NOTICE([
   Oarlock $PACKAGE_VERSION, to be installed in $prefix
 
   plugin host         yes
-  plugin cpu_onednn   $have_onednn	(needs oneDNN 2.6 or 3.x)
+  plugin cpu_onednn   $have_onednn	(needs oneDNN 2.6 or 3.x, and OpenMP)
   plugin opencl       $have_opencl	(needs the OpenCL ICD loader)
   unit tests          $have_check	(need Check)
 ])

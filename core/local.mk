@@ -1,7 +1,6 @@
 # The tests link libcore.la, where the internal functions are still visible.
 noinst_LTLIBRARIES += core/libcore.la
 core_libcore_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS) -DOAR_BUILT_PLUGINS='"$(BUILT_PLUGINS)"'
-core_libcore_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 core_libcore_la_LIBADD = core/import/libimport.la $(CORE_LIBS) -lltdl -ldl -lm
 core_libcore_la_SOURCES = \
 	core/base/arena.c core/base/arena.h \
@@ -12,6 +11,7 @@ core_libcore_la_SOURCES = \
 	core/base/memory.c core/base/memory.h \
 	core/base/shape.c core/base/shape.h \
 	core/base/status.c core/base/status.h \
+	core/base/team.c core/base/team.h \
 	core/base/threads.c core/base/threads.h \
 	core/graph/build.c core/graph/build.h \
 	core/graph/build_moves.c \
@@ -62,8 +62,8 @@ core_libcore_la_SOURCES = \
 	core/runtime/state.c core/runtime/state.h \
 	core/runtime/workspace.c core/runtime/workspace.h
 
-# OpenMP's workers outlive their last job, so the library must never be unloaded.
+# The team's workers outlive their last job, so the library must never be unloaded.
 lib_LTLIBRARIES += core/liboarlock.la
 core_liboarlock_la_SOURCES =
 core_liboarlock_la_LIBADD = core/libcore.la
-core_liboarlock_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(OPENMP_CFLAGS) -Wl,-z,nodelete
+core_liboarlock_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete

@@ -6,7 +6,7 @@
 #include "base/cache.h"
 #include "base/memory.h"
 #include "base/status.h"
-#include "base/threads.h"
+#include "base/team.h"
 
 #include <stdio.h>
 

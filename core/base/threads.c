@@ -3,7 +3,9 @@
 #include "base/memory.h"
 
 #include <limits.h>
-#include <omp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,36 +76,39 @@ static long cgroup_quota(void)
     return least;
 }
 
+static long allowed_processors(void)
+{
+    cpu_set_t mask[8]; /* one set holds fewer processors than Linux can have */
+    return sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 1;
+}
+
 int32_t oar__available_threads(void)
 {
-    const long quota = cgroup_quota(), processors = omp_get_num_procs(); /* follows the affinity */
+    const long quota = cgroup_quota(), processors = allowed_processors();
     return (int32_t)OAR_MIN(quota, processors);
 }
 
-static atomic_int active_runs;
+/* Every run writes it, so nothing else may share its cache line. */
+static struct {
+    alignas(OAR_ALIGNMENT) atomic_int count;
+} active_runs;
 
 int32_t oar__begin_run(int32_t team)
 {
-    return atomic_fetch_add_explicit(&active_runs, 1, memory_order_relaxed) == 0 ? team : 1;
+    return atomic_fetch_add_explicit(&active_runs.count, 1, memory_order_relaxed) == 0 ? team : 1;
 }
 
 void oar__end_run(void)
 {
-    atomic_fetch_sub_explicit(&active_runs, 1, memory_order_relaxed);
+    atomic_fetch_sub_explicit(&active_runs.count, 1, memory_order_relaxed);
 }
 
-void oar__parallel_for(int32_t threads, int64_t count, oar_loop_fn *body, void *context)
+static void forget_parents_runs(void)
 {
-    if (threads <= 1 || count <= 1) {
-        if (count > 0)
-            body(context, 0, count, 0);
-        return;
-    }
-#pragma omp parallel num_threads(threads)
-    {
-        const int32_t thread = omp_get_thread_num(), team = omp_get_num_threads();
-        const int64_t begin = count * thread / team, end = count * (thread + 1) / team;
-        if (begin < end)
-            body(context, begin, end, thread);
-    }
+    active_runs.count = 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_parents_runs);
 }

@@ -1,6 +1,5 @@
 check_PROGRAMS += tests/core/suite
 tests_core_suite_CPPFLAGS = $(TEST_INCLUDES)
-tests_core_suite_LDFLAGS = $(OPENMP_CFLAGS)
 tests_core_suite_LDADD = $(TEST_LIBS)
 tests_core_suite_SOURCES = \
 	tests/core/cache.c \
@@ -9,4 +8,5 @@ tests_core_suite_SOURCES = \
 	tests/core/queue.c \
 	tests/core/rules.c \
 	tests/core/solver.c \
-	tests/core/store.c
+	tests/core/store.c \
+	tests/core/team.c

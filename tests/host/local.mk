@@ -1,7 +1,6 @@
 check_PROGRAMS += tests/host/suite
 tests_host_suite_CPPFLAGS = $(TEST_INCLUDES)
 tests_host_suite_LDADD = $(TEST_LIBS) -lm
-tests_host_suite_LDFLAGS = $(OPENMP_CFLAGS)
 tests_host_suite_SOURCES = \
 	tests/host/broadcast.c \
 	tests/host/cases.c tests/host/cases.h \

@@ -1,7 +1,6 @@
 check_PROGRAMS += tests/import/suite
 tests_import_suite_CPPFLAGS = $(TEST_INCLUDES)
 tests_import_suite_LDADD = $(TEST_LIBS)
-tests_import_suite_LDFLAGS = $(OPENMP_CFLAGS)
 tests_import_suite_SOURCES = \
 	tests/import/files.c \
 	tests/import/onnx.c \

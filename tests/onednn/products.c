@@ -4,8 +4,8 @@
 #include "support/network.h"
 #include "support/running.h"
 #include "support/test.h"
+#include "support/threads.h"
 
-#include <dirent.h>
 #include <omp.h>
 #include <stdlib.h>
 
@@ -170,22 +170,10 @@ TEST_EACH(a_partial_vector_of_channels_is_not_overrun, index, OAR_LENGTH(instruc
     test_unguard(out);
 }
 
-static int count_threads(void)
-{
-    DIR *tasks = opendir("/proc/self/task");
-    int count = 0;
-
-    ck_assert_ptr_nonnull(tasks);
-    for (const struct dirent *entry; (entry = readdir(tasks));)
-        count += entry->d_name[0] != '.';
-    closedir(tasks);
-    return count;
-}
-
 /* OpenMP's workers outlive their team, so any team would show. */
 TEST_EACH(no_more_threads_start_than_were_granted, index, 2)
 {
-    const int granted = index + 1, before = count_threads();
+    const int granted = index + 1, before = test_count_threads();
 
     omp_set_num_threads(7);
     for (size_t i = 0; i < OAR_LENGTH(layers); i++) {
@@ -195,7 +183,7 @@ TEST_EACH(no_more_threads_start_than_were_granted, index, 2)
         oar_predictor_destroy(predict(model, granted, &input));
         oar_model_destroy(model);
     }
-    ck_assert_int_eq(count_threads(), before + granted - 1);
+    ck_assert_int_eq(test_count_threads(), before + granted - 1);
     ck_assert_int_eq(omp_get_max_threads(), 7);
 }
 

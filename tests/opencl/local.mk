@@ -4,7 +4,6 @@ if HAVE_OPENCL
 check_PROGRAMS += tests/opencl/suite
 tests_opencl_suite_CPPFLAGS = $(TEST_INCLUDES) $(OPENCL_CFLAGS)
 tests_opencl_suite_LDADD = $(TEST_LIBS) $(OPENCL_LIBS)
-tests_opencl_suite_LDFLAGS = $(OPENMP_CFLAGS)
 tests_opencl_suite_SOURCES = \
 	tests/opencl/binaries.c tests/opencl/cache.c tests/opencl/devices.c tests/opencl/kernels.c \
 	tests/opencl/limits.c tests/opencl/precision.c tests/opencl/sharing.c \

@@ -1,7 +1,6 @@
 check_PROGRAMS += tests/places/suite
 tests_places_suite_CPPFLAGS = $(TEST_INCLUDES)
 tests_places_suite_LDADD = $(TEST_LIBS)
-tests_places_suite_LDFLAGS = $(OPENMP_CFLAGS)
 tests_places_suite_SOURCES = \
 	tests/places/cases.c tests/places/cases.h \
 	tests/places/drawing.c tests/places/drawing.h \
