@@ -141,7 +141,7 @@ static bool strays(const convolution *conv, const implementation *found)
 oar_status offer_conv_bands(const oar_request *request)
 {
     const oar_node *node = request->nodes[0];
-    int64_t scratch_bytes = 0;
+    primitive_needs needs = {0};
     bands plan;
 
     if (!suits_bands(node) || !plan_bands(node, request->threads, &plan))
@@ -153,7 +153,7 @@ oar_status offer_conv_bands(const oar_request *request)
         TRY(find_implementation(&conv, &found));
         if (is_slower_than_tiles(node, &found) || strays(&conv, &found))
             return OAR_UNSUPPORTED;
-        scratch_bytes = larger(scratch_bytes, found.scratch_bytes);
+        add_needs(&needs, &found);
     }
 
     const bool is_depthwise =
@@ -162,9 +162,9 @@ oar_status offer_conv_bands(const oar_request *request)
         request,
         (oar_candidate){.name = is_depthwise ? "conv_depthwise" : "conv_direct",
                         .variant = VARIANT_conv_bands,
-                        .scratch_bytes = (uint64_t)(scratch_bytes * request->threads),
+                        .scratch_bytes = product_scratch_bytes(request, &needs, 1),
                         .cost_us = (float)plan.effort / ELEMENTS_PER_US},
-        OAR_LAYOUT_NHWC, true);
+        OAR_LAYOUT_NHWC, PACKED);
 }
 
 static void copy_weights(const kernel *self, const float *weights, int64_t panel, float *plain)
@@ -224,6 +224,8 @@ static void convolve_bands(void *context, int64_t begin, int64_t end, int32_t th
 static void run_bands(job *work)
 {
     const bands *plan = work->kernel->state;
+
+    refresh_weights(work);
     run_items(work, plan->pictures * plan->count, plan->effort, convolve_bands);
 }
 

@@ -47,6 +47,13 @@ enum { KERNEL_TYPES(X) };
 
 #define MAX_PRIMITIVES 5
 
+/* A primitive's weights, in its format. */
+typedef struct packed_weights {
+    const float *constant; /* the core owns them. If NULL, each run packs them into its scratch: */
+    int64_t offset, count; /* there, in floats */
+    float *origins; /* a label for the source of each; NULL if an earlier primitive has the same */
+} packed_weights;
+
 /* Everything here is released with the kernel, even if `prepare` fails. */
 typedef struct kernel {
     const struct kernel_type *type;
@@ -54,8 +61,9 @@ typedef struct kernel {
     int32_t threads; /* the full team */
     void *state;     /* from new_state */
     primitive *primitives[MAX_PRIMITIVES];
-    const float *weights[MAX_PRIMITIVES]; /* packed for each primitive; the core owns them */
+    packed_weights weights[MAX_PRIMITIVES];
     int32_t primitive_count;
+    int64_t shared_floats; /* at the start of the scratch, before the threads' shares */
 } kernel;
 
 /* One run of a kernel. It is the context of the kernel's loops. */
@@ -104,9 +112,10 @@ static inline const float *optional_input(const job *work, uint32_t index)
 /* A thread's equal share of the scratch memory. */
 static inline void *thread_scratch(const job *work, int32_t thread)
 {
+    const uint64_t shared = (uint64_t)work->kernel->shared_floats * sizeof(float);
     const uint64_t share =
-        work->binding->candidate->scratch_bytes / (uint64_t)work->kernel->threads;
-    return share ? (char *)work->binding->scratch.base + (uint64_t)thread * share : NULL;
+        (work->binding->candidate->scratch_bytes - shared) / (uint64_t)work->kernel->threads;
+    return share ? (char *)work->binding->scratch.base + shared + (uint64_t)thread * share : NULL;
 }
 
 /* ---- Offers ---- */

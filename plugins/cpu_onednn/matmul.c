@@ -44,7 +44,7 @@ oar_status offer_matmul(const oar_request *request)
         (oar_candidate){.name = "matmul",
                         .variant = VARIANT_matmul,
                         .cost_us = (float)plan_matmul(node).effort / ELEMENTS_PER_US},
-        OAR_LAYOUT_NCHW, false);
+        OAR_LAYOUT_NCHW, OAR_LAYOUT_NCHW);
 }
 
 static oar_status prepare_matmul(kernel *self, const oar_preparation *preparation)

@@ -132,8 +132,10 @@ static void release(void *object)
 {
     kernel *self = object;
 
-    for (int32_t i = 0; i < self->primitive_count; i++)
+    for (int32_t i = 0; i < self->primitive_count; i++) {
         primitive_destroy(self->primitives[i]);
+        core->free(self->weights[i].origins);
+    }
     core->free(self->state);
     core->free(self);
 }

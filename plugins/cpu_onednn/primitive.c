@@ -242,6 +242,16 @@ static descriptor_view argument_descriptor(const_dnnl_primitive_desc_t descripti
                                         argument_ids[argument]);
 }
 
+static weight_format format_of(const_dnnl_primitive_desc_t description)
+{
+    descriptor_view weights = argument_descriptor(description, WEIGHTS);
+    weight_format format = {.floats =
+                                round_up((int64_t)(dnnl_memory_desc_get_size(weights) / 4), 16)};
+
+    read_format(weights, &format);
+    return format;
+}
+
 oar_status find_implementation(const convolution *conv, implementation *found)
 {
     dnnl_primitive_desc_t description = NULL;
@@ -252,6 +262,7 @@ oar_status find_implementation(const convolution *conv, implementation *found)
     snprintf(found->name, sizeof found->name, "%s", name);
     found->scratch_bytes =
         round_up((int64_t)dnnl_memory_desc_get_size(argument_descriptor(description, SCRATCH)), 64);
+    found->format = format_of(description);
     dnnl_primitive_desc_destroy(description);
 
     if (strstr(found->name, "ref"))
@@ -278,9 +289,7 @@ oar_status primitive_create(const convolution *conv, primitive **created)
         return onednn_status(status);
     }
 
-    descriptor_view weights = argument_descriptor(self->description, WEIGHTS);
-    read_format(weights, &self->format);
-    self->format.floats = round_up((int64_t)(dnnl_memory_desc_get_size(weights) / 4), 16);
+    self->format = format_of(self->description);
     *created = self;
     return OAR_OK;
 }

@@ -27,10 +27,17 @@ typedef struct convolution {
 /* Whether oneDNN computes this activation as the op set defines it. */
 bool is_post_op(const oar_unary_attrs *activation);
 
+/* Names the arrangement of a primitive's weights. Equal arrangements have equal bytes. */
+typedef struct weight_format {
+    int64_t floats; /* the room that they take, a multiple of 16 */
+    int64_t padded_dims[5], strides[5], block_sizes[12], block_axes[12];
+} weight_format;
+
 /* What oneDNN would do for a convolution. */
 typedef struct implementation {
     char name[48]; /* such as "jit_1x1:avx2" */
     int64_t scratch_bytes;
+    weight_format format;
 } implementation;
 
 /* Generates no code. Fails with OAR_UNSUPPORTED if there is only a reference implementation. */
@@ -42,12 +49,6 @@ typedef struct primitive primitive;
 
 oar_status primitive_create(const convolution *conv, primitive **created);
 void primitive_destroy(primitive *self);
-
-/* Names the arrangement of a primitive's weights. Equal arrangements have equal bytes. */
-typedef struct weight_format {
-    int64_t floats; /* the room that they take, a multiple of 16 */
-    int64_t padded_dims[5], strides[5], block_sizes[12], block_axes[12];
-} weight_format;
 
 const weight_format *primitive_weight_format(const primitive *self);
 

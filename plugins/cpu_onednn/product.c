@@ -14,7 +14,20 @@ typedef struct packer {
     const kernel *kernel;
     const primitive *primitive;
     const panels *weights;
+    float scale;
 } packer;
+
+typedef struct repacking {
+    const float *plain, *origins;
+    float *packed;
+    float scale;
+} repacking;
+
+/* Weights that change are packed by a table, which is made by packing their labels. Weight i's
+ * label is the float with the bits FIRST_LABEL + i, a normal number that any copy leaves as it is.
+ * Padding comes out as 0. */
+#define FIRST_LABEL 0x00800000
+#define LABEL_COUNT (0x7f800000 - FIRST_LABEL)
 
 bool has_large_weights(const oar_node *node)
 {
@@ -23,21 +36,50 @@ bool has_large_weights(const oar_node *node)
 
 oar_status offer_conv(const oar_request *request)
 {
-    if (!request->inputs[OAR_PRODUCT_WEIGHT]->is_constant)
-        return core->fail(OAR_UNSUPPORTED, "it packs filters once, and this one is no constant");
+    const oar_value *weight = request->inputs[OAR_PRODUCT_WEIGHT];
+
+    if (!weight->is_constant && oar_shape_count(&weight->shape) > LABEL_COUNT)
+        return core->fail(OAR_UNSUPPORTED, "its weights are too many to pack on each run");
 
     const oar_status status = offer_conv_bands(request);
     return status == OAR_UNSUPPORTED ? offer_product_tiles(request) : status;
 }
 
+static bool is_same_format(const weight_format *a, const weight_format *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+void add_needs(primitive_needs *needs, const implementation *found)
+{
+    needs->thread_bytes = larger(needs->thread_bytes, found->scratch_bytes);
+    for (int32_t i = 0; i < needs->format_count; i++)
+        if (is_same_format(&needs->formats[i], &found->format))
+            return;
+    needs->formats[needs->format_count++] = found->format;
+}
+
+uint64_t product_scratch_bytes(const oar_request *request, const primitive_needs *needs,
+                               int64_t panel_count)
+{
+    int64_t bytes = needs->thread_bytes * request->threads;
+
+    if (!request->inputs[OAR_PRODUCT_WEIGHT]->is_constant)
+        for (int32_t i = 0; i < needs->format_count; i++)
+            bytes += panel_count * needs->formats[i].floats * (int64_t)sizeof(float);
+    return (uint64_t)bytes;
+}
+
 oar_status propose_product(const oar_request *request, oar_candidate candidate, int32_t layout,
-                           bool packs_weights)
+                           int32_t weight_layout)
 {
     const oar_value *const *values = request->inputs;
-    const oar_value *residual = values[OAR_PRODUCT_RESIDUAL];
+    const oar_value *weight = values[OAR_PRODUCT_WEIGHT], *residual = values[OAR_PRODUCT_RESIDUAL];
+    const bool packs = weight_layout == PACKED;
     const oar_operand inputs[] = {
         {values[OAR_PRODUCT_X], {.layout = layout}},
-        {packs_weights ? NULL : values[OAR_PRODUCT_WEIGHT], {0}},
+        {packs && weight->is_constant ? NULL : weight,
+         {.layout = packs ? OAR_LAYOUT_NCHW : weight_layout}},
         {values[OAR_PRODUCT_BIAS], {0}},
         {residual, {.layout = layout}},
     };
@@ -48,7 +90,7 @@ oar_status propose_product(const oar_request *request, oar_candidate candidate, 
     candidate.input_count = sizeof inputs / sizeof *inputs;
     candidate.outputs = &output;
     candidate.output_count = 1;
-    if (residual && residual != values[OAR_PRODUCT_X] && residual != values[OAR_PRODUCT_WEIGHT])
+    if (residual && residual != values[OAR_PRODUCT_X] && residual != weight)
         candidate.in_place = 1u << OAR_PRODUCT_RESIDUAL;
     return core->propose(request, &candidate);
 }
@@ -72,7 +114,7 @@ static oar_status pack_panels(void *context, const void *data, oar_packed *packe
 {
     const packer *task = context;
     const panels *weights = task->weights;
-    const oar_unary_attrs scaling = {OAR_UNARY_LINEAR, task->kernel->node->attrs.epilogue.scale, 0};
+    const oar_unary_attrs scaling = {OAR_UNARY_LINEAR, task->scale, 0};
     const int64_t panel_floats = primitive_weight_format(task->primitive)->floats;
     const size_t bytes = (size_t)(weights->count * panel_floats) * sizeof(float);
     float *result = core->allocate(bytes);
@@ -93,33 +135,105 @@ static oar_status pack_panels(void *context, const void *data, oar_packed *packe
     return status;
 }
 
+static oar_status pack_constant(const oar_preparation *preparation, packer *task,
+                                packed_weights *result)
+{
+    const oar_node *node = task->kernel->node;
+    void *packed = NULL;
+    packing key = {.variant = preparation->candidate->variant,
+                   .op = node->op,
+                   .scale = task->scale,
+                   .format = *primitive_weight_format(task->primitive)};
+
+    memcpy(key.shape, task->weights->shape, sizeof key.shape);
+    TRY(core->pack(preparation, node->inputs[OAR_PRODUCT_WEIGHT], &key, sizeof key, pack_panels,
+                   task, &packed));
+    result->constant = packed;
+    return OAR_OK;
+}
+
+static oar_status trace_origins(packer *task, packed_weights *result)
+{
+    const int64_t count = oar_shape_count(&task->kernel->node->inputs[OAR_PRODUCT_WEIGHT]->shape);
+    float *labels = core->allocate((size_t)count * sizeof *labels);
+    oar_packed table = {0};
+
+    if (!labels)
+        return OAR_NO_MEMORY;
+    for (int64_t i = 0; i < count; i++)
+        memcpy(&labels[i], &(int32_t){(int32_t)(FIRST_LABEL + i)}, sizeof *labels);
+
+    const oar_status status = pack_panels(task, labels, &table);
+    core->free(labels);
+    result->origins = table.object;
+    result->count = (int64_t)(table.bytes / sizeof(float));
+    return status;
+}
+
 oar_status add_primitive(kernel *self, const oar_preparation *preparation, const convolution *conv,
                          const panels *weights)
 {
     const int32_t index = self->primitive_count;
-    void *packed = NULL;
+    packed_weights *result = &self->weights[index];
 
     TRY(primitive_create(conv, &self->primitives[index]));
     self->primitive_count++;
 
-    packer task = {self, self->primitives[index], weights};
-    packing key = {.variant = preparation->candidate->variant,
-                   .op = self->node->op,
-                   .scale = self->node->attrs.epilogue.scale,
-                   .format = *primitive_weight_format(task.primitive)};
-    memcpy(key.shape, weights->shape, sizeof key.shape);
-    TRY(core->pack(preparation, self->node->inputs[OAR_PRODUCT_WEIGHT], &key, sizeof key,
-                   pack_panels, &task, &packed));
-    self->weights[index] = packed;
+    const primitive *added = self->primitives[index];
+    if (self->node->inputs[OAR_PRODUCT_WEIGHT]->is_constant)
+        return pack_constant(
+            preparation, &(packer){self, added, weights, self->node->attrs.epilogue.scale}, result);
+
+    for (int32_t i = 0; i < index; i++)
+        if (is_same_format(primitive_weight_format(self->primitives[i]),
+                           primitive_weight_format(added))) {
+            result->offset = self->weights[i].offset;
+            return OAR_OK;
+        }
+    TRY(trace_origins(&(packer){self, added, weights, 1}, result));
+    result->offset = self->shared_floats;
+    self->shared_floats += result->count;
     return OAR_OK;
+}
+
+static void repack(void *context, int64_t begin, int64_t end, int32_t thread)
+{
+    const repacking task = *(const repacking *)context;
+    (void)thread;
+
+    for (int64_t i = begin; i < end; i++) {
+        int32_t label;
+
+        memcpy(&label, &task.origins[i], sizeof label);
+        task.packed[i] = label ? task.scale * task.plain[label - FIRST_LABEL] : 0;
+    }
+}
+
+void refresh_weights(const job *work)
+{
+    const kernel *self = work->kernel;
+
+    for (int32_t i = 0; i < self->primitive_count; i++) {
+        const packed_weights *weights = &self->weights[i];
+
+        if (weights->origins)
+            core->parallel_for(useful_threads(work->binding->threads, 4 * weights->count),
+                               weights->count, repack,
+                               &(repacking){job_input(work, OAR_PRODUCT_WEIGHT), weights->origins,
+                                            (float *)work->binding->scratch.base + weights->offset,
+                                            self->node->attrs.epilogue.scale});
+    }
 }
 
 void run_primitive(const job *work, int32_t thread, int32_t index, int64_t panel,
                    call_arguments arguments)
 {
     const kernel *self = work->kernel;
+    const packed_weights *weights = &self->weights[index];
+    const float *first = weights->constant
+                             ? weights->constant
+                             : (const float *)work->binding->scratch.base + weights->offset;
 
-    arguments.weights =
-        self->weights[index] + panel * primitive_weight_format(self->primitives[index])->floats;
+    arguments.weights = first + panel * primitive_weight_format(self->primitives[index])->floats;
     caller_run(work->callers[thread * self->primitive_count + index], arguments, work->failure);
 }

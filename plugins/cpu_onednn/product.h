@@ -21,9 +21,25 @@ offer_fn offer_conv_bands, offer_product_tiles;
 /* Whether the weights are so large that threads should share them out, rather than the pixels. */
 bool has_large_weights(const oar_node *node);
 
-/* Proposes a product whose tensors are in `layout`. Packed weights are no operand of it. */
+/* What a kernel's primitives need between them. */
+typedef struct primitive_needs {
+    int64_t thread_bytes;                  /* of scratch */
+    weight_format formats[MAX_PRIMITIVES]; /* each one once */
+    int32_t format_count;
+} primitive_needs;
+
+void add_needs(primitive_needs *needs, const implementation *found);
+
+/* The kernel's scratch, with room for `panel_count` matrices of weights if they are no constant. */
+uint64_t product_scratch_bytes(const oar_request *request, const primitive_needs *needs,
+                               int64_t panel_count);
+
+/* For propose_product: the weights are read in nchw, unless they are a constant. */
+#define PACKED (-1)
+
+/* Proposes a product whose other tensors are in `layout`. */
 oar_status propose_product(const oar_request *request, oar_candidate candidate, int32_t layout,
-                           bool packs_weights);
+                           int32_t weight_layout);
 
 /* A convolution that has the node's bias and residual, and its activation if oneDNN has that. */
 convolution with_epilogue(const oar_node *node, convolution conv);
@@ -45,6 +61,9 @@ typedef struct panels {
 /* Gives the kernel one more primitive, and the weights in its format, times the node's scale. */
 oar_status add_primitive(kernel *self, const oar_preparation *preparation, const convolution *conv,
                          const panels *weights);
+
+/* Starts a run: packs the weights, if they are no constant. */
+void refresh_weights(const job *work);
 
 /* Runs primitive number `index` on one panel of its weights. */
 void run_primitive(const job *work, int32_t thread, int32_t index, int64_t panel,

@@ -1,4 +1,4 @@
-/* Any product with constant weights, as oneDNN's pointwise convolution over tiles of pixels.
+/* Any product with packed weights, as oneDNN's pointwise convolution over tiles of pixels.
  *
  * The op is seen as a matrix product. Each *cell* of the output gives one row, which holds the
  * input's channels at every tap of the cell's window. The weights are cut by group, and large ones
@@ -223,7 +223,7 @@ static scratch_layout lay_out_scratch(const tiles *plan)
 oar_status offer_product_tiles(const oar_request *request)
 {
     const oar_node *node = request->nodes[0];
-    int64_t scratch_bytes = 0;
+    primitive_needs needs = {0};
     tiles plan;
 
     TRY(plan_tiles(node, request->threads, &plan));
@@ -232,21 +232,21 @@ oar_status offer_product_tiles(const oar_request *request)
         implementation found;
 
         TRY(find_implementation(&conv, &found));
-        scratch_bytes = larger(scratch_bytes, found.scratch_bytes);
+        add_needs(&needs, &found);
     }
-    scratch_bytes += lay_out_scratch(&plan).for_onednn * (int64_t)sizeof(float);
+    needs.thread_bytes += lay_out_scratch(&plan).for_onednn * (int64_t)sizeof(float);
 
     const char *name = node->op == OAR_OP_MATMUL           ? "matmul_packed"
                        : node->op == OAR_OP_CONV_TRANSPOSE ? "conv_phases"
                        : plan.gathers                      ? "conv_patches"
                                                            : "conv_pointwise";
-    return propose_product(
-        request,
-        (oar_candidate){.name = name,
-                        .variant = VARIANT_product_tiles,
-                        .scratch_bytes = (uint64_t)(scratch_bytes * request->threads),
-                        .cost_us = (float)plan.effort / ELEMENTS_PER_US},
-        node->op == OAR_OP_MATMUL ? OAR_LAYOUT_NCHW : OAR_LAYOUT_NHWC, true);
+    return propose_product(request,
+                           (oar_candidate){.name = name,
+                                           .variant = VARIANT_product_tiles,
+                                           .scratch_bytes = product_scratch_bytes(
+                                               request, &needs, plan.groups * plan.group_panels),
+                                           .cost_us = (float)plan.effort / ELEMENTS_PER_US},
+                           node->op == OAR_OP_MATMUL ? OAR_LAYOUT_NCHW : OAR_LAYOUT_NHWC, PACKED);
 }
 
 /* ---- Weights ---- */
@@ -544,6 +544,8 @@ static void multiply_items(void *context, int64_t begin, int64_t end, int32_t th
 static void run_tiles(job *work)
 {
     const tiles *plan = work->kernel->state;
+
+    refresh_weights(work);
     run_items(work, plan->tile_count * plan->groups * plan->group_panels, plan->effort,
               multiply_items);
 }

@@ -7,7 +7,7 @@ typedef struct filter_job {
     const filter_packing *packing;
 } filter_job;
 
-static int64_t packed_bytes(const filter_packing *packing)
+int64_t packed_bytes(const filter_packing *packing)
 {
     const int64_t blocks = divide_up(packing->groups * packing->outputs, 4);
     return blocks * packing->taps * packing->depth * (int64_t)sizeof(cl_float4);
@@ -18,8 +18,6 @@ oar_status check_filter(const opencl_device *device, const oar_value *weight,
 {
     const int64_t limit = smaller(device->max_block_bytes, MAX_ELEMENTS * sizeof(float));
 
-    if (!weight->is_constant)
-        return DECLINE("the filter %s is not a constant", weight->name);
     if (packed_bytes(packing) > limit)
         return DECLINE("%s needs a buffer of %" PRId64 " bytes, and the limit is %" PRId64,
                        weight->name, packed_bytes(packing), limit);

@@ -26,11 +26,18 @@ static void add_argument(argument_list *list, const void *value, size_t size)
         list->error = clSetKernelArg(list->kernel, list->count++, size, value);
 }
 
-static void add_tensor(argument_list *list, const oar_operand *operand, const oar_buffer *buffer)
+static void add_buffer(argument_list *list, const oar_buffer *buffer)
 {
     add_argument(list, &buffer->base, sizeof(cl_mem));
-    if (operand->form.layout != LAYOUT_IMAGE)
-        add_argument(list, &buffer->offset, sizeof(cl_ulong));
+    add_argument(list, &buffer->offset, sizeof(cl_ulong));
+}
+
+static void add_tensor(argument_list *list, const oar_operand *operand, const oar_buffer *buffer)
+{
+    if (operand->form.layout == LAYOUT_IMAGE)
+        add_argument(list, &buffer->base, sizeof(cl_mem));
+    else
+        add_buffer(list, buffer);
 }
 
 static oar_status set_arguments(cl_kernel kernel, const kernel_launch *launch, cl_mem filter,
@@ -43,9 +50,10 @@ static oar_status set_arguments(cl_kernel kernel, const kernel_launch *launch, c
         const uint32_t input = candidate->inputs[launch->inputs[i]].value ? launch->inputs[i] : 0;
         add_tensor(&list, &candidate->inputs[input], &binding->inputs[input]);
     }
-    add_tensor(&list, &candidate->outputs[0], &binding->outputs[0]);
-    if (filter)
-        add_argument(&list, &filter, sizeof(cl_mem));
+    if (!launch->skips_output)
+        add_tensor(&list, &candidate->outputs[0], &binding->outputs[0]);
+    if (launch->uses_filter)
+        add_buffer(&list, filter ? &(oar_buffer){filter, 0} : &binding->scratch);
     add_argument(&list, &launch->arguments, launch->arguments_size);
     return check_driver(list.error, "set a kernel's arguments");
 }

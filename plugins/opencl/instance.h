@@ -7,7 +7,7 @@
 /* What `prepare` makes. The program and the filter are borrowed. */
 typedef struct prepared_node {
     cl_program program;
-    cl_mem filter; /* may be NULL */
+    cl_mem filter; /* NULL if there is none, or if it is in the scratch */
     uint32_t launch_count;
     kernel_launch launches[];
 } prepared_node;

@@ -50,6 +50,7 @@ static oar_status propose_node(const opencl_device *device, const oar_request *r
                                                    .outputs = &output,
                                                    .input_count = node->input_count,
                                                    .output_count = 1,
+                                                   .scratch_bytes = recipe.scratch_bytes,
                                                    .is_view = recipe.launch_count == 0});
 }
 

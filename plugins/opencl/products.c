@@ -21,6 +21,34 @@ static int conv_method(const filter_packing *filter)
     return filter->inputs == 1 && filter->outputs == 1 ? CONV_DEPTHWISE : CONV_GROUPED;
 }
 
+static void provide_filter(const oar_value *weight, const filter_packing *filter,
+                           node_recipe *recipe)
+{
+    if (weight->is_constant) {
+        recipe->packs_filter = true;
+        recipe->filter = *filter;
+        return;
+    }
+
+    const pack_arguments pack = {.weight_size = image_size(&weight->shape),
+                                 .groups = filter->groups,
+                                 .taps = filter->taps,
+                                 .outputs = filter->outputs,
+                                 .inputs = filter->inputs,
+                                 .depth = filter->depth,
+                                 .output_stride = filter->output_stride,
+                                 .input_stride = filter->input_stride};
+    recipe->exact_input = weight;
+    recipe->scratch_bytes = packed_bytes(filter);
+    add_launch(recipe, &(kernel_launch){.kernel = "pack",
+                                        .items = packed_bytes(filter) / (int64_t)sizeof(cl_float4),
+                                        .inputs = {OAR_PRODUCT_WEIGHT},
+                                        .input_count = 1,
+                                        .uses_filter = true,
+                                        .skips_output = true,
+                                        ARGUMENTS(pack)});
+}
+
 /* `filter` lacks only its depth. */
 static oar_status launch_conv(const oar_node *node, window_axis rows, window_axis columns,
                               filter_packing filter, node_recipe *recipe)
@@ -44,13 +72,13 @@ static oar_status launch_conv(const oar_node *node, window_axis rows, window_axi
         .epilogue = describe_epilogue(node)};
 
     recipe->name = conv_names[method];
-    recipe->packs_filter = true;
-    recipe->filter = filter;
+    provide_filter(node->inputs[OAR_PRODUCT_WEIGHT], &filter, recipe);
     add_launch(recipe,
                &(kernel_launch){.kernel = "conv",
                                 .items = tiles * conv.team_size,
                                 .inputs = {OAR_PRODUCT_X, OAR_PRODUCT_BIAS, OAR_PRODUCT_RESIDUAL},
                                 .input_count = 3,
+                                .uses_filter = true,
                                 ARGUMENTS(conv)});
     return OAR_OK;
 }
@@ -125,7 +153,7 @@ oar_status describe_matmul(const oar_node *node, node_recipe *recipe)
     const oar_shape *result = &node->outputs[0]->shape;
     const int32_t rows = result->rank - 2, columns = result->rank - 1;
 
-    if (result->rank == 2 && b->is_constant && !attrs->transpose_a)
+    if (result->rank == 2 && !attrs->transpose_a)
         return describe_fully_connected(node, recipe);
     if (result->rank > 4)
         return DECLINE("its operands have rank %d, and the limit is 4", result->rank);

@@ -15,6 +15,8 @@ typedef struct kernel_launch {
     /* Positions among the node's inputs. The first input stands in for an absent one. */
     uint32_t inputs[CONCAT_PARTS];
     uint32_t input_count;
+    bool uses_filter;  /* the packed one */
+    bool skips_output; /* it writes the filter instead */
 
     size_t arguments_size;
     union {
@@ -22,6 +24,7 @@ typedef struct kernel_launch {
         precision_arguments precision;
         unary_arguments unary;
         binary_arguments binary;
+        pack_arguments pack;
         conv_arguments conv;
         matmul_arguments matmul;
         pool_arguments pool;
@@ -43,8 +46,9 @@ typedef struct node_recipe {
     kernel_launch *launches;      /* NULL while they are only counted */
     uint32_t launch_count;        /* 0 for a view */
     const oar_value *exact_input; /* is read as float32 at either precision; may be NULL */
-    bool packs_filter;
+    bool packs_filter;            /* once, since it is a constant */
     filter_packing filter;
+    uint64_t scratch_bytes; /* for a filter that is none */
 } node_recipe;
 
 void add_launch(node_recipe *recipe, const kernel_launch *launch);

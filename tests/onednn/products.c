@@ -212,21 +212,23 @@ TEST_EACH(new_sizes_soon_pack_no_more_weights, index, OAR_LENGTH(layers))
     oar_model_destroy(model);
 }
 
-static void build_changing_filter(test_network *net)
+static void build_with_given_weights(test_network *net)
 {
-    const oar_window window = test_window(2, 3, 1);
-    test_output(net, oar__conv(net->graph, net->inputs[0], net->inputs[1], NULL, &window, 1));
+    test_output(net, multiply(net, net->context, net->inputs[1]));
 }
 
-TEST(a_filter_that_is_no_constant_is_declined_with_that_reason)
+TEST_EACH(each_run_uses_its_own_weights, index, OAR_LENGTH(layers))
 {
-    const oar_tensor inputs[] = {test_random_tensor(1, TEST_SHAPE(1, 4, 5, 5)),
-                                 test_random_tensor(2, TEST_SHAPE(2, 4, 3, 3))};
-    oar_model *model = test_model(&(test_recipe){.build = build_changing_filter, .input_count = 2});
-    oar_predictor *predictor = test_predict(model, TEST_OPTIONS(.places = "cpu_onednn"), inputs);
+    const layer *spec = &layers[index];
+    oar_tensor inputs[] = {test_random_tensor(1, spec->input), test_random_tensor(2, spec->weight)};
+    oar_model *model = test_model(
+        &(test_recipe){.build = build_with_given_weights, .context = spec, .input_count = 2});
+    oar_predictor *predictor = predict(model, 2, inputs);
 
-    test_assert_ran_on(predictor, "conv", "host");
-    ck_assert_ptr_nonnull(strstr(test_last_step(predictor, "conv")->reason, "no constant"));
+    inputs[1] = test_random_tensor(3, spec->weight);
+    ASSERT_OK(oar_predictor_set_input(predictor, 1, &inputs[1]));
+    ASSERT_OK(oar_predictor_run(predictor));
+    ck_assert_double_lt(test_error_from_host(predictor, model, inputs), 1e-5);
     oar_predictor_destroy(predictor);
     oar_model_destroy(model);
 }

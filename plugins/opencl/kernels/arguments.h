@@ -84,6 +84,13 @@ enum {
     CONV_GROUPED    /* a group may start at any lane */
 };
 
+/* The members of filter_packing, for a weight in an image. */
+typedef struct pack_arguments {
+    int4 weight_size;
+    int groups, taps, outputs, inputs, depth;
+    int output_stride, input_stride;
+} pack_arguments;
+
 typedef struct conv_arguments {
     int4 size, x_size;
     window_axis rows, columns;

@@ -48,6 +48,13 @@ static int4 locate(int4 size, uint index)
     return (int4)(plane / blocks, plane % blocks * 4, row % size.H, index % size.W);
 }
 
+static int4 row_major_position(int4 size, uint index)
+{
+    const uint row = index / size.W;
+    const uint plane = row / size.H;
+    return (int4)(plane / size.C, plane % size.C, row % size.H, index % size.W);
+}
+
 /* 1 where a comparison holds, else 0. Oclgrind gets the shorter -holds wrong. */
 static int4 ones_where(int4 holds)
 {

@@ -39,13 +39,6 @@ static uint row_major_index(int4 size, int4 at)
     return ((at.N * size.C + at.C) * size.H + at.H) * size.W + at.W;
 }
 
-static int4 row_major_position(int4 size, uint index)
-{
-    const uint row = index / size.W;
-    const uint plane = row / size.H;
-    return (int4)(plane / size.C, plane % size.C, row % size.H, index % size.W);
-}
-
 /* Reshape, transpose, slice and expand, at any rank. */
 KERNEL gather(INPUT x, OUTPUT result, gather_arguments op)
 {

@@ -13,6 +13,26 @@ static void finish_product(OUTPUT result, int4 size, int4 at, float4 pixel, INPU
     store(result, size, at, apply_unary(epilogue.activation, pixel));
 }
 
+/* Writes a filter as filter.h describes it: one item for the four outputs at a tap and an input. */
+KERNEL pack(INPUT weight, global float4 *filter, ulong offset, pack_arguments op)
+{
+    const int item = item_number(), output_count = op.groups * op.outputs;
+    const int input = item % op.depth, tap = item / op.depth % op.taps;
+    const int block = item / op.depth / op.taps;
+    if (block >= divide_up(output_count, 4))
+        return;
+
+    float4 weights = 0;
+    for (int lane = 0; lane < min(4, output_count - 4 * block) && input < op.inputs; lane++) {
+        const int output = 4 * block + lane;
+        const int index = output / op.outputs * (op.outputs * op.inputs * op.taps) +
+                          output % op.outputs * op.output_stride + input * op.input_stride + tap;
+        const int4 at = row_major_position(op.weight_size, index);
+        weights = select(weights, load_element(weight, op.weight_size, at), ZERO_TO_THREE == lane);
+    }
+    filter[offset / sizeof(float4) + item] = weights;
+}
+
 /* Where one tap of four output positions lies in an axis of `length`, or -1. */
 static int4 tap_sources(window_axis window, int4 positions, int tap, int length)
 {
@@ -108,7 +128,7 @@ static float16 convolve(INPUT x, global const float4 *filter, int channel, int4 
 /* The positions of a tile lie a quarter of the tensor apart, so that neighbouring work items read
  * neighbouring pixels, and no width leaves a part of a tile unused. */
 KERNEL conv(INPUT x, INPUT bias, INPUT residual, OUTPUT result, global const float4 *filter,
-            conv_arguments op)
+            ulong offset, conv_arguments op)
 {
     local float4 parts[TILE][GROUP_SIZE];
     const work_team team = join_team(op.team_size);
@@ -118,7 +138,8 @@ KERNEL conv(INPUT x, INPUT bias, INPUT residual, OUTPUT result, global const flo
 
     if (channel < op.size.C) {
         const int4 positions = min(first + ZERO_TO_THREE * tiles, (int4)(position_count - 1));
-        const float16 sums = convolve(x, filter, channel, positions, op, team);
+        const float16 sums =
+            convolve(x, filter + offset / sizeof(float4), channel, positions, op, team);
         parts[0][get_local_id(0)] = sums.lo.lo;
         parts[1][get_local_id(0)] = sums.lo.hi;
         parts[2][get_local_id(0)] = sums.hi.lo;
