@@ -12,6 +12,7 @@ tests_host_suite_SOURCES = \
 	tests/host/move.c \
 	tests/host/offers.c \
 	tests/host/products.c \
+	tests/host/random.c \
 	tests/host/reduce.c \
 	tests/host/sampling.c \
 	tests/host/suppress.c \

@@ -164,9 +164,11 @@ static void add_product_operands(op_case *c, oar_shape x, oar_shape weight, oar_
     add_operand(c, TEST_SHAPE(channels), positive ? 1.5 : -1, positive ? 2 : 1);
     add_operand(c, result, positive ? 0 : -1, 1);
 
-    if (!UNUSUAL(25))
+    /* In a model that trains, neither is a constant. */
+    const bool trains = CHANCE(40);
+    if (!trains && !UNUSUAL(15))
         c->operands[OAR_PRODUCT_WEIGHT].source = FROM_CONSTANT;
-    if (!UNUSUAL(20))
+    if (trains ? UNUSUAL(15) : !UNUSUAL(15))
         c->operands[OAR_PRODUCT_BIAS].source = FROM_CONSTANT;
     if (UNUSUAL(15))
         c->operands[OAR_PRODUCT_RESIDUAL].source = FROM_CONSTANT;
@@ -236,6 +238,17 @@ static oar_shape filter_shape(const oar_window *window, int32_t rank, int64_t ou
     return shape;
 }
 
+/* As in the gradient of a filter, a window that covers nearly all of x. */
+static void widen_window(op_case *c, oar_window *window, const oar_shape *x)
+{
+    for (int32_t axis = 0; axis < x->rank - 2; axis++) {
+        const int64_t fitting = (x->dims[2 + axis] - 1) / window->dilations[axis] + 1;
+        const int64_t spare = BETWEEN(0, 4);
+
+        window->sizes[axis] = OAR_MAX(1, fitting - spare);
+    }
+}
+
 static void draw_conv(op_case *c)
 {
     oar_conv_attrs *conv = &c->attrs.conv;
@@ -244,6 +257,8 @@ static void draw_conv(op_case *c)
 
     conv->groups = draw_groups(c, &x, &result, 30);
     conv->window = draw_window(c, x.rank - 2, size, PICK(1, 1, 2));
+    if (UNUSUAL(25))
+        widen_window(c, &conv->window, &x);
     for (int32_t axis = 0; axis < x.rank - 2; axis++)
         result.dims[2 + axis] =
             fit_window(&conv->window, axis, &x) / conv->window.strides[axis] + 1;
@@ -520,6 +535,13 @@ static void draw_pad(op_case *c)
     }
 }
 
+static void draw_random(op_case *c)
+{
+    c->attrs.random.stream = BETWEEN(0, 1000);
+    c->shape = draw_shape(c, 0);
+    add_of_type(c, OAR_INT64, TEST_SHAPE(2));
+}
+
 /* `convert` has none: the planner adds it around all the others. */
 static generator_fn *const generators[OAR_OP_COUNT] = {
     [OAR_OP_CONV] = draw_conv,
@@ -551,6 +573,7 @@ static generator_fn *const generators[OAR_OP_COUNT] = {
     [OAR_OP_ROI_ALIGN] = draw_roi_align,
     [OAR_OP_SUPPRESS] = draw_suppress,
     [OAR_OP_RECURRENT] = draw_recurrent,
+    [OAR_OP_RANDOM] = draw_random,
 };
 
 bool draw_case(oar_op op, uint64_t seed, op_case *drawn)
@@ -559,7 +582,7 @@ bool draw_case(oar_op op, uint64_t seed, op_case *drawn)
     *drawn = (op_case){.is_ordinary = seed % 3 == 0,
                        .is_large = seed % 16 == 15,
                        .op = op,
-                       .random = {seed * OAR_OP_COUNT + op}};
+                       .random = {seed << 8 | (uint64_t)op}};
     if (generators[op])
         generators[op](drawn);
     return generators[op] != NULL;
