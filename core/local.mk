@@ -58,6 +58,7 @@ core_libcore_la_SOURCES = \
 	core/runtime/predictor.c core/runtime/predictor.h \
 	core/runtime/run.c \
 	core/runtime/runtime.c \
+	core/runtime/save.c \
 	core/runtime/sequences.c \
 	core/runtime/state.c core/runtime/state.h \
 	core/runtime/workspace.c core/runtime/workspace.h

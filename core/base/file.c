@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -69,19 +70,17 @@ static bool write_all(int descriptor, oar_bytes bytes)
     return true;
 }
 
-oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part_count)
+/* Fills the new file `temporary`, closes it, and renames it to `path` or else removes it. */
+static oar_status publish(int descriptor, const char *temporary, const char *path,
+                          const oar_bytes *parts, size_t part_count, bool waits_for_disk)
 {
-    char temporary[PATH_MAX];
-    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= (int)sizeof temporary)
-        return oar__fail(OAR_BAD_FILE, "cannot write '%s': the path is too long", path);
-
-    const int descriptor = mkostemp(temporary, O_CLOEXEC);
     if (descriptor < 0)
         return system_error("write", path);
 
     bool whole = true;
     for (size_t i = 0; whole && i < part_count; i++)
         whole = write_all(descriptor, parts[i]);
+    whole = whole && (!waits_for_disk || fsync(descriptor) == 0);
     whole = close(descriptor) == 0 && whole;
     if (whole && rename(temporary, path) == 0)
         return OAR_OK;
@@ -89,6 +88,19 @@ oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part
     const oar_status status = system_error("write", path);
     unlink(temporary);
     return status;
+}
+
+static oar_status refuse_length(const char *path)
+{
+    return oar__fail(OAR_BAD_FILE, "cannot write '%s': the path is too long", path);
+}
+
+oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part_count)
+{
+    char temporary[PATH_MAX];
+    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= (int)sizeof temporary)
+        return refuse_length(path);
+    return publish(mkostemp(temporary, O_CLOEXEC), temporary, path, parts, part_count, false);
 }
 
 oar_status oar__make_folders(const char *folder, mode_t permissions)
@@ -103,6 +115,47 @@ oar_status oar__make_folders(const char *folder, mode_t permissions)
         if (mkdir(path, permissions) != 0 && errno != EEXIST)
             return system_error("make", path);
     }
+    return OAR_OK;
+}
+
+oar_status oar__hold_folder(const char *path, oar_held_folder *folder)
+{
+    OAR_TRY(oar__make_folders(path, 0777));
+    *folder = (oar_held_folder){path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (folder->descriptor < 0)
+        return system_error("open", path);
+    if (faccessat(folder->descriptor, ".", W_OK, AT_EACCESS) != 0) {
+        const oar_status status = system_error("write in", path);
+        oar__release_folder(folder);
+        return status;
+    }
+
+    /* Some network file systems lock no folder. One writer is still safe there. */
+    while (flock(folder->descriptor, LOCK_EX) != 0 && errno == EINTR)
+        continue;
+    return OAR_OK;
+}
+
+void oar__release_folder(const oar_held_folder *folder)
+{
+    flock(folder->descriptor, LOCK_UN); /* a forked child may have the descriptor too */
+    close(folder->descriptor);
+}
+
+/* The draft has a fixed name, so that the next writer clears away that of one who was killed. */
+oar_status oar__commit_file(const oar_held_folder *folder, const char *name, const oar_bytes *parts,
+                            size_t part_count)
+{
+    char draft[PATH_MAX], path[PATH_MAX];
+    if (snprintf(draft, sizeof draft, "%s/.%s.draft", folder->path, name) >= (int)sizeof draft ||
+        snprintf(path, sizeof path, "%s/%s", folder->path, name) >= (int)sizeof path)
+        return refuse_length(folder->path);
+
+    unlink(draft);
+    const int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    OAR_TRY(publish(descriptor, draft, path, parts, part_count, true));
+    if (fsync(folder->descriptor) != 0 && errno != EINVAL) /* not every file system can */
+        return system_error("write", path);
     return OAR_OK;
 }
 

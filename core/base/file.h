@@ -24,6 +24,20 @@ oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part
 /* Makes a folder, with its parents, unless it exists. */
 oar_status oar__make_folders(const char *folder, mode_t permissions);
 
+/* A folder in which one writer at a time replaces files, among all processes. */
+typedef struct oar_held_folder {
+    const char *path;
+    int descriptor;
+} oar_held_folder;
+
+/* Makes the folder unless it exists, checks that it can be written, and waits for its turn. */
+oar_status oar__hold_folder(const char *path, oar_held_folder *folder);
+void oar__release_folder(const oar_held_folder *folder);
+
+/* Like oar__write_file, but the file has the usual permissions, and is on the disk on return. */
+oar_status oar__commit_file(const oar_held_folder *folder, const char *name, const oar_bytes *parts,
+                            size_t part_count);
+
 /* The names in a folder, sorted, without those that start with a dot. */
 oar_status oar__list_folder(oar_arena *arena, const char *path, const char ***names, size_t *count);
 

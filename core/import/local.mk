@@ -41,6 +41,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/reductions.c \
 	core/import/paddle/resizing.c \
 	core/import/paddle/rules.c core/import/paddle/rules.h \
+	core/import/paddle/save.c core/import/paddle/save.h \
 	core/import/paddle/sequences.c \
 	core/import/paddle/shapes.c \
 	core/import/paddle/slicing.c \

@@ -301,6 +301,10 @@ OAR_API oar_status oar_predictor_set_progress(oar_predictor *predictor, oar_prog
  * whole until this one is; any other model there is refused. */
 OAR_API oar_status oar_predictor_save(const oar_predictor *predictor, const char *folder);
 
+/* Makes `folder` and refuses it as a save would, but writes no file: to be called before a long
+ * training. */
+OAR_API oar_status oar_predictor_prepare_save(const oar_predictor *predictor, const char *folder);
+
 /* ---- Plans ---- */
 
 typedef struct oar_step_report {

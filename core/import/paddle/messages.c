@@ -12,6 +12,14 @@ oar_dtype oar__paddle_dtype(int64_t element_type)
     return (uint64_t)element_type < OAR_LENGTH(dtypes) ? dtypes[element_type] : OAR_NO_DTYPE;
 }
 
+int32_t oar__paddle_element_type(oar_dtype dtype)
+{
+    int32_t element_type = 0;
+    while (oar__paddle_dtype(element_type) != dtype)
+        element_type++;
+    return element_type;
+}
+
 void oar__paddle_describe(const Oar__Paddle__Tensor *tensor, oar_tensor_info *info)
 {
     info->dtype = oar__paddle_dtype(tensor->element_type);

@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-enum { KIND_DENSE_TENSOR = 7, KIND_FEED = 9, KIND_FETCH = 10, KIND_READER = 15, KIND_RAW = 17 };
+enum { KIND_FEED = 9, KIND_FETCH = 10, KIND_READER = 15, KIND_RAW = 17 };
 
 typedef struct reader {
     oar_program *program;
@@ -44,7 +44,7 @@ static oar_status read_variable(oar_program *program, const Oar__Paddle__Variabl
         return OAR_NO_MEMORY;
     if (variable->is_weight)
         return OAR_OK;
-    if (type->kind == KIND_DENSE_TENSOR && type->n_dense && type->dense[0]->n_tensor) {
+    if (type->kind == OAR_PADDLE_DENSE_TENSOR && type->n_dense && type->dense[0]->n_tensor) {
         oar__paddle_describe(type->dense[0]->tensor[0], &variable->declared);
         variable->declared.lod_levels = OAR_MAX(type->dense[0]->lod_level, 0);
     }

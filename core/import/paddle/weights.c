@@ -50,8 +50,7 @@ oar_record_header oar__paddle_record_header(const oar_tensor_info *weight)
     oar_shape shape = weight->shape;
     oar_record_header header = {0};
 
-    while (oar__paddle_dtype(description.element_type) != weight->dtype)
-        description.element_type++;
+    description.element_type = oar__paddle_element_type(weight->dtype);
     description.n_dims = (size_t)shape.rank;
     description.dims = shape.dims;
 
