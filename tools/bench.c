@@ -1,10 +1,10 @@
 /* oarlock bench: times runs from inputs in host memory to outputs in host memory. */
+#include "clock.h"
 #include "commands.h"
 #include "inputs.h"
 #include "json.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 enum { WARM_UP_RUNS = 3 };
 
@@ -21,13 +21,6 @@ typedef struct benchmark {
     oar_counters counters;
     json_t *devices; /* each place that has a step, and the name of its device */
 } benchmark;
-
-static double now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
 
 static bool time_run(session *work, double *elapsed)
 {

@@ -13,11 +13,12 @@ static json_t *model_json(const oar_model_info *info)
         if (!op->is_supported)
             json_array_append_new(unsupported, text_json(op->type));
     }
-    return json_pack("{so so so so so sb sI}", "format", text_json(info->format), "inputs",
+    return json_pack("{so so so so so sb sI sb so}", "format", text_json(info->format), "inputs",
                      tensor_infos_json(info->inputs, info->input_count), "outputs",
                      tensor_infos_json(info->outputs, info->output_count), "ops", ops,
                      "unsupported", unsupported, "has_weights", info->has_weights, "weight_bytes",
-                     (json_int_t)info->weight_bytes);
+                     (json_int_t)info->weight_bytes, "trains", info->trains, "variables",
+                     tensor_infos_json(info->variables, info->variable_count));
 }
 
 static void print_tensors(const char *title, const oar_tensor_info *tensors, size_t count)
@@ -45,6 +46,8 @@ static void print_model(const oar_model_info *info)
     print_line("weights: %s", info->has_weights ? bytes_text(info->weight_bytes).text : "absent");
     print_tensors("inputs", info->inputs, info->input_count);
     print_tensors("outputs", info->outputs, info->output_count);
+    if (info->trains)
+        print_tensors("variables of training", info->variables, info->variable_count);
     print_line("ops:");
     for (size_t i = 0; i < info->op_count; i++) {
         add_cell(&rows, "%zu", info->ops[i].count);

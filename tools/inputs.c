@@ -1,5 +1,6 @@
 #include "inputs.h"
 
+#include "columns.h"
 #include "lod.h"
 #include "npy.h"
 #include "numbers.h"
@@ -15,6 +16,7 @@ typedef struct input_request {
     const oar_tensor_info *declared;
     oar_shape shape; /* the given one, or else the declared one */
     bool shape_is_given;
+    bool is_data_set; /* its first axis counts all the samples of a training */
 } input_request;
 
 /* ---- Matching [NAME=]VALUE to the model's inputs ---- */
@@ -89,7 +91,7 @@ static const char **match_inputs(const oar_model_info *info, const word_list *wo
 
 static bool make_request(const oar_tensor_info *declared, const char *shape, input_request *request)
 {
-    *request = (input_request){declared, declared->shape, shape != NULL};
+    *request = (input_request){declared, declared->shape, shape != NULL, false};
     if (shape && !parse_shape(shape, &request->shape))
         return fail("'%s' is not a shape", shape);
     return check_tensor_size(&request->shape, declared->name);
@@ -154,6 +156,26 @@ static bool shape_table(const input_request *request, const char *path, int64_t 
                 path, rows, columns, request->declared->name, shape_text(wanted).text);
 }
 
+static oar_shape without_ones(const oar_shape *shape)
+{
+    oar_shape rest = {1, {shape->dims[0]}};
+
+    for (int32_t axis = 1; axis < shape->rank; axis++)
+        if (shape->dims[axis] != 1)
+            rest.dims[rest.rank++] = shape->dims[axis];
+    return rest;
+}
+
+/* The samples of a data set may be flat, and may lack or add axes of size 1. */
+static bool reshapes_samples(const input_request *request, const oar_shape *shape)
+{
+    const oar_shape given = without_ones(shape), wanted = without_ones(&request->shape);
+
+    return request->is_data_set && shape->rank > 1 && count_open(&request->shape) == 1 &&
+           (shape_fits(&given, &wanted) ||
+            (shape->rank == 2 && shape->dims[1] == llabs(oar_shape_count(&wanted))));
+}
+
 /* An array keeps its shape, except that it may lack the batch axis or be flat. It is never
  * reshaped otherwise, since that would scramble an array whose axes are in another order. */
 static bool shape_array(const input_request *request, const char *path, oar_shape *shape)
@@ -161,6 +183,12 @@ static bool shape_array(const input_request *request, const char *path, oar_shap
     if (shape_fits(shape, &request->shape))
         return true;
 
+    if (reshapes_samples(request, shape)) {
+        const int64_t rows = shape->dims[0];
+        *shape = request->shape;
+        shape->dims[0] = rows;
+        return true;
+    }
     if (shape->rank + 1 == request->shape.rank) {
         oar_shape batched = {request->shape.rank, {1}};
         memcpy(batched.dims + 1, shape->dims, shape->rank * sizeof *shape->dims);
@@ -199,49 +227,88 @@ static bool make_random(const input_request *request, size_t seed, oar_tensor *t
     return data != NULL;
 }
 
-static bool decode_file(const file_contents *file, const input_request *request,
-                        const picture_options *pictures, oar_tensor *tensor)
+static bool decode_file(const file_contents *file, const char *columns,
+                        const input_request *request, const picture_options *pictures,
+                        oar_tensor *tensor)
 {
     oar_shape *shape = &tensor->shape;
 
     if (is_picture(file))
-        return read_picture(file, &request->shape, pictures, tensor);
+        return columns ? fail("'%s' is a picture, which has no columns", file->path)
+                       : read_picture(file, &request->shape, pictures, tensor);
     if (is_npy(file))
-        return read_npy(file, tensor) && shape_array(request, file->path, shape);
-    return read_numbers(file, request->declared->dtype, tensor) &&
+        return read_npy(file, tensor) && (!columns || keep_columns(columns, file->path, tensor)) &&
+               shape_array(request, file->path, shape);
+    if (!columns && request->is_data_set)
+        columns = "1-"; /* which allows a header */
+    return read_numbers(file, columns, request->declared->dtype, tensor) &&
            shape_table(request, file->path, shape->dims[0], shape->dims[1], shape);
 }
 
-static bool load_file(const char *path, const input_request *request,
+static bool load_file(const char *word, const input_request *request,
                       const picture_options *pictures, oar_tensor *tensor, bool *saw_picture)
 {
+    char *path = format_text("%s", word);
+    if (!path)
+        return false;
+
+    const char *columns = cut_columns(path);
     file_contents file;
     oar_tensor decoded = {0};
-    const bool done = read_file(path, &file) && decode_file(&file, request, pictures, &decoded) &&
+    const bool done = read_file(path, &file) &&
+                      decode_file(&file, columns, request, pictures, &decoded) &&
                       convert_tensor(&decoded, request->declared->dtype, path, tensor);
 
     *saw_picture |= done && is_picture(&file);
     free_tensor(&decoded);
     free(file.data);
+    free(path);
     return done;
+}
+
+bool load_tensor(const char *path, const oar_tensor_info *declared, oar_tensor *tensor)
+{
+    const input_request request = {.declared = declared, .shape = declared->shape};
+
+    return load_file(path, &request, &(picture_options){0}, tensor, &(bool){false}) &&
+           (shape_fits(&tensor->shape, &declared->shape) ||
+            fail("'%s' has the shape %s, but '%s' has the shape %s", path,
+                 shape_text(&tensor->shape).text, declared->name,
+                 shape_text(&declared->shape).text));
 }
 
 /* ---- Sequences ---- */
 
-/* Sequences also settle how many rows a random input has. */
-static bool set_sequences(session *work, size_t index, const char *offsets, int64_t *rows)
+static bool load_lengths(const char *path, oar_lod *lod)
 {
-    oar_lod lod;
-    const bool done =
-        (parse_lod(offsets, &lod) || fail("'%s' is not a list of offsets", offsets)) &&
-        succeeded(oar_predictor_set_lod(work->predictor, index, &lod));
+    static const oar_tensor_info declared = {"--lengths", OAR_INT32, {1, {-1}}, 0};
+    oar_tensor lengths = {0};
+    const bool is_read = load_tensor(path, &declared, &lengths);
+    const size_t count = is_read ? lengths.shape.dims[0] : 0;
+    int64_t *offsets = is_read ? allocate(count + 1, sizeof *offsets) : NULL;
 
-    if (done) {
-        const oar_tensor last = lod_level(&lod, lod.level_count - 1);
-        *rows = (int64_t)get_element(&last, last.shape.dims[0] - 1);
-    }
-    free_lod(&lod);
-    return done;
+    *lod = (oar_lod){1, {{offsets, count + 1}}};
+    for (size_t i = 0; offsets && i < count; i++)
+        offsets[i + 1] = offsets[i] + ((const int32_t *)lengths.data)[i];
+    free_tensor(&lengths);
+    return offsets != NULL;
+}
+
+/* Sequences also settle how many rows a random input has. */
+static bool set_sequences(session *work, size_t index, const char *offsets, const char *lengths,
+                          int64_t *rows)
+{
+    oar_lod *lod = &work->lods[index];
+
+    if (offsets && lengths)
+        return fail("give --lod or --lengths for '%s', not both", work->info->inputs[index].name);
+    if (offsets && !parse_lod(offsets, lod))
+        return fail("'%s' is not a list of offsets", offsets);
+    if ((lengths && !load_lengths(lengths, lod)) ||
+        !succeeded(oar_predictor_set_lod(work->predictor, index, lod)))
+        return false;
+    *rows = lod_rows(lod);
+    return true;
 }
 
 /* Makes all rows one sequence, at each level that the input declares. */
@@ -264,28 +331,33 @@ static bool set_one_sequence(session *work, size_t index)
 
 /* For each input, the VALUE that an option gives it, or NULL. */
 typedef struct matched_options {
-    const char **paths, **shapes, **lods;
+    const char **paths, **shapes, **lods, **lengths;
 } matched_options;
 
 static bool load_input(session *work, size_t index, const matched_options *matched,
                        bool *saw_picture)
 {
     const char *path = matched->paths[index], *offsets = matched->lods[index];
+    const char *lengths = matched->lengths[index];
+    const bool has_sequences = offsets || lengths;
     oar_tensor *tensor = &work->inputs[index];
     input_request request;
     int64_t rows = -1;
 
     if (!make_request(&work->info->inputs[index], matched->shapes[index], &request) ||
-        (offsets && !set_sequences(work, index, offsets, &rows)))
+        (has_sequences && !set_sequences(work, index, offsets, lengths, &rows)))
         return false;
-    if (path && !offsets && request.declared->lod_levels)
+    request.is_data_set = work->is_training;
+    if (request.is_data_set && !request.shape_is_given && request.shape.rank > 0)
+        request.shape.dims[0] = -1;
+    if (path && !has_sequences && request.declared->lod_levels)
         work->lacks_sequences = request.declared->name;
     if (path)
         return load_file(path, &request, &work->given->pictures, tensor, saw_picture);
 
     if (request.shape.rank > 0 && request.shape.dims[0] < 0)
         request.shape.dims[0] = rows;
-    return make_random(&request, index, tensor) && (offsets || set_one_sequence(work, index));
+    return make_random(&request, index, tensor) && (has_sequences || set_one_sequence(work, index));
 }
 
 static bool load_matched(session *work, const matched_options *matched, missing_inputs missing)
@@ -313,13 +385,15 @@ bool load_inputs(session *work, missing_inputs missing)
     matched.paths = match_inputs(work->info, &work->given->inputs, "-i");
     matched.shapes = match_inputs(work->info, &work->given->shapes, "--shape");
     matched.lods = match_inputs(work->info, &work->given->lods, "--lod");
+    matched.lengths = match_inputs(work->info, &work->given->lengths, "--lengths");
 
-    const bool done =
-        matched.paths && matched.shapes && matched.lods && load_matched(work, &matched, missing);
+    const bool done = matched.paths && matched.shapes && matched.lods && matched.lengths &&
+                      load_matched(work, &matched, missing);
     free(matched.paths);
     free(matched.shapes);
     free(matched.lods);
-    return done && feed_inputs(work);
+    free(matched.lengths);
+    return done && (work->is_training || feed_inputs(work));
 }
 
 bool load_new_shapes(session *work)

@@ -9,6 +9,9 @@ typedef enum missing_inputs { MISSING_INPUTS_FAIL, MISSING_INPUTS_ARE_RANDOM } m
 /* Fills the session's inputs, and feeds them to its predictor. */
 bool load_inputs(session *work, missing_inputs missing);
 
+/* Reads a file as a tensor of just this type and shape, such as a variable's. */
+bool load_tensor(const char *path, const oar_tensor_info *declared, oar_tensor *tensor);
+
 /* Replaces the inputs that --new-shape names by random ones, and feeds them. */
 bool load_new_shapes(session *work);
 

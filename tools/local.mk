@@ -2,7 +2,10 @@ bin_PROGRAMS += oarlock
 oarlock_CPPFLAGS = $(AM_CPPFLAGS) $(TOOL_CFLAGS)
 oarlock_LDADD = core/liboarlock.la $(TOOL_LIBS) -lm
 oarlock_SOURCES = \
+	tools/batches.c tools/batches.h \
 	tools/bench.c \
+	tools/clock.h \
+	tools/columns.c tools/columns.h \
 	tools/commands.h \
 	tools/compress.c \
 	tools/devices.c \
@@ -21,4 +24,6 @@ oarlock_SOURCES = \
 	tools/session.c tools/session.h \
 	tools/summary.c tools/summary.h \
 	tools/tensor.c tools/tensor.h \
-	tools/terminal.c tools/terminal.h
+	tools/terminal.c tools/terminal.h \
+	tools/train.c \
+	tools/variables.c tools/variables.h

@@ -48,6 +48,12 @@ oar_tensor lod_level(const oar_lod *lod, size_t level)
     return (oar_tensor){OAR_INT64, shape, lod->levels[level].offsets};
 }
 
+int64_t lod_rows(const oar_lod *lod)
+{
+    const size_t last = lod->level_count - 1;
+    return lod->levels[last].offsets[lod->levels[last].count - 1];
+}
+
 void print_lod(const oar_lod *lod)
 {
     for (size_t level = 0; level < lod->level_count; level++) {

@@ -12,6 +12,9 @@ void free_lod(oar_lod *lod);
 /* One level as a vector, which shares its offsets. */
 oar_tensor lod_level(const oar_lod *lod, size_t level);
 
+/* How many rows the sequences cover. There must be a level. */
+int64_t lod_rows(const oar_lod *lod);
+
 void print_lod(const oar_lod *lod);
 json_t *lod_json(const oar_lod *lod);
 

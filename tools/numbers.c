@@ -2,10 +2,10 @@
  * rule is what catches a decimal comma, as in "1,5;2,5" or "1,5 2,5". */
 #include "numbers.h"
 
+#include "columns.h"
 #include "tensor.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,11 +20,19 @@ enum { MAX_QUOTED_LENGTH = 40 };
 typedef struct text_reader {
     const char *path;
     const char *next;
-    size_t line;
-    char separator; /* ',', ';' or ' ', once one has been seen */
+    size_t line, inner_lines; /* where the row starts, and how many more its quoted cells take */
+    char separator;           /* ',', ';' or ' ', once one has been seen */
+    bool has_tabs;            /* a table whose cells end at tabs, and not at spaces */
+
+    span *cells; /* of the current row, without their quotes */
+    size_t cell_count, cell_capacity;
+    size_t width; /* of the first row */
+    const char *choice;
+    column_list chosen;
+
     oar_dtype dtype;
     void *data;
-    int64_t count, capacity;
+    size_t count, capacity;
 } text_reader;
 
 #define fail_in_line(reader, format, ...)                                                          \
@@ -35,53 +43,61 @@ static const char *separator_name(char separator)
     return separator == ',' ? "commas" : separator == ';' ? "semicolons" : "spaces or tabs";
 }
 
-static bool make_room(text_reader *reader)
+/* The list `items` with room for one more than `count`, or NULL. */
+static void *make_room(void *items, size_t count, size_t *capacity, size_t size)
 {
-    if (reader->count < reader->capacity)
-        return true;
-
-    reader->capacity = 2 * reader->capacity + 1024;
-    void *data = reallocate(reader->data, reader->capacity * oar_dtype_size(reader->dtype));
-    if (data)
-        reader->data = data;
-    return data != NULL;
+    if (count < *capacity)
+        return items;
+    *capacity = 2 * *capacity + 1024;
+    return reallocate(items, *capacity * size);
 }
 
-/* Like strtold, but the text of a bool may also say true or false. */
-static number parse_value(oar_dtype dtype, const char *text, char **end)
-{
-    static const char *const truths[] = {"false", "true"};
+/* ---- Rows of cells ---- */
 
-    for (size_t value = 0; dtype == OAR_BOOL && value < LENGTH(truths); value++) {
-        if (strncasecmp(text, truths[value], strlen(truths[value])) == 0) {
-            *end = (char *)text + strlen(truths[value]);
-            return value;
-        }
-    }
-    return strtold(text, end);
+static const char *blanks(const text_reader *reader)
+{
+    return reader->has_tabs ? " " : BLANKS;
 }
 
-static bool read_number(text_reader *reader)
+/* Only a table's cells may hold text, and with it the other kinds of separators. */
+static const char *cell_ends(const text_reader *reader)
 {
-    const char *word = reader->next;
-    const size_t length = strcspn(word, SEPARATORS LINE_ENDS);
-    const int shown = length < MAX_QUOTED_LENGTH ? (int)length : MAX_QUOTED_LENGTH;
-    const size_t quotes = length > 2 && word[0] == '"' && word[length - 1] == '"';
-    char *end;
+    if (!reader->choice)
+        return SEPARATORS LINE_ENDS;
+    if (reader->has_tabs)
+        return "\t" LINE_ENDS;
+    return reader->separator == ','   ? "," LINE_ENDS
+           : reader->separator == ';' ? ";" LINE_ENDS
+                                      : BLANKS LINE_ENDS;
+}
 
-    if (length == 0)
-        return fail_in_line(reader, "a number is missing before '%c'", *word);
-    errno = 0;
-    const number value = parse_value(reader->dtype, word + quotes, &end);
-    const bool overflowed = errno == ERANGE && isinf(value);
-    if (end != word + length - quotes)
-        return fail_in_line(reader, "'%.*s' is not a number", shown, word);
-    if (!make_room(reader))
+/* Past the closing quote, if `text` starts with one that closes. Within, "" is a quote. */
+static const char *skip_quoted(const char *text)
+{
+    for (const char *close; *text == '"' && (close = strchr(text + 1, '"'));)
+        text = close + 1;
+    return text;
+}
+
+static bool read_cell(text_reader *reader)
+{
+    const char *start = reader->next + strspn(reader->next, blanks(reader));
+    const char *unquoted = reader->choice ? skip_quoted(start) : start;
+    size_t length = unquoted - start + strcspn(unquoted, cell_ends(reader));
+    span *cells =
+        make_room(reader->cells, reader->cell_count, &reader->cell_capacity, sizeof *cells);
+
+    if (!cells)
         return false;
-    if (overflowed || !set_element(reader->dtype, reader->data, reader->count++, value))
-        return fail_in_line(reader, "the model's type, %s, cannot hold %.*s",
-                            oar_dtype_name(reader->dtype), shown, word);
-    reader->next += length;
+    reader->cells = cells;
+    reader->next = start + length;
+    for (const char *quoted = start; quoted < unquoted; quoted++)
+        reader->inner_lines += *quoted == '\n';
+    while (length && strchr(BLANKS, start[length - 1]))
+        length--;
+
+    const size_t quotes = length >= 2 && start[0] == '"' && start[length - 1] == '"';
+    cells[reader->cell_count++] = (span){start + quotes, length - 2 * quotes};
     return true;
 }
 
@@ -89,9 +105,11 @@ static bool read_separator(text_reader *reader)
 {
     char separator = ' ';
 
-    reader->next += strspn(reader->next, BLANKS);
+    reader->next += strspn(reader->next, blanks(reader));
     if (*reader->next == ',' || *reader->next == ';')
         separator = *reader->next++;
+    else if (reader->has_tabs && *reader->next == '\t')
+        reader->next++;
     if (reader->separator && reader->separator != separator)
         return fail_in_line(reader,
                             "numbers are separated both by %s and by %s; use one of them, a point "
@@ -109,44 +127,163 @@ static bool row_is_over(const text_reader *reader)
     return *next == '#' ? strchr(BLANKS LINE_ENDS, next[1]) : strchr(LINE_ENDS, *next);
 }
 
-static bool read_row(text_reader *reader)
+static void skip_line(text_reader *reader)
 {
-    while (!row_is_over(reader)) {
-        reader->next += strspn(reader->next, BLANKS);
-        if (!read_number(reader) || (!row_is_over(reader) && !read_separator(reader)))
-            return false;
-    }
     reader->next += strcspn(reader->next, LINE_ENDS);
     reader->next += *reader->next == '\r';
     reader->next += *reader->next == '\n';
+    reader->line += 1 + reader->inner_lines;
+    reader->inner_lines = 0;
+}
+
+/* A table's row may end in empty cells, which count up to the width of its first row. */
+static bool has_more_cells(const text_reader *reader)
+{
+    const char next = reader->next[strspn(reader->next, blanks(reader))];
+
+    if (reader->choice && reader->cell_count < reader->width && next && strchr(",;\t", next))
+        return true;
+    return !row_is_over(reader);
+}
+
+static bool read_cells(text_reader *reader)
+{
+    reader->cell_count = 0;
+    while (read_cell(reader)) {
+        if (!has_more_cells(reader))
+            return true;
+        if (!read_separator(reader))
+            break;
+    }
+    return false;
+}
+
+/* ---- Numbers ---- */
+
+/* Like strtold, but the text of a bool may also say true or false. */
+static number parse_value(oar_dtype dtype, const char *text, char **end)
+{
+    static const char *const truths[] = {"false", "true"};
+
+    for (size_t value = 0; dtype == OAR_BOOL && value < LENGTH(truths); value++) {
+        if (strncasecmp(text, truths[value], strlen(truths[value])) == 0) {
+            *end = (char *)text + strlen(truths[value]);
+            return value;
+        }
+    }
+    return strtold(text, end);
+}
+
+static bool parse_cell(oar_dtype dtype, span cell, number *value)
+{
+    char *end;
+
+    errno = 0;
+    *value = cell.length ? parse_value(dtype, cell.start, &end) : 0;
+    return cell.length && end == cell.start + cell.length;
+}
+
+static bool take_number(text_reader *reader, size_t column)
+{
+    const span cell = reader->cells[column];
+    const int shown = cell.length < MAX_QUOTED_LENGTH ? (int)cell.length : MAX_QUOTED_LENGTH;
+    number value;
+
+    if (cell.length == 0)
+        return fail_in_line(reader, "a number is missing in column %zu", column + 1);
+    if (!parse_cell(reader->dtype, cell, &value))
+        return fail_in_line(reader, "'%.*s' is not a number%s", shown, cell.start,
+                            memchr(cell.start, ',', cell.length)
+                                ? "; use a point for decimals, and nothing between thousands"
+                                : "");
+
+    const bool overflowed = errno == ERANGE && isinf(value);
+    void *data =
+        make_room(reader->data, reader->count, &reader->capacity, oar_dtype_size(reader->dtype));
+    if (!data)
+        return false;
+    reader->data = data;
+    if (overflowed || !set_element(reader->dtype, data, (int64_t)reader->count++, value))
+        return fail_in_line(reader, "the model's type, %s, cannot hold %.*s",
+                            oar_dtype_name(reader->dtype), shown, cell.start);
+    return true;
+}
+
+/* ---- Tables ---- */
+
+/* The first row decides. A comma comes last, since it may be a decimal one or part of a name. */
+static void find_separator(text_reader *reader)
+{
+    bool has_semicolons = false, has_commas = false;
+
+    for (const char *next = reader->next; !strchr(LINE_ENDS, *next);) {
+        const char *unquoted = skip_quoted(next);
+        reader->has_tabs |= *next == '\t';
+        has_semicolons |= *next == ';';
+        has_commas |= *next == ',';
+        next = unquoted > next ? unquoted : next + 1;
+    }
+    reader->separator = reader->has_tabs ? ' ' : has_semicolons ? ';' : has_commas ? ',' : ' ';
+}
+
+/* A row with some numbers may be data with a mistake in it, so it is never dropped by guess. */
+static bool is_header(const text_reader *reader)
+{
+    number value;
+
+    for (size_t i = 0; i < reader->cell_count; i++)
+        if (parse_cell(reader->dtype, reader->cells[i], &value))
+            return names_columns(reader->choice);
+    return true;
+}
+
+/* ---- The whole text ---- */
+
+static bool take_row(text_reader *reader)
+{
+    if (reader->width == 0) {
+        const span *names = reader->choice && is_header(reader) ? reader->cells : NULL;
+
+        reader->width = reader->cell_count;
+        if (reader->choice &&
+            !choose_columns(reader->choice, reader->path, names, reader->width, &reader->chosen))
+            return false;
+        if (names)
+            return true;
+    }
+    if (reader->cell_count != reader->width)
+        return fail_in_line(reader,
+                            "the row's length is %zu, but that of the rows before it is %zu",
+                            reader->cell_count, reader->width);
+
+    for (size_t i = 0; i < (reader->choice ? reader->chosen.count : reader->width); i++)
+        if (!take_number(reader, reader->choice ? reader->chosen.items[i] : i))
+            return false;
     return true;
 }
 
 static bool read_rows(text_reader *reader, oar_shape *shape)
 {
-    int64_t rows = 0, columns = 0;
-
-    for (reader->line = 1; *reader->next; reader->line++) {
-        if (!read_row(reader))
-            return false;
-
-        const int64_t length = reader->count - rows * columns;
-        if (length == 0)
+    for (reader->line = 1; *reader->next; skip_line(reader)) {
+        if (row_is_over(reader))
             continue;
-        if (rows++ > 0 && length != columns)
-            return fail_in_line(reader,
-                                "the row's length is %" PRId64 ", but that of the rows "
-                                "before it is %" PRId64,
-                                length, columns);
-        columns = length;
+        if (reader->choice && reader->width == 0)
+            find_separator(reader);
+        if (!read_cells(reader) || !take_row(reader))
+            return false;
     }
-    *shape = (oar_shape){2, {rows, columns}};
+
+    const size_t columns = !reader->count   ? 0
+                           : reader->choice ? reader->chosen.count
+                                            : reader->width;
+    *shape = (oar_shape){2, {columns ? (int64_t)(reader->count / columns) : 0, (int64_t)columns}};
     return true;
 }
 
-bool read_numbers(const file_contents *file, oar_dtype dtype, oar_tensor *tensor)
+bool read_numbers(const file_contents *file, const char *choice, oar_dtype dtype,
+                  oar_tensor *tensor)
 {
-    text_reader reader = {.path = file->path, .next = file->data, .dtype = dtype};
+    text_reader reader = {.path = file->path, .next = file->data, .choice = choice, .dtype = dtype};
 
     if (strlen(file->data) != file->size)
         return fail("'%s' is not a .npy file, a PNG or JPEG picture, or numbers as UTF-8 text",
@@ -157,5 +294,7 @@ bool read_numbers(const file_contents *file, oar_dtype dtype, oar_tensor *tensor
     const bool done = read_rows(&reader, &tensor->shape);
     tensor->dtype = dtype;
     tensor->data = reader.data;
+    free(reader.cells);
+    free(reader.chosen.items);
     return done;
 }

@@ -109,6 +109,12 @@ static bool append_lod(const char *text, void *field)
     return valid && append_word(text, field);
 }
 
+static bool append_setting(const char *text, void *field)
+{
+    const char *equals = strchr(text, '=');
+    return equals && equals > text && equals[1] && append_word(text, field);
+}
+
 static bool parse_means(const char *text, void *field)
 {
     channel_values *list = field;
@@ -195,6 +201,7 @@ static const value_kind a_team = {parse_threads, "a whole number from 1 to 1024"
 static const value_kind shapes = {append_shape, "up to 8 sizes, such as 1x3x224x224, or scalar"};
 static const value_kind lods = {append_lod,
                                 "up to 4 levels of offsets, such as 0,3,7 or 0,2/0,3,7"};
+static const value_kind settings = {append_setting, "NAME=NUMBER or NAME=FILE"};
 static const value_kind means = {parse_means, "one number, or three with commas between"};
 static const value_kind deviations = {parse_deviations,
                                       "one number above 0, or three with commas between"};
@@ -227,11 +234,13 @@ static const option_entry options[] = {
      "cut each weight into about N chunks with their own ranges (default: 1)"},
 
     {TAKES_INPUTS, 'i', "input", "[NAME=]FILE", &words, FIELD(inputs),
-     "a .npy file, numbers as text, or a PNG or JPEG picture"},
+     "a .npy file, text, PNG or JPEG; FILE:1-13 chooses columns"},
     {TAKES_INPUTS, 0, "shape", "[NAME=]SHAPE", &shapes, FIELD(shapes),
      "an input's shape, such as 1x3x224x224"},
     {TAKES_INPUTS, 0, "lod", "[NAME=]OFFSETS", &lods, FIELD(lods),
      "divide an input's rows into sequences, such as 0,3,7"},
+    {TAKES_INPUTS, 0, "lengths", "[NAME=]FILE", &words, FIELD(lengths),
+     "the same, from a file with the length of each sequence"},
     {TAKES_INPUTS, 0, "mean", "M[,M,M]", &means, FIELD(pictures.mean),
      "subtract this from a picture, once it is scaled to 0..1"},
     {TAKES_INPUTS, 0, "std", "S[,S,S]", &deviations, FIELD(pictures.deviation),
@@ -239,8 +248,8 @@ static const option_entry options[] = {
     {TAKES_INPUTS, 0, "bgr", NULL, &a_flag, FIELD(pictures.is_bgr),
      "put blue first; --mean and --std follow that order"},
 
-    {TAKES_RESULTS | TAKES_COPY, 'o', "output", "DIR", &a_word, FIELD(output_folder),
-     "write the results into this folder"},
+    {TAKES_RESULTS | TAKES_COPY | TAKES_TRAINING, 'o', "output", "DIR", &a_word,
+     FIELD(output_folder), "write the results into this folder"},
     {TAKES_PLACES, 0, "fetch", "NAME", &words, FIELD(fetches),
      "also keep the tensor with this name in the model"},
     {TAKES_RESULTS, 0, "sample-count", "N", &a_count, FIELD(sample_count),
@@ -251,6 +260,28 @@ static const option_entry options[] = {
     {TAKES_TIMING, 0, "runs", "N", &a_count, FIELD(runs), "how many runs to time (default: 20)"},
     {TAKES_TIMING, 0, "new-shape", "[NAME=]SHAPE", &shapes, FIELD(new_shapes),
      "afterwards, time the first run at this shape"},
+
+    {TAKES_MODE, 0, "evaluate", NULL, &a_flag, FIELD(evaluates),
+     "run a model that trains with training off"},
+    {TAKES_TRAINING, 0, "batch", "N", &a_count, FIELD(batch),
+     "samples in a step (default: the model's, else 32)"},
+    {TAKES_TRAINING, 0, "epochs", "N", &a_count, FIELD(epochs),
+     "how often to go through the samples (default: 1)"},
+    {TAKES_TRAINING, 0, "steps", "N", &a_count, FIELD(steps), "or else, how many steps to take"},
+    {TAKES_TRAINING, 0, "no-shuffle", NULL, &a_flag, FIELD(keeps_order),
+     "keep the samples in the order of their files"},
+    {TAKES_TRAINING, 0, "seed", "SEED", &a_seed, FIELD(seed),
+     "of shuffling and dropout (default: the saved one, else 0)"},
+    {TAKES_TRAINING, 0, "holdout", "N", &a_count, FIELD(held_out),
+     "evaluate on the last N samples, and do not train on them"},
+    {TAKES_TRAINING, 0, "loss", "NAME", &a_word, FIELD(loss),
+     "the output to report as the loss (default: the first scalar)"},
+    {TAKES_TRAINING, 0, "set", "NAME=VALUE", &settings, FIELD(settings),
+     "set variables, such as 'learning_rate*', to a number or a file"},
+    {TAKES_TRAINING, 0, "freeze", "NAME", &words, FIELD(frozen),
+     "keep variables, such as 'conv2d_0.*', as they are"},
+    {TAKES_TRAINING, 0, "save-every", "N", &a_count, FIELD(save_interval),
+     "save after every N steps (default: after epochs)"},
 
     {TAKES_PLACES, 0, "places", "LIST", &a_word, FIELD(places),
      "places by priority, such as opencl:fp16:image,cpu_onednn; or auto"},
@@ -363,6 +394,10 @@ static bool check_together(unsigned groups, const arguments *given)
         return fail("give --weights or --draw-weights, not both");
     if (groups & TAKES_COPY && (given->weights || given->weight_seed.is_given))
         return fail("the copy takes the model's own weights");
+    if (given->epochs && given->steps)
+        return fail("give --epochs or --steps, not both");
+    if (given->save_interval && !given->output_folder)
+        return fail("--save-every needs a folder; name one with -o");
     if (given->sample_count && given->sample_stride)
         return fail("give --sample-count or --sample-stride, not both");
     if ((given->sample_count || given->sample_stride) && !given->fetches.count)
@@ -398,6 +433,9 @@ void free_arguments(arguments *given)
     free(given->inputs.items);
     free(given->shapes.items);
     free(given->lods.items);
+    free(given->lengths.items);
+    free(given->frozen.items);
+    free(given->settings.items);
     free(given->fetches.items);
     free(given->new_shapes.items);
 }

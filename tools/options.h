@@ -12,7 +12,9 @@ enum {
     TAKES_PLACES = 1 << 3,
     TAKES_RESULTS = 1 << 4,
     TAKES_TIMING = 1 << 5,
-    TAKES_COPY = 1 << 6
+    TAKES_COPY = 1 << 6,
+    TAKES_MODE = 1 << 7,
+    TAKES_TRAINING = 1 << 8
 };
 
 /* The values of an option that may be repeated. */
@@ -33,7 +35,7 @@ typedef struct arguments {
     seed_option weight_seed;
     bool help, json, verbose;
 
-    word_list inputs, shapes, lods;
+    word_list inputs, shapes, lods, lengths;
     picture_options pictures;
 
     const char *places, *cache_folder;
@@ -49,9 +51,15 @@ typedef struct arguments {
 
     int32_t runs;
     word_list new_shapes;
+
+    bool evaluates, keeps_order;
+    int32_t batch, epochs, steps, held_out, save_interval;
+    seed_option seed;
+    const char *loss;
+    word_list frozen, settings;
 } arguments;
 
-enum { DEFAULT_SAMPLE_COUNT = 16, DEFAULT_RUNS = 20, DEFAULT_FOLD = 1 };
+enum { DEFAULT_SAMPLE_COUNT = 16, DEFAULT_RUNS = 20, DEFAULT_FOLD = 1, DEFAULT_BATCH = 32 };
 
 /* `line` starts with the command's name. Free the result after a failure too. */
 bool parse_arguments(int count, char **line, unsigned groups, arguments *given);

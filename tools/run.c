@@ -98,6 +98,9 @@ bool run_command(session *work)
 
     if (!open_predictor(work) || !load_inputs(work, MISSING_INPUTS_FAIL) || !run_predictor(work))
         return false;
+    if (work->info->trains && !given->evaluates)
+        remark("this was a training step, whose changes are not kept; --evaluate turns training "
+               "off, and 'oarlock train' keeps them");
 
     const size_t count = work->info->output_count + given->fetches.count;
     result *results = allocate(count, sizeof *results);

@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include "lod.h"
 #include "tensor.h"
 
 #include <stdlib.h>
@@ -48,7 +49,7 @@ bool open_model(session *work, bool weights_optional)
     oar_model_options options = {.size = sizeof options,
                                  .weights_optional = weights_optional,
                                  .weight_fold = given->weight_fold,
-                                 .draws_weights = given->weight_seed.is_given,
+                                 .draws_weights = given->weight_seed.is_given && !work->is_training,
                                  .seed = given->weight_seed.value};
 
     const bool is_open = (!given->weights || choose_weights(given->weights, &options, &donor)) &&
@@ -76,7 +77,10 @@ bool open_predictor(session *work)
         !succeeded(oar_predictor_create(work->runtime, work->model, &options, &work->predictor)))
         return false;
     work->inputs = allocate(work->info->input_count, sizeof *work->inputs);
-    return work->inputs != NULL;
+    work->lods = allocate(work->info->input_count, sizeof *work->lods);
+    return work->inputs && work->lods &&
+           (!given->evaluates || !work->info->trains ||
+            succeeded(oar_predictor_set_training(work->predictor, false)));
 }
 
 void close_session(session *work)
@@ -84,7 +88,10 @@ void close_session(session *work)
     oar_predictor_destroy(work->predictor);
     for (size_t i = 0; work->inputs && i < work->info->input_count; i++)
         free_tensor(&work->inputs[i]);
+    for (size_t i = 0; work->lods && i < work->info->input_count; i++)
+        free_lod(&work->lods[i]);
     free(work->inputs);
+    free(work->lods);
     oar_model_destroy(work->model);
     oar_runtime_destroy(work->runtime);
 }

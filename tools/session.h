@@ -6,11 +6,13 @@
 
 typedef struct session {
     const arguments *given;
+    bool is_training; /* the inputs are a data set, and the command itself draws the variables */
     oar_runtime *runtime;
     oar_model *model;
     const oar_model_info *info;
     oar_predictor *predictor;
     oar_tensor *inputs;          /* one for each of the model's */
+    oar_lod *lods;               /* likewise: the sequences that the command line gives */
     const char *lacks_sequences; /* an input that declares sequences, but was given none */
 } session;
 

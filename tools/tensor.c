@@ -123,6 +123,16 @@ number get_element(const oar_tensor *tensor, int64_t index)
     }
 }
 
+int64_t find_not_finite(const oar_tensor *tensor)
+{
+    const int64_t count = is_float_type(tensor->dtype) ? oar_shape_count(&tensor->shape) : 0;
+
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(get_element(tensor, i)))
+            return i;
+    return -1;
+}
+
 static void set_float(oar_dtype dtype, void *data, int64_t index, number value)
 {
     if (dtype == OAR_FLOAT32)

@@ -23,6 +23,9 @@ void free_tensor(oar_tensor *tensor);
 
 number get_element(const oar_tensor *tensor, int64_t index);
 
+/* The position of the first element that is NaN or an infinity, or -1. */
+int64_t find_not_finite(const oar_tensor *tensor);
+
 /* Rounds to a float type. Returns false, and says nothing, if any other harm would come to
  * `value`: an overflow, or a lost fraction. */
 bool set_element(oar_dtype dtype, void *data, int64_t index, number value);

@@ -1,0 +1,14 @@
+/* The time, for measuring and for pacing. */
+#ifndef OARLOCK_TOOLS_CLOCK_H
+#define OARLOCK_TOOLS_CLOCK_H
+
+#include <time.h>
+
+static inline double now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+#endif
