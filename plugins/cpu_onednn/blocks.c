@@ -5,6 +5,10 @@
 
 typedef float quad __attribute__((vector_size(4 * sizeof(float)), aligned(4), may_alias));
 
+/* Up to this many columns, starting a row costs as much as its work. */
+#define SHORT_ROW 32
+#define JOINED_ROWS (2 * LANES)
+
 /* Kinds of `combine` for the powers that models use most. */
 enum { SQUARE = OAR_BINARY_COUNT, CUBE };
 
@@ -209,11 +213,43 @@ VECTORISED static void combine_loops(int32_t kind, const block *to, const source
     }
 }
 
+static bool is_dense(block to, source from)
+{
+    return from.step == 1 && from.row_step == to.columns;
+}
+
+static bool repeats_row(source from)
+{
+    return from.step == 1 && from.row_step == 0;
+}
+
+/* Pixels of a few channels, each with the same row, as in a batch norm. Many of them are joined
+ * into one row of whole vectors. */
+static void combine_joined_rows(int32_t kind, block to, source a, source b)
+{
+    const int64_t width = JOINED_ROWS * to.columns, joined = to.rows / JOINED_ROWS;
+    const block rest = {to.data + joined * width, 0, 1, to.rows % JOINED_ROWS * to.columns};
+    source *dense = repeats_row(a) ? &b : &a, *row = repeats_row(a) ? &a : &b;
+    float repeated[JOINED_ROWS * SHORT_ROW];
+
+    copy_block((block){repeated, to.columns, JOINED_ROWS, to.columns}, *row);
+    row->data = repeated;
+    dense->row_step = width;
+    combine_loops(kind, &(block){to.data, width, joined, width}, &a, &b);
+    dense->data += joined * width;
+    if (rest.columns > 0)
+        combine_loops(kind, &rest, &a, &b);
+}
+
 void combine_blocks(int32_t kind, block to, source a, source b)
 {
     if (kind == OAR_BINARY_POW && b.step == 0 && b.row_step == 0)
         kind = *b.data == 2 ? SQUARE : *b.data == 3 ? CUBE : kind;
-    combine_loops(kind, &to, &a, &b);
+    if (to.columns <= SHORT_ROW && to.rows >= 2 * JOINED_ROWS && to.row_step == to.columns &&
+        ((is_dense(to, a) && repeats_row(b)) || (repeats_row(a) && is_dense(to, b))))
+        combine_joined_rows(kind, to, a, b);
+    else
+        combine_loops(kind, &to, &a, &b);
 }
 
 INLINED void fold_lanes(int32_t kind, float *totals, const float *from, int count)

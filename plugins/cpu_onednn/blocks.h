@@ -6,11 +6,14 @@
 
 #include <stdbool.h>
 
-/* Compiles a function once more for AVX2, to be chosen when the plugin loads. */
+/* Compiles a function once more for AVX2, or for fused multiply-adds, to be chosen when the plugin
+ * loads. */
 #if defined(__x86_64__) && defined(__GLIBC__)
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
+#define FUSED __attribute__((target_clones("fma", "default")))
 #else
 #define VECTORISED
+#define FUSED
 #endif
 
 /* For the parts of a VECTORISED function, which must be compiled along with each copy of it. */

@@ -25,6 +25,7 @@ extern const oar_core *core;
 
 #define KERNEL_TYPES(X)                                                                            \
     X(conv_bands)                                                                                  \
+    X(conv_dots)                                                                                   \
     X(product_tiles)                                                                               \
     X(matmul)                                                                                      \
     X(unary)                                                                                       \

@@ -6,6 +6,7 @@ plugins_cpu_onednn_cpu_onednn_la_SOURCES = \
 	plugins/cpu_onednn/blocks.c plugins/cpu_onednn/blocks.h \
 	plugins/cpu_onednn/concat.c \
 	plugins/cpu_onednn/conv_bands.c \
+	plugins/cpu_onednn/conv_dots.c \
 	plugins/cpu_onednn/elementwise.c \
 	plugins/cpu_onednn/functions.c \
 	plugins/cpu_onednn/kernel.c plugins/cpu_onednn/kernel.h \
@@ -26,6 +27,6 @@ plugins_cpu_onednn_cpu_onednn_la_SOURCES = \
 
 # Loops with comparisons or roots vectorise only if they need not raise flags or set errno.
 plugins_cpu_onednn_cpu_onednn_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) -fno-trapping-math \
-	-fno-math-errno
+	-fno-math-errno -ffp-contract=fast
 plugins_cpu_onednn_cpu_onednn_la_LDFLAGS = $(PLUGIN_LINKING) $(OPENMP_CFLAGS)
 plugins_cpu_onednn_cpu_onednn_la_LIBADD = -ldnnl -lm

@@ -41,7 +41,9 @@ oar_status offer_conv(const oar_request *request)
     if (!weight->is_constant && oar_shape_count(&weight->shape) > LABEL_COUNT)
         return core->fail(OAR_UNSUPPORTED, "its weights are too many to pack on each run");
 
-    const oar_status status = offer_conv_bands(request);
+    oar_status status = offer_conv_dots(request);
+    if (status == OAR_UNSUPPORTED)
+        status = offer_conv_bands(request);
     return status == OAR_UNSUPPORTED ? offer_product_tiles(request) : status;
 }
 

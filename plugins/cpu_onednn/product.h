@@ -16,7 +16,7 @@ static inline int64_t product_effort(int64_t outputs, int64_t depth)
 }
 
 /* Each proposes its kernel, or fails with OAR_UNSUPPORTED. */
-offer_fn offer_conv_bands, offer_product_tiles;
+offer_fn offer_conv_bands, offer_conv_dots, offer_product_tiles;
 
 /* Whether the weights are so large that threads should share them out, rather than the pixels. */
 bool has_large_weights(const oar_node *node);

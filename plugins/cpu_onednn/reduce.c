@@ -7,9 +7,10 @@
 
 #define FAN_IN 128
 #define BLOCK_COLUMNS 1024
+#define WIDE_ROW 96
 
-/* Four runs of axes at most, and nine passes for 2^63 elements. */
-#define MAX_PASSES 16
+/* Four runs of axes at most, each in two stages, and nine passes for 2^63 elements. */
+#define MAX_PASSES 20
 
 /* From [outer, length, inner] to [outer, parts, inner]. */
 typedef struct pass {
@@ -63,6 +64,19 @@ static void add_passes(reduction *plan, int64_t outer, int64_t length, int64_t i
     } while (length > 1);
 }
 
+/* Short rows, such as pixels of a few channels, are first combined many side by side. */
+static void add_axes(reduction *plan, int64_t outer, int64_t length, int64_t inner)
+{
+    int64_t joined = 1;
+
+    while (inner > 1 && joined * inner < WIDE_ROW && length % (2 * joined) == 0 &&
+           length >= 16 * joined)
+        joined *= 2;
+    add_passes(plan, outer, length / joined, joined * inner);
+    if (joined > 1)
+        add_passes(plan, outer, joined, inner);
+}
+
 static reduction plan_reduction(const oar_node *node, int32_t layout)
 {
     const oar_reduce_attrs attrs = reduce_attrs(node);
@@ -79,7 +93,7 @@ static reduction plan_reduction(const oar_node *node, int32_t layout)
             length *= size;
         } else if (size > 1) {
             if (length > 1)
-                add_passes(&plan, outer, length, inner);
+                add_axes(&plan, outer, length, inner);
             outer *= size;
             length = 1;
         }

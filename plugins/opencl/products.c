@@ -49,6 +49,20 @@ static void provide_filter(const oar_value *weight, const filter_packing *filter
                                         ARGUMENTS(pack)});
 }
 
+/* The gradient of a filter has few tiles, and a window that is higher than its result. */
+static int crew_count(const opencl_device *device, int64_t tiles, int crew_size,
+                      const window_axis *rows, int4 size)
+{
+    if (rows->taps <= size.s[AXIS_H])
+        return 1;
+
+    const int most = smaller(GROUP_SIZE / crew_size, rows->taps);
+    int count = team_size(device, tiles * crew_size, (int64_t)rows->taps * rows->taps);
+    while (count > most)
+        count /= 2;
+    return count;
+}
+
 /* `filter` lacks only its depth. */
 static oar_status launch_conv(const oar_node *node, window_axis rows, window_axis columns,
                               filter_packing filter, node_recipe *recipe)
@@ -60,6 +74,8 @@ static oar_status launch_conv(const oar_node *node, window_axis rows, window_axi
     const int4 size = image_size(&node->outputs[0]->shape);
     const int64_t positions = (int64_t)size.s[AXIS_N] * size.s[AXIS_H] * size.s[AXIS_W];
     const int64_t tiles = divide_up(positions, TILE) * divide_up(size.s[AXIS_C], 4);
+    const int crew_size =
+        method == CONV_DENSE ? team_size(recipe->device, tiles, filter.depth / 4) : 1;
     const conv_arguments conv = {
         .size = size,
         .x_size = image_size(&node->inputs[OAR_PRODUCT_X]->shape),
@@ -68,7 +84,8 @@ static oar_status launch_conv(const oar_node *node, window_axis rows, window_axi
         .method = method,
         .depth = filter.depth,
         .outputs_per_group = filter.outputs,
-        .team_size = method == CONV_DENSE ? team_size(recipe->device, tiles, filter.depth / 4) : 1,
+        .team_size = crew_size * crew_count(recipe->device, tiles, crew_size, &rows, size),
+        .crew_size = crew_size,
         .epilogue = describe_epilogue(node)};
 
     recipe->name = conv_names[method];

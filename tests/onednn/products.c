@@ -77,6 +77,7 @@ static const layer layers[] = {
      1,
      1,
      OAR_UNARY_RELU},
+    {NULL, OAR_OP_CONV, {4, {7, 21, 16, 15}}, {4, {53, 21, 14, 13}}, 1, 0, 1, OAR_UNARY_RELU},
     {"matmul_packed", OAR_OP_MATMUL, {2, {3, 700}}, {2, {700, 501}}, 1, 0, 1, OAR_UNARY_GELU_TANH},
     {"matmul", OAR_OP_MATMUL, {3, {2, 200, 30}}, {3, {2, 30, 300}}, 1, 0, 1, OAR_UNARY_LEAKY_RELU},
 };
@@ -229,6 +230,8 @@ TEST_EACH(each_run_uses_its_own_weights, index, OAR_LENGTH(layers))
     ASSERT_OK(oar_predictor_set_input(predictor, 1, &inputs[1]));
     ASSERT_OK(oar_predictor_run(predictor));
     ck_assert_double_lt(test_error_from_host(predictor, model, inputs), 1e-5);
+    if (spec->op == OAR_OP_CONV && spec->weight.dims[2] > spec->input.dims[2] / 2)
+        ck_assert_str_eq(test_last_step(predictor, "conv")->kernel, "conv_dots");
     oar_predictor_destroy(predictor);
     oar_model_destroy(model);
 }

@@ -98,6 +98,7 @@ typedef struct conv_arguments {
     int depth; /* the packed filter's input channels */
     int outputs_per_group;
     int team_size;
+    int crew_size; /* the members that share a row of taps; the team's crews take rows in turn */
     product_epilogue epilogue;
 } conv_arguments;
 

@@ -101,11 +101,14 @@ static float16 convolve(INPUT x, global const float4 *filter, int channel, int4 
     const int4 lines = positions / op.size.W, w = positions - lines * op.size.W;
     const int4 n = lines / op.size.H, h = lines - n * op.size.H;
     const int first_input = channel / op.outputs_per_group * op.depth;
-    global const float4 *weights = filter + channel / 4 * op.rows.taps * op.columns.taps * op.depth;
+    const work_team crew = {team.task, team.member % op.crew_size, op.crew_size, 0, 0};
+    const int crews = team.size / op.crew_size;
     float16 sums = 0;
 
-    for (int down = 0; down < op.rows.taps; down++) {
+    for (int down = team.member / op.crew_size; down < op.rows.taps; down += crews) {
         const int4 x_h = tap_sources(op.rows, h, down, op.x_size.H);
+        global const float4 *weights =
+            filter + (channel / 4 * op.rows.taps + down) * op.columns.taps * op.depth;
 
         for (int across = 0; across < op.columns.taps; across++, weights += op.depth) {
             const int4 columns = tap_sources(op.columns, w, across, op.x_size.W);
@@ -114,7 +117,7 @@ static float16 convolve(INPUT x, global const float4 *filter, int channel, int4 
                 continue;
 
             if (op.method == CONV_DENSE)
-                sums = add_dense(sums, x, columns, rows, weights, first_input, op, team);
+                sums = add_dense(sums, x, columns, rows, weights, first_input, op, crew);
             else if (op.method == CONV_DEPTHWISE)
                 sums += read_tile(x, columns + channel / 4 * op.x_size.W, rows) *
                         for_each_position(*weights);
