@@ -1,5 +1,10 @@
-EXTRA_DIST += $(srcdir)/bench/*.py bench/cpu_peak.c bench/requirements.txt
+EXTRA_DIST += $(srcdir)/bench/*.py bench/clones.sh bench/cpu_peak.c bench/requirements.txt
 
 noinst_PROGRAMS += bench/memory
-bench_memory_SOURCES = bench/memory.c
+bench_memory_SOURCES = bench/memory.c bench/measuring.c bench/measuring.h
 bench_memory_LDADD = core/liboarlock.la
+
+noinst_PROGRAMS += bench/clones
+bench_clones_SOURCES = bench/clones.c bench/clones.h bench/clones_network.c \
+	bench/clones_onnxruntime.c bench/measuring.c bench/measuring.h
+bench_clones_LDADD = core/liboarlock.la -lm

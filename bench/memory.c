@@ -6,7 +6,7 @@
  *     memory sizes PLACES MODEL [RUNS [LARGEST]]
  *         Runs pictures of random sizes, and reports what the second half of the runs adds to the
  *         process's peak memory, and how long the first run at a new size takes. */
-#include <oarlock/oarlock.h>
+#include "measuring.h"
 
 #include <err.h>
 #include <stdbool.h>
@@ -14,7 +14,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
 
 #define MAX_BUFFER_RATIO 1.2
 #define MAX_GROWTH_PERCENT 5.0
@@ -24,31 +23,6 @@
 #define MAX_SIDE 4096
 
 #define MIB (1024.0 * 1024.0)
-
-static void require(oar_status status)
-{
-    if (status != OAR_OK)
-        errx(1, "%s", oar_last_error());
-}
-
-static void *allocate(size_t count, size_t size)
-{
-    void *memory = calloc(count, size);
-
-    if (!memory)
-        errx(1, "out of memory");
-    return memory;
-}
-
-static long parse_number(const char *text, long least, long most)
-{
-    char *end;
-    const long number = strtol(text, &end, 10);
-
-    if (*end || number < least || number > most)
-        errx(2, "'%s' is not a number from %ld to %ld", text, least, most);
-    return number;
-}
 
 static oar_predictor *open_predictor(oar_runtime *runtime, const char *path, const char *places,
                                      oar_reuse reuse)
@@ -120,32 +94,12 @@ static bool report_layout(oar_runtime *runtime, const char *places, const char *
 
 /* ---- Changing sizes ---- */
 
-static double now_ms(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec * 1e-6;
-}
-
 static double peak_mib(void)
 {
     struct rusage usage;
 
     getrusage(RUSAGE_SELF, &usage);
     return (double)usage.ru_maxrss / 1024;
-}
-
-static int compare_times(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(double *times, size_t count)
-{
-    qsort(times, count, sizeof *times, compare_times);
-    return times[count / 2];
 }
 
 static uint64_t plans_made(const oar_predictor *predictor)
