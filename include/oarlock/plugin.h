@@ -158,8 +158,9 @@ typedef struct oar_core {
     void *(*allocate)(size_t bytes);
     void (*free)(void *memory);
 
-    /* Splits [0, count) into one range for each thread. Pass oar_binding.threads, or 1 for a loop
-     * too short to repay waking the team. */
+    /* Splits [0, count) into one range for each thread; `thread` is below both numbers. Ranges may
+     * run one after another, so none may wait for another. Pass oar_binding.threads, or 1 for a
+     * loop too short to repay waking the team. */
     void (*parallel_for)(int32_t threads, int64_t count, oar_loop_fn *body, void *context);
 
     /* During `offer`: adds a candidate, which is copied. */

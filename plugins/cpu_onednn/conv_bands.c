@@ -187,6 +187,8 @@ static oar_status prepare_bands(kernel *self, const oar_preparation *preparation
     if (!plan)
         return OAR_NO_MEMORY;
     plan_bands(self->node, self->threads, plan);
+    self->calling_threads =
+        threads_for_items(self->threads, plan->pictures * plan->count, plan->effort);
     for (int32_t i = 0; i < plan->kind_count; i++) {
         const convolution conv = band_convolution(self->node, plan, &plan->kinds[i]);
         TRY(add_primitive(self, preparation, &conv, &weights));

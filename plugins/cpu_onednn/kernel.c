@@ -14,10 +14,14 @@ int32_t useful_threads(int32_t threads, int64_t effort)
     return effort < TEAM_EFFORT ? 1 : threads;
 }
 
+int32_t threads_for_items(int32_t threads, int64_t count, int64_t effort)
+{
+    return (int32_t)smaller(useful_threads(threads, effort), larger(count, 1));
+}
+
 void run_items(job *work, int64_t count, int64_t effort, oar_loop_fn *body)
 {
-    const int32_t threads = count > 1 ? useful_threads(work->binding->threads, effort) : 1;
-    core->parallel_for(threads, count, body, work);
+    core->parallel_for(threads_for_items(work->binding->threads, count, effort), count, body, work);
 }
 
 oar_status propose(const oar_request *request, oar_candidate candidate, int32_t input_layout,

@@ -64,7 +64,8 @@ typedef struct kernel {
     primitive *primitives[MAX_PRIMITIVES];
     packed_weights weights[MAX_PRIMITIVES];
     int32_t primitive_count;
-    int64_t shared_floats; /* at the start of the scratch, before the threads' shares */
+    int32_t calling_threads; /* those that may run a primitive; each needs its own callers */
+    int64_t shared_floats;   /* at the start of the scratch, before the threads' shares */
 } kernel;
 
 /* One run of a kernel. It is the context of the kernel's loops. */
@@ -90,6 +91,9 @@ void *new_state(kernel *self, size_t bytes);
 
 /* The threads worth using for `effort`, counted in elements read and written. */
 int32_t useful_threads(int32_t threads, int64_t effort);
+
+/* The same for a loop of `count` items. */
+int32_t threads_for_items(int32_t threads, int64_t count, int64_t effort);
 
 /* Runs items [0, count) of `body`, which add up to `effort`. */
 void run_items(job *work, int64_t count, int64_t effort, oar_loop_fn *body);

@@ -149,7 +149,7 @@ static oar_status prepare(void *device, const oar_preparation *preparation, void
         return OAR_NO_MEMORY;
     self->type = kernel_types[preparation->candidate->variant];
     self->node = preparation->candidate->nodes[0];
-    self->threads = preparation->threads;
+    self->threads = self->calling_threads = preparation->threads;
 
     const oar_status status = self->type->prepare ? self->type->prepare(self, preparation) : OAR_OK;
     if (status == OAR_OK)
@@ -171,7 +171,7 @@ static void unbind(void *object)
 static oar_status bind(void *prepared, const oar_binding *binding, void **object)
 {
     const kernel *original = prepared;
-    const int32_t count = original->threads * original->primitive_count;
+    const int32_t count = original->calling_threads * original->primitive_count;
     instance *self = core->allocate(sizeof *self + (size_t)count * sizeof *self->callers);
     (void)binding;
 

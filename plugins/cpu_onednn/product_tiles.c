@@ -184,6 +184,11 @@ static oar_status plan_tiles(const oar_node *node, int32_t threads, tiles *plan)
     return OAR_OK;
 }
 
+static int64_t item_count(const tiles *plan)
+{
+    return plan->tile_count * plan->groups * plan->group_panels;
+}
+
 static int64_t rows_of_tile(const tiles *plan, int64_t tile)
 {
     return smaller(plan->tile_rows, plan->rows - tile * plan->tile_rows);
@@ -319,6 +324,7 @@ static oar_status prepare_tiles(kernel *self, const oar_preparation *preparation
     if (!plan)
         return OAR_NO_MEMORY;
     TRY(plan_tiles(node, self->threads, plan));
+    self->calling_threads = threads_for_items(self->threads, item_count(plan), plan->effort);
 
     panels weights = {plan->groups * plan->group_panels,
                       plan->panel_columns * plan->depth,
@@ -546,8 +552,7 @@ static void run_tiles(job *work)
     const tiles *plan = work->kernel->state;
 
     refresh_weights(work);
-    run_items(work, plan->tile_count * plan->groups * plan->group_panels, plan->effort,
-              multiply_items);
+    run_items(work, item_count(plan), plan->effort, multiply_items);
 }
 
 const kernel_type product_tiles_kernel = {prepare_tiles, run_tiles};
