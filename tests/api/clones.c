@@ -1,8 +1,7 @@
 /* Clones and threads. */
 #include "support/running.h"
 #include "support/sample.h"
-
-#include <pthread.h>
+#include "support/threads.h"
 
 #define CLONE_COUNT 10
 #define ROUNDS 6
@@ -72,12 +71,12 @@ static void *run_rounds(void *context)
 
 static void start_worker(worker *self)
 {
-    ck_assert_int_eq(pthread_create(&self->thread, NULL, run_rounds, self), 0);
+    self->thread = test_start_thread(run_rounds, self);
 }
 
 static void join_worker(worker *self)
 {
-    ck_assert_int_eq(pthread_join(self->thread, NULL), 0);
+    test_join_thread(self->thread);
     ck_assert_int_eq(self->matches, ROUNDS);
 }
 

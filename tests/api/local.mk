@@ -5,6 +5,7 @@ tests_api_suite_LDFLAGS = -Wl,--wrap=posix_memalign
 tests_api_suite_SOURCES = \
 	tests/api/buffers.c \
 	tests/api/clones.c \
+	tests/api/crowds.c \
 	tests/api/exhaustion.c \
 	tests/api/memory.c \
 	tests/api/objects.c \
