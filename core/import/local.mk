@@ -16,6 +16,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/program.c core/import/program.h \
 	core/import/recurrence.c core/import/recurrence.h \
 	core/import/protobuf.c core/import/protobuf.h \
+	core/import/sequencing.c core/import/sequencing.h \
 	core/import/supply.c core/import/supply.h \
 	core/import/trace.c core/import/trace.h \
 	core/import/paddle/activations.c \
