@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <ltdl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 
 typedef const oar_plugin *entry_fn(const oar_core *core);
@@ -28,6 +29,19 @@ static oar_status start_ltdl(void)
                     lt_dladvise_resident(&advice)))
         return oar__fail(OAR_BAD_PLUGIN, "libltdl did not start: %s", lt_dlerror());
     return OAR_OK;
+}
+
+/* Under OMP_PROC_BIND, OpenMP pins the thread that loads it, which would leave the team one core.
+ */
+static lt_dlhandle open_library(const char *path)
+{
+    cpu_set_t before, after;
+    const bool has_mask = sched_getaffinity(0, sizeof before, &before) == 0;
+    lt_dlhandle handle = lt_dlopenadvise(path, advice);
+
+    if (has_mask && sched_getaffinity(0, sizeof after, &after) == 0 && !CPU_EQUAL(&before, &after))
+        sched_setaffinity(0, sizeof before, &before);
+    return handle;
 }
 
 /* libltdl says "file not found" whatever went wrong, so the system's loader is asked why. */
@@ -78,7 +92,7 @@ static oar_status load_locked(const char *path, const oar_plugin **plugin)
 {
     OAR_TRY(start_ltdl());
 
-    lt_dlhandle handle = lt_dlopenadvise(path, advice);
+    lt_dlhandle handle = open_library(path);
     if (!handle)
         return explain_failure(path);
 

@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 TEST_ON_EVERY_PLACE(objects_can_be_destroyed_in_any_order, place)
@@ -171,6 +172,17 @@ TEST(the_default_thread_count_follows_the_affinity)
     ck_assert_int_eq(counters.threads, 1);
     oar_predictor_destroy(predictor);
     oar_model_destroy(model);
+}
+
+TEST(loading_the_plugins_does_not_pin_the_caller)
+{
+    cpu_set_t before, after;
+
+    setenv("OMP_PROC_BIND", "true", 1);
+    ck_assert_int_eq(sched_getaffinity(0, sizeof before, &before), 0);
+    test_runtime();
+    ck_assert_int_eq(sched_getaffinity(0, sizeof after, &after), 0);
+    ck_assert(CPU_EQUAL(&before, &after));
 }
 
 /* ---- Models ---- */
