@@ -85,7 +85,7 @@ INLINED float elu(float x, float alpha)
 
 bool has_function(int32_t kind)
 {
-    return kind <= OAR_UNARY_CEIL;
+    return kind <= OAR_UNARY_SIGN;
 }
 
 INLINED float evaluate(int32_t kind, float x, float a, float b)
@@ -133,6 +133,10 @@ INLINED float evaluate(int32_t kind, float x, float a, float b)
         return floorf(x);
     case OAR_UNARY_CEIL:
         return ceilf(x);
+    case OAR_UNARY_ROUND:
+        return rintf(x);
+    case OAR_UNARY_SIGN:
+        return x > 0 ? 1 : x < 0 ? -1 : x;
     default:
         return x;
     }

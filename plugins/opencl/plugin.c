@@ -61,9 +61,9 @@ static bool has_kind(const oar_node *node)
     case OAR_OP_CONV:
     case OAR_OP_CONV_TRANSPOSE:
     case OAR_OP_MATMUL:
-        return node->attrs.epilogue.activation.kind <= OAR_UNARY_CEIL;
+        return node->attrs.epilogue.activation.kind <= OAR_UNARY_SIGN;
     case OAR_OP_UNARY:
-        return node->attrs.unary.kind <= OAR_UNARY_CEIL;
+        return node->attrs.unary.kind <= OAR_UNARY_SIGN;
     case OAR_OP_BINARY:
         return node->attrs.binary.kind <= OAR_BINARY_PRELU;
     default:

@@ -7,7 +7,7 @@
 #include <math.h>
 
 #define SWEEP 4001
-#define FUNCTION_COUNT (OAR_UNARY_CEIL + 1) /* the plugin declines the later kinds */
+#define FUNCTION_COUNT (OAR_UNARY_SIGN + 1) /* the plugin declines the later kinds */
 
 typedef struct function_case {
     int32_t kind;

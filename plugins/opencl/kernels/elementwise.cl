@@ -67,6 +67,10 @@ static float4 apply_unary(unary_function function, float4 x)
         return floor(x);
     case UNARY_CEIL:
         return ceil(x);
+    case UNARY_ROUND:
+        return rint(x);
+    case UNARY_SIGN:
+        return select(sign(x), x, isnan(x));
     default:
         return x;
     }
