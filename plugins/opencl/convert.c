@@ -31,8 +31,8 @@ oar_status offer_conversions(const opencl_device *device, const oar_request *req
     const oar_form from = request->nodes[0]->attrs.convert.from;
     TRY(check_value(request->inputs[0]));
     if (from.memory != OAR_MEMORY_DEVICE ||
-        (from.dtype != OAR_FLOAT32 && from.dtype != OAR_FLOAT16))
-        return DECLINE("only float32 and float16 in device memory are converted");
+        (from.dtype != OAR_FLOAT32 && from.dtype != OAR_FLOAT16 && from.dtype != OAR_BOOL))
+        return DECLINE("only float32, float16 and bool in device memory are converted");
 
     const oar_dtype other = from.dtype == OAR_FLOAT32 ? OAR_FLOAT16 : OAR_FLOAT32;
     const bool is_image = from.layout == LAYOUT_IMAGE;
@@ -41,7 +41,8 @@ oar_status offer_conversions(const opencl_device *device, const oar_request *req
         {OAR_MEMORY_DEVICE, from.dtype, is_image ? OAR_LAYOUT_NCHW : LAYOUT_IMAGE},
         {OAR_MEMORY_DEVICE, from.dtype, OAR_LAYOUT_NHWC}};
 
-    for (int i = 0; i < (is_image ? 3 : 2); i++) {
+    /* A bool has no other precision. */
+    for (int i = from.dtype == OAR_BOOL; i < (is_image ? 3 : 2); i++) {
         const oar_status status = propose_conversion(device, request, from, targets[i]);
         if (status != OAR_OK && status != OAR_UNSUPPORTED)
             return status;
@@ -55,7 +56,7 @@ static void change_layout(const char *kernel, int4 size, oar_form buffer, node_r
     const int4 nchw = {{c * h * w, h * w, w, 1}}, nhwc = {{c * h * w, 1, w * c, c}};
     const layout_arguments layout = {.size = size,
                                      .strides = buffer.layout == OAR_LAYOUT_NHWC ? nhwc : nchw,
-                                     .is_half = buffer.dtype == OAR_FLOAT16};
+                                     .element_bytes = oar_dtype_size(buffer.dtype)};
 
     add_launch(recipe, &(kernel_launch){.kernel = kernel,
                                         .items = pixel_count(size),

@@ -34,14 +34,34 @@ static oar_status match_broadcast(const oar_shape *shape, const oar_shape *resul
 oar_status describe_binary(const oar_node *node, node_recipe *recipe)
 {
     const oar_shape *result = &node->outputs[0]->shape;
-    binary_arguments binary = {.size = image_size(result), .kind = node->attrs.binary.kind};
+    const bool compares = node->op == OAR_OP_COMPARE;
+    binary_arguments binary = {.size = image_size(result),
+                               .kind =
+                                   compares ? node->attrs.compare.kind : node->attrs.binary.kind};
 
     TRY(match_broadcast(&node->inputs[0]->shape, result, &binary.a));
     TRY(match_broadcast(&node->inputs[1]->shape, result, &binary.b));
-    add_launch(recipe, &(kernel_launch){.kernel = "binary",
+    add_launch(recipe, &(kernel_launch){.kernel = compares ? "compare" : "binary",
                                         .items = pixel_count(binary.size),
                                         .inputs = {0, 1},
                                         .input_count = 2,
                                         ARGUMENTS(binary)});
+    return OAR_OK;
+}
+
+oar_status describe_select(const oar_node *node, node_recipe *recipe)
+{
+    const oar_shape *result = &node->outputs[0]->shape;
+    select_arguments select = {.size = image_size(result)};
+
+    TRY(match_broadcast(&node->inputs[0]->shape, result, &select.condition));
+    TRY(match_broadcast(&node->inputs[1]->shape, result, &select.a));
+    TRY(match_broadcast(&node->inputs[2]->shape, result, &select.b));
+    recipe->name = "select";
+    add_launch(recipe, &(kernel_launch){.kernel = "choose",
+                                        .items = pixel_count(select.size),
+                                        .inputs = {0, 1, 2},
+                                        .input_count = 3,
+                                        ARGUMENTS(select)});
     return OAR_OK;
 }

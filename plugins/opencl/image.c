@@ -23,8 +23,9 @@ int64_t pixel_count(int4 size)
 oar_storage image_storage(const oar_shape *shape, oar_dtype precision)
 {
     const int4 size = image_size(shape);
-    return (oar_storage){.kind = precision,
-                         .cell_bytes = 4 * oar_dtype_size(precision),
+    const oar_dtype lanes = precision == OAR_BOOL ? OAR_FLOAT16 : precision;
+    return (oar_storage){.kind = lanes,
+                         .cell_bytes = 4 * oar_dtype_size(lanes),
                          .width = divide_up(size.s[AXIS_C], 4) * size.s[AXIS_W],
                          .height = (int64_t)size.s[AXIS_N] * size.s[AXIS_H]};
 }
@@ -33,8 +34,8 @@ oar_status check_value(const oar_value *value)
 {
     const int64_t count = oar_shape_count(&value->shape);
 
-    if (value->dtype != OAR_FLOAT32)
-        return DECLINE("%s is %s, and images hold only float32 tensors", value->name,
+    if (value->dtype != OAR_FLOAT32 && value->dtype != OAR_BOOL)
+        return DECLINE("%s is %s, and images hold only float32 and bool tensors", value->name,
                        oar_dtype_name(value->dtype));
     if (count == 0)
         return DECLINE("%s is empty, and an image cannot be", value->name);

@@ -2,7 +2,7 @@
  *
  * A tensor of any rank is seen as four axes. N and C are its first two, W is its last, and H is all
  * those between; a vector has C alone. Element (n, c, h, w) is lane c % 4 of the pixel in column
- * c / 4 * W + w and row n * H + h. */
+ * c / 4 * W + w and row n * H + h. A bool is 0 or 1 in an image of halves. */
 #ifndef OPENCL_IMAGE_H
 #define OPENCL_IMAGE_H
 

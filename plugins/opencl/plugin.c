@@ -14,6 +14,7 @@ static recipe_fn *const recipes[OAR_OP_COUNT] = {
     [OAR_OP_RESHAPE] = describe_gather, [OAR_OP_TRANSPOSE] = describe_gather,
     [OAR_OP_SLICE] = describe_gather,   [OAR_OP_EXPAND] = describe_gather,
     [OAR_OP_PAD] = describe_pad,        [OAR_OP_GRID_SAMPLE] = describe_grid_sample,
+    [OAR_OP_COMPARE] = describe_binary, [OAR_OP_SELECT] = describe_select,
 };
 
 /* A kernel reads images of either precision, so constants stay float32 and cannot overflow. */
@@ -21,9 +22,19 @@ static oar_status image_operand(const node_recipe *recipe, const oar_request *re
                                 const oar_value *value, oar_operand *operand)
 {
     const bool is_exact = value->is_constant || value == recipe->exact_input;
-    const oar_dtype precision = is_exact ? OAR_FLOAT32 : request->place.precision;
+    const oar_dtype precision =
+        is_exact || value->dtype == OAR_BOOL ? value->dtype : request->place.precision;
     *operand = (oar_operand){value, {OAR_MEMORY_DEVICE, precision, LAYOUT_IMAGE}};
     return check_image(recipe->device, value, precision);
+}
+
+static oar_status check_input(const oar_node *node, uint32_t index)
+{
+    const oar_value *value = node->inputs[index];
+
+    if (value->dtype == OAR_BOOL && (node->op != OAR_OP_SELECT || index > 0))
+        return DECLINE("%s is bool, and this kernel takes only float32", value->name);
+    return check_value(value);
 }
 
 /* `inputs` is zeroed room for the node's. */
@@ -36,7 +47,7 @@ static oar_status propose_node(const opencl_device *device, const oar_request *r
 
     for (uint32_t i = 0; i < node->input_count; i++)
         if (node->inputs[i])
-            TRY(check_value(node->inputs[i]));
+            TRY(check_input(node, i));
     TRY(image_operand(&recipe, request, node->outputs[0], &output));
     TRY(recipes[node->op](node, &recipe));
 
@@ -80,6 +91,9 @@ static oar_status offer(void *device, const oar_request *request)
         return DECLINE("there is no image kernel for this op");
     if (!has_kind(node))
         return DECLINE("there is no image kernel for this function");
+    if ((node->op == OAR_OP_COMPARE || node->op == OAR_OP_SELECT) &&
+        request->place.precision != OAR_FLOAT32)
+        return DECLINE("float16 would move thresholds, and overflow what masks fill in");
 
     oar_operand *inputs = core->allocate(node->input_count * sizeof *inputs);
     if (!inputs)

@@ -8,12 +8,14 @@
 
 #define UNARY_KIND(id, name) "UNARY_" #id ","
 #define BINARY_KIND(id, name) "BINARY_" #id ","
+#define COMPARE_KIND(id, name) "COMPARE_" #id ","
 #define REDUCE_KIND(id, name) "REDUCE_" #id ","
 #define ENUM(kinds) "enum {" kinds "};\n"
 
 /* The kinds of the op set, with the numbers that they have in ops.h. */
-static const char kinds_source[] = ENUM(OAR_UNARY_KINDS(UNARY_KIND))
-    ENUM(OAR_BINARY_KINDS(BINARY_KIND)) ENUM(OAR_REDUCE_KINDS(REDUCE_KIND));
+static const char kinds_source[] =
+    ENUM(OAR_UNARY_KINDS(UNARY_KIND)) ENUM(OAR_BINARY_KINDS(BINARY_KIND))
+        ENUM(OAR_COMPARE_KINDS(COMPARE_KIND)) ENUM(OAR_REDUCE_KINDS(REDUCE_KIND));
 
 static const char kernels_source[] = {
 #include "plugins/opencl/kernels.inc"

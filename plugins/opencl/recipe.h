@@ -24,6 +24,7 @@ typedef struct kernel_launch {
         precision_arguments precision;
         unary_arguments unary;
         binary_arguments binary;
+        select_arguments select;
         pack_arguments pack;
         conv_arguments conv;
         matmul_arguments matmul;
@@ -69,7 +70,7 @@ oar_status describe_window(const oar_node *node, const oar_window *window, int a
 
 typedef oar_status recipe_fn(const oar_node *node, node_recipe *recipe);
 
-recipe_fn describe_unary, describe_binary;                                 /* elementwise.c */
+recipe_fn describe_unary, describe_binary, describe_select;                /* elementwise.c */
 recipe_fn describe_conv, describe_matmul;                                  /* products.c */
 recipe_fn describe_pool, describe_reduce, describe_softmax;                /* reductions.c */
 recipe_fn describe_resize, describe_gather, describe_concat, describe_pad; /* moves.c */

@@ -32,6 +32,7 @@ static const struct {
     {"", "conv,conv_transpose,matmul,pool,unary,binary,softmax,concat,resize"},
     {"cpu_onednn", "pad,compare,select,quantize,dequantize,normalize,recurrent"},
     {"opencl", "pad,grid_sample"},
+    {"opencl:fp32", "compare,select"},
 };
 
 /* One case on one place. */

@@ -33,8 +33,8 @@ enum {
 
 typedef struct layout_arguments {
     int4 size;
-    int4 strides; /* of the buffer, in elements */
-    int is_half;
+    int4 strides;      /* of the buffer, in elements */
+    int element_bytes; /* 1 for a bool, 2 for a half, 4 for a float */
 } layout_arguments;
 
 typedef struct precision_arguments {
@@ -59,11 +59,17 @@ typedef struct matched_operand {
     int4 follows;
 } matched_operand;
 
+/* For binary and compare. */
 typedef struct binary_arguments {
     int4 size;
     matched_operand a, b;
     int kind;
 } binary_arguments;
+
+typedef struct select_arguments {
+    int4 size;
+    matched_operand condition, a, b;
+} select_arguments;
 
 typedef struct product_epilogue {
     float scale;

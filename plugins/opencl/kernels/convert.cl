@@ -1,14 +1,18 @@
 /* Changing a tensor's layout or precision. A buffer comes with the byte offset of its tensor. */
 
-static float read_number(global const char *numbers, int index, bool is_half)
+static float read_number(global const char *numbers, int index, int bytes)
 {
-    return is_half ? vload_half(index, (global const half *)numbers)
-                   : ((global const float *)numbers)[index];
+    if (bytes == 1)
+        return numbers[index] != 0;
+    return bytes == 2 ? vload_half(index, (global const half *)numbers)
+                      : ((global const float *)numbers)[index];
 }
 
-static void write_number(global char *numbers, int index, bool is_half, float number)
+static void write_number(global char *numbers, int index, int bytes, float number)
 {
-    if (is_half)
+    if (bytes == 1)
+        numbers[index] = number != 0;
+    else if (bytes == 2)
         vstore_half_rte(number, index, (global half *)numbers);
     else
         ((global float *)numbers)[index] = number;
@@ -24,7 +28,7 @@ KERNEL buffer_to_image(global const char *x, ulong offset, OUTPUT result, layout
     float4 pixel = 0;
     for (int lane = 0; lane < min(4, layout.size.C - at.C); lane++) {
         const float number =
-            read_number(x + offset, first + lane * layout.strides.C, layout.is_half);
+            read_number(x + offset, first + lane * layout.strides.C, layout.element_bytes);
         pixel = select(pixel, number, ZERO_TO_THREE == lane);
     }
     store(result, layout.size, at, pixel);
@@ -39,7 +43,7 @@ KERNEL image_to_buffer(INPUT x, global char *result, ulong offset, layout_argume
     const int first = sum_of(at * layout.strides);
     const float4 pixel = load(x, layout.size, at);
     for (int lane = 0; lane < min(4, layout.size.C - at.C); lane++)
-        write_number(result + offset, first + lane * layout.strides.C, layout.is_half,
+        write_number(result + offset, first + lane * layout.strides.C, layout.element_bytes,
                      lane_of(pixel, lane));
 }
 
@@ -48,6 +52,6 @@ KERNEL buffer_precision(global const char *x, ulong x_offset, global char *resul
 {
     const int index = item_number();
     if (index < precision.count)
-        write_number(result + result_offset, index, !precision.from_half,
-                     read_number(x + x_offset, index, precision.from_half));
+        write_number(result + result_offset, index, precision.from_half ? 4 : 2,
+                     read_number(x + x_offset, index, precision.from_half ? 2 : 4));
 }

@@ -112,3 +112,38 @@ KERNEL binary(INPUT a, INPUT b, OUTPUT result, binary_arguments op)
         store(result, op.size, at,
               apply_binary(op.kind, load_matched(a, op.a, at, 0), load_matched(b, op.b, at, 0)));
 }
+
+static int4 apply_comparison(int kind, float4 a, float4 b)
+{
+    switch (kind) {
+    case COMPARE_EQUAL:
+        return a == b;
+    case COMPARE_NOT_EQUAL:
+        return a != b;
+    case COMPARE_LESS:
+        return a < b;
+    default:
+        return a <= b;
+    }
+}
+
+KERNEL compare(INPUT a, INPUT b, OUTPUT result, binary_arguments op)
+{
+    const int4 at = locate(op.size, item_number());
+    if (at.N >= op.size.N)
+        return;
+
+    const int4 holds =
+        apply_comparison(op.kind, load_matched(a, op.a, at, 0), load_matched(b, op.b, at, 0));
+    store(result, op.size, at, select((float4)0, (float4)1, holds));
+}
+
+/* The op select, whose name the language has taken. */
+KERNEL choose(INPUT condition, INPUT a, INPUT b, OUTPUT result, select_arguments op)
+{
+    const int4 at = locate(op.size, item_number());
+    if (at.N < op.size.N)
+        store(result, op.size, at,
+              select(load_matched(b, op.b, at, 0), load_matched(a, op.a, at, 0),
+                     load_matched(condition, op.condition, at, 0) != 0));
+}
