@@ -28,6 +28,7 @@ EXTRA_DIST = LICENSE README.md docs scripts
 
 include core/local.mk
 include core/import/local.mk
+include core/import/model_config/local.mk
 include core/import/onnx/local.mk
 include plugins/host/local.mk
 include plugins/cpu_onednn/local.mk

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "import/model_config/files.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -21,8 +22,8 @@
     "and give the result (" EXPORTED_FILES ")"
 #define PYTORCH "a PyTorch file; export the model with torch.onnx.export and give the *.onnx"
 #define LEGACY                                                                                     \
-    "a parameter file of legacy Paddle (v1 or v2), which is not supported; give a model that "     \
-    "Paddle Fluid or a later release has exported for inference"
+    "a parameter file of legacy Paddle (v1 or v2), which holds no network; give its ModelConfig "  \
+    "(such as trainer_config.bin), with the parameters beside it or named by --weights"
 #define PICKLE                                                                                     \
     "a Python pickle, which only Python can load; export the model with paddle.jit.save or as "    \
     "ONNX, and give the result"
@@ -58,28 +59,28 @@ static const struct kind {
 } kinds[] = {
     {"a Git LFS pointer, not the file itself; fetch that with 'git lfs pull', or download it",
      MAGIC("version https://git-lfs"), .last_role = OAR_AS_RAW_DATA},
-    {PADDLE_LITE, .fits = has_lite_header, .last_role = OAR_AS_RECORDS},
+    {PADDLE_LITE, .fits = has_lite_header, .last_role = OAR_AS_PARAMETERS},
     {PADDLE_LITE, .name_pattern = "*.nb"},
     {CHECKPOINT, .name_pattern = "*.pdparams"},
     {CHECKPOINT, .name_pattern = "*.pdopt"},
-    {PYTORCH, MAGIC("PK\3\4"), .fits = lists_pickled_data, .last_role = OAR_AS_RECORDS},
-    {PYTORCH, MAGIC("\x80\2\x8a\x0a\x6c\xfc\x9c\x46"), .last_role = OAR_AS_RECORDS},
+    {PYTORCH, MAGIC("PK\3\4"), .fits = lists_pickled_data, .last_role = OAR_AS_PARAMETERS},
+    {PYTORCH, MAGIC("\x80\2\x8a\x0a\x6c\xfc\x9c\x46"), .last_role = OAR_AS_PARAMETERS},
     {LEGACY, MAGIC("\0\0\0\0\4\0\0\0"), .last_role = OAR_AS_RECORDS},
     {LEGACY, MAGIC("\0\0\0\0\x08\0\0\0"), .last_role = OAR_AS_RECORDS},
     {LEGACY, MAGIC("\1\0\0\0\4\0\0\0"), .last_role = OAR_AS_RECORDS},
     {"a Paddle weights file; give the program (*.pdmodel, *.json or __model__) that belongs "
      "beside it",
      MAGIC("\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0")},
-    {ARCHIVE("a tar"), MAGIC("ustar\0"), .magic_at = 257, .last_role = OAR_AS_RECORDS},
-    {ARCHIVE("a tar"), MAGIC("ustar  \0"), .magic_at = 257, .last_role = OAR_AS_RECORDS},
-    {ARCHIVE("a zip"), MAGIC("PK\3\4"), .last_role = OAR_AS_RECORDS},
-    {ARCHIVE("a gzip"), MAGIC("\x1f\x8b"), .last_role = OAR_AS_RECORDS},
-    {ARCHIVE("an xz"), MAGIC("\3757zXZ\0"), .last_role = OAR_AS_RECORDS},
-    {ARCHIVE("a bzip2"), MAGIC("BZh"), .last_role = OAR_AS_RECORDS},
-    {ARCHIVE("a zstd"), MAGIC("\x28\xb5\x2f\xfd"), .last_role = OAR_AS_RECORDS},
-    {ARCHIVE("a 7z"), MAGIC("7z\xbc\xaf\x27\x1c"), .last_role = OAR_AS_RECORDS},
-    {PICKLE, MAGIC("\x80"), .fits = has_pickle_protocol, .last_role = OAR_AS_RECORDS},
-    {PICKLE, MAGIC("(dp"), .last_role = OAR_AS_RECORDS},
+    {ARCHIVE("a tar"), MAGIC("ustar\0"), .magic_at = 257, .last_role = OAR_AS_PARAMETERS},
+    {ARCHIVE("a tar"), MAGIC("ustar  \0"), .magic_at = 257, .last_role = OAR_AS_PARAMETERS},
+    {ARCHIVE("a zip"), MAGIC("PK\3\4"), .last_role = OAR_AS_PARAMETERS},
+    {ARCHIVE("a gzip"), MAGIC("\x1f\x8b"), .last_role = OAR_AS_PARAMETERS},
+    {ARCHIVE("an xz"), MAGIC("\3757zXZ\0"), .last_role = OAR_AS_PARAMETERS},
+    {ARCHIVE("a bzip2"), MAGIC("BZh"), .last_role = OAR_AS_PARAMETERS},
+    {ARCHIVE("a zstd"), MAGIC("\x28\xb5\x2f\xfd"), .last_role = OAR_AS_PARAMETERS},
+    {ARCHIVE("a 7z"), MAGIC("7z\xbc\xaf\x27\x1c"), .last_role = OAR_AS_PARAMETERS},
+    {PICKLE, MAGIC("\x80"), .fits = has_pickle_protocol, .last_role = OAR_AS_PARAMETERS},
+    {PICKLE, MAGIC("(dp"), .last_role = OAR_AS_PARAMETERS},
 };
 
 static bool has_magic(oar_bytes start, const struct kind *kind)
@@ -91,6 +92,9 @@ static bool has_magic(oar_bytes start, const struct kind *kind)
 
 static const struct kind *kind_of_bytes(const char *path, oar_bytes start, oar_file_role role)
 {
+    /* A merged model starts with a length, which may look like any signature. */
+    if (oar__is_model_config(start))
+        return NULL;
     for (const struct kind *kind = kinds; kind < kinds + OAR_LENGTH(kinds); kind++)
         if (role <= kind->last_role && has_magic(start, kind) &&
             (!kind->name_pattern || fnmatch(kind->name_pattern, path, 0) == 0) &&

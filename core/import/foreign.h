@@ -8,8 +8,9 @@
 /* What a file is meant to be. */
 typedef enum oar_file_role {
     OAR_AS_PROGRAM,
-    OAR_AS_RECORDS, /* Paddle's weights */
-    OAR_AS_RAW_DATA /* may start with any bytes, so only a Git LFS pointer is recognised */
+    OAR_AS_RECORDS,    /* Paddle's weights */
+    OAR_AS_PARAMETERS, /* those of a ModelConfig */
+    OAR_AS_RAW_DATA    /* may start with any bytes, so only a Git LFS pointer is recognised */
 } oar_file_role;
 
 oar_status oar__refuse_foreign_bytes(const char *label, oar_bytes contents, oar_file_role role);

@@ -6,6 +6,7 @@
 #include "import/foreign.h"
 #include "import/format.h"
 #include "import/locate.h"
+#include "import/model_config/files.h"
 #include "import/onnx/model_proto.h"
 #include "import/paddle/folds.h"
 #include "import/paddle/pir.h"
@@ -19,12 +20,15 @@
 #define MAGIC(text) .magic = {text, sizeof(text) - 1}
 
 static const struct format {
-    oar_bytes magic;  /* what the file starts with */
-    const char *mark; /* text that it also holds, or NULL */
+    oar_bytes magic;                  /* what the file starts with */
+    const char *mark;                 /* text that it also holds, or NULL */
+    bool (*fits)(oar_bytes contents); /* a test that it also passes, or NULL */
     oar_read_fn *read;
     bool has_folds;        /* its weights may be in 8-bit files */
     bool has_bare_program; /* its weights are apart from it, so others can take their place */
 } formats[] = {
+    {MAGIC(""), .fits = oar__is_model_config, .read = oar__read_model_config,
+     .has_bare_program = true},
     {MAGIC("\x08"), .read = oar__read_onnx},
     {MAGIC("\x0a"), .read = oar__read_program_desc, .has_folds = true, .has_bare_program = true},
     {MAGIC("{"), .mark = "\"base_code\"", .read = oar__read_pir, .has_folds = true,
@@ -35,6 +39,7 @@ static bool has_format(oar_bytes contents, const struct format *format)
 {
     return contents.size >= format->magic.size &&
            memcmp(contents.data, format->magic.data, format->magic.size) == 0 &&
+           (!format->fits || format->fits(contents)) &&
            (!format->mark ||
             memmem(contents.data, contents.size, format->mark, strlen(format->mark)));
 }
@@ -60,19 +65,20 @@ static oar_status read_source(const oar_model_source *source, oar_program *progr
         if (!has_format(source->contents, format))
             continue;
         if (source->weight_fold && !format->has_folds)
-            return oar__fail(OAR_BAD_ARGUMENT,
-                             "%s is not a Paddle model, so leave out " OAR_FOLD_OPTION,
-                             source->label);
+            return oar__fail(
+                OAR_BAD_ARGUMENT,
+                "the format of %s has no 8-bit weight files, so leave out " OAR_FOLD_OPTION,
+                source->label);
         if ((source->weights_path || source->leaves_weights) && !format->has_bare_program)
             return oar__fail(OAR_BAD_ARGUMENT,
                              "%s is not a Paddle model, so it runs only on its own weights",
                              source->label);
         return format->read(source, program);
     }
-    return oar__fail(
-        OAR_BAD_MODEL,
-        "%s is not a model in a supported format (Paddle ProgramDesc, Paddle PIR, ONNX)",
-        source->label);
+    return oar__fail(OAR_BAD_MODEL,
+                     "%s is not a model in a supported format (Paddle ProgramDesc, Paddle PIR, "
+                     "Paddle ModelConfig, ONNX)",
+                     source->label);
 }
 
 static oar_status load_program_file(oar_model_source *source, const char *path)

@@ -18,7 +18,8 @@ static const struct {
     const char *pattern;
     int32_t rank;
 } program_names[] = {
-    {"*.pdmodel", 0}, {"__model__", 0}, {"model", 0}, {"*.onnx", 1}, {"*.json", 2},
+    {"*.pdmodel", 0}, {"__model__", 0},          {"model", 0}, {"*.onnx", 1}, {"*.json", 2},
+    {"*.paddle", 3},  {"trainer_config.bin", 4},
 };
 
 static bool has_type(const char *path, mode_t type)
@@ -68,10 +69,11 @@ static bool is_other_json(const char *path)
 static oar_status refuse_none(oar_arena *arena, const char *folder)
 {
     OAR_TRY(oar__refuse_foreign_folder(arena, folder));
-    return oar__fail(OAR_BAD_FILE,
-                     "'%s' holds no model: no file is named *.pdmodel, *.onnx, __model__ or "
-                     "model, and no *.json is a Paddle program",
-                     folder);
+    return oar__fail(
+        OAR_BAD_FILE,
+        "'%s' holds no model: no file is named *.pdmodel, *.onnx, *.paddle, __model__, "
+        "model or trainer_config.bin, and no *.json is a Paddle program",
+        folder);
 }
 
 static oar_status refuse_several(const char *folder, const char *const *names, size_t count)

@@ -160,6 +160,12 @@ oar_status oar__check_index(const oar_side *side, size_t index)
 
 /* ---- Inputs ---- */
 
+static bool takes_type(const oar_variable *input, oar_dtype dtype)
+{
+    return oar_dtype_size(dtype) && (!input->declared.dtype || dtype == input->declared.dtype ||
+                                     (input->may_be_sparse && dtype == OAR_FLOAT64));
+}
+
 static oar_status check_input(const oar_predictor *predictor, size_t index,
                               const oar_tensor *tensor)
 {
@@ -169,7 +175,7 @@ static oar_status check_input(const oar_predictor *predictor, size_t index,
     const oar_status status = oar__check_shape(&tensor->shape);
     if (status != OAR_OK)
         return oar__fail_within(status, "the input '%s'", declared->name);
-    if (!oar_dtype_size(tensor->dtype) || (declared->dtype && tensor->dtype != declared->dtype))
+    if (!takes_type(predictor->family->model->program.inputs.items[index], tensor->dtype))
         return oar__fail(OAR_BAD_ARGUMENT, "the input '%s' must be %s, not %s", declared->name,
                          oar_dtype_name(declared->dtype), oar_dtype_name(tensor->dtype));
     if (oar_shape_count(&tensor->shape) &&

@@ -39,7 +39,7 @@ KNOWN_BY_CONTENTS = {
     "text pickle": (pickle.dumps({}, 0), "pickle", "paddle.jit.save"),
     "torch": (zipped("net/data.pkl"), "PyTorch", "torch.onnx.export"),
     "old torch": (pickle.dumps(0x1950A86A20F9469CFC6C, 2), "PyTorch", "torch.onnx.export"),
-    "legacy": (struct.pack("<iIQf", 0, 4, 1, 0.5), "legacy Paddle", "Fluid"),
+    "legacy": (struct.pack("<iIQf", 0, 4, 1, 0.5), "legacy Paddle", "ModelConfig"),
     "tar": (tar("net", tarfile.USTAR_FORMAT), "tar archive", "unpack"),
     "gnu tar": (tar("net", tarfile.GNU_FORMAT), "tar archive", "unpack"),
     "zip": (zipped("net"), "zip archive", "unpack"),

@@ -186,9 +186,11 @@ static oar_status compress_program(compressor *job, const char *folder)
 {
     const char *format = job->program.info.format;
 
-    if (strncmp(format, "Paddle", strlen("Paddle")) != 0)
-        return oar__fail(OAR_UNSUPPORTED,
-                         "its format is %s, and only Paddle's have 8-bit weight files", format);
+    if (strcmp(format, "Paddle ProgramDesc") != 0 && strcmp(format, "Paddle PIR") != 0)
+        return oar__fail(
+            OAR_UNSUPPORTED,
+            "its format is %s, and only Paddle's ProgramDesc and PIR have 8-bit weight files",
+            format);
     OAR_TRY(oar__paddle_find_weights(&job->arena, job->source, &job->program, &job->files));
     OAR_TRY(check_size_changes(job));
     return write_folder(job, folder);
