@@ -33,6 +33,7 @@ include core/import/onnx/local.mk
 include plugins/host/local.mk
 include plugins/cpu_onednn/local.mk
 include plugins/opencl/local.mk
+include bindings/paddle_capi/local.mk
 include tools/local.mk
 include examples/local.mk
 include bench/local.mk

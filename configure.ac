@@ -51,7 +51,7 @@ AS_IF([test $have_onednn = yes], [BUILT_PLUGINS="$BUILT_PLUGINS cpu_onednn"])
 AS_IF([test $have_opencl = yes], [BUILT_PLUGINS="$BUILT_PLUGINS opencl"])
 AC_SUBST([BUILT_PLUGINS])
 
-AC_CONFIG_FILES([Makefile oarlock.pc])
+AC_CONFIG_FILES([Makefile oarlock.pc bindings/paddle_capi/paddle-capi.pc])
 AC_OUTPUT
 
 AC_MSG_NOTICE([
