@@ -46,7 +46,7 @@ static size_t find_column(const heading *columns, span word)
     }
     for (size_t i = 0; word.length && columns->names && i < columns->width; i++)
         if (columns->names[i].length == word.length &&
-            memcmp(columns->names[i].start, word.start, word.length) == 0)
+            strncasecmp(columns->names[i].start, word.start, word.length) == 0)
             found = found == NO_COLUMN ? i : SEVERAL_COLUMNS;
     return found;
 }

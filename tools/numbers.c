@@ -247,7 +247,9 @@ static bool take_row(text_reader *reader)
         reader->width = reader->cell_count;
         if (reader->choice &&
             !choose_columns(reader->choice, reader->path, names, reader->width, &reader->chosen))
-            return false;
+            return fail_in_line(
+                reader, "%s",
+                "this is the table's first row; a title above it needs a '# ' in front");
         if (names)
             return true;
     }

@@ -1,0 +1,84 @@
+"""A choice of columns in a table."""
+
+import numpy as np
+import pytest
+from command_runner import failure, run_to
+from program_writer import chain
+
+CHOSEN = np.array([[1, -2.5], [0.004, 6]], "float32")
+
+
+@pytest.fixture
+def line(tmp_path):
+    def make(text, columns):
+        (tmp_path / "table").write_bytes(text.encode())
+        return chain(tmp_path / "model", [-1, -1]), "-i", f"{tmp_path}/table:{columns}"
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("9 1 -2.5 9\n9 .004 6 9\n", "2-3"),
+        ("9 1 -2.5\n9 .004 6\n", "2-"),
+        ("-2.5;9;1\r\n6;9;.004\r\n", "3,1"),
+        ("\ufeffa,b,c\r\n\r\n1,9,-2.5\r\n,,\r\n.004,9,6", "A,c"),
+        ("a, b c ,d\n9, 1 , -2.5\n9, .004 ,6\n", "b c-d"),
+        ("size (m, rounded);b\n1;-2.5\n.004;6\n", "1-"),
+        ("per-head\tcity\ty\n1\tNew York, NY\t-2.5\n.004\t\t6\n", "per-head,y"),
+        ('"a","note","b"\n1,"say ""x, y""\nagain",-2.5\n".004",,"6"\n', "a,b"),
+        (",a,b\n0,1,-2.5\n1,.004,6\n", "2-3"),
+        ("id,2020,2021,y\n7,1,0,-2.5\n8,.004,0,6\n", "2,y"),
+        ("a,b,note\n1,-2.5,\n.004,6,late\n", "1-2"),
+        ("a\tb\tnote\n1\t-2.5\t\n.004\t6\tlate\n", "1-2"),
+        ("a,b,,\n1,-2.5,,\n.004,6,,\n", "1-"),
+        ("# a b\n1 -2.5 # first\n.004 6\n", "1-2"),
+        ("2024-01-02 1 -2.5\n2024-01-03 .004 6\n", "2-3"),
+    ],
+)
+def test_the_same_columns_however_they_are_saved(tmp_path, line, text, columns):
+    np.testing.assert_array_equal(run_to(tmp_path / "out", *line(text, columns)), CHOSEN)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "cause"),
+    [
+        ("1 2 3\n", "2-4", "has the columns 1 to 3, so '2-4' is not among them"),
+        ("1 2 3\n", "0", "'0' is not among them"),
+        ("1 2 3\n", "1,,2", "'' is not among them"),
+        ("1 2 3\n", "3-1", "run backwards"),
+        ("a,b\n1,2\n", "c", "'c' is not among them, nor in the header"),
+        ("\nPrices\na,b\n1,2\n", "2", "line 2: this is the table's first row"),
+        ("a,a\n1,2\n", "a", "several columns"),
+        ("a,b\n", "a", "holds no numbers"),
+        ("1,n/a\n3,4\n", "1-2", "line 1: 'n/a' is not a number"),
+        ("a,b\n1,2\nc,d\n", "1", "line 3: 'c' is not a number"),
+        ("a,b,c\n1,2,3\n4,,6\n", "b", "line 3: a number is missing in column 2"),
+        ("a,b\n1,\n", "b", "line 2: a number is missing in column 2"),
+        ("a\tb\tc\n1\t\t3\n", "b", "line 2: a number is missing in column 2"),
+        ("a;b\n1,5;2\n", "a", "line 2: '1,5' is not a number; use a point"),
+        ("a,b\n1,5,2,5\n", "a", "line 2: the row's length is 4"),
+        ('a,b\n1,"two\nlines"\nx,y\n', "a", "line 4: 'x' is not a number"),
+    ],
+)
+def test_a_wrong_choice_or_cell_is_refused(line, text, columns, cause):
+    assert cause in failure("run", *line(text, columns))
+
+
+def test_an_array_has_columns_too(tmp_path):
+    values = np.arange(12).reshape(3, 4)
+    model = chain(tmp_path / "model", [-1, 3])
+    np.save(tmp_path / "flat.npy", values.ravel())
+    np.save(tmp_path / "table.npy", values)
+
+    chosen = run_to(tmp_path / "out", model, "-i", tmp_path / "table.npy:4,1-2")
+    np.testing.assert_array_equal(chosen, values[:, [3, 0, 1]])
+    assert "two axes" in failure("run", model, "-i", tmp_path / "flat.npy:1")
+
+
+def test_a_colon_in_a_name_chooses_nothing(tmp_path):
+    (tmp_path / "at 10:2").write_text("1 2 3")
+    model = chain(tmp_path / "model", [-1, -1])
+    assert run_to(tmp_path / "out", model, "-i", tmp_path / "at 10:2").tolist() == [[1, 2, 3]]
+    assert run_to(tmp_path / "out", model, "-i", tmp_path / "at 10:2:3").tolist() == [[3]]
