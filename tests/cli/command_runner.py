@@ -1,5 +1,6 @@
 """Runs the oarlock command, and holds it to its contract on every call."""
 
+import functools
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 OARLOCK = Path(os.environ.get("OARLOCK", ROOT / "build/oarlock")).resolve()
@@ -17,7 +19,7 @@ SPLIT = "opencl:fp16:image,cpu_onednn"
 
 
 def call(
-    *words: object, status: int = 0, program: Path = OARLOCK, **options: Any
+    *words: object, status: int = 0, program: Path | str = OARLOCK, **options: Any
 ) -> subprocess.CompletedProcess[str]:
     """Decoding is strict, so every call also checks that the output is UTF-8."""
     options.setdefault("stdout", subprocess.PIPE)
@@ -42,6 +44,24 @@ def failure(*words: object, status: int = 1, **options: Any) -> str:
     assert not done.stdout
     assert done.stderr.startswith("oarlock: ")
     return done.stderr
+
+
+def unavailable(reason: str) -> None:
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@functools.cache
+def usable_plugins() -> set[str]:
+    return {plugin["name"] for plugin in report("devices")["plugins"] if not plugin["problem"]}
+
+
+def require_places(places: str) -> None:
+    """Skips a test whose plugins this machine cannot use, except in CI, which has them all."""
+    missing = {place.split(":")[0] for place in places.split(",")} - usable_plugins()
+    if missing:
+        unavailable(f"needs {missing}")
 
 
 def run_to(folder: Path, *words: object) -> np.ndarray:

@@ -5,17 +5,13 @@ import pytest
 
 pytest.register_assert_rewrite("command_runner")
 
-from command_runner import ROOT, failure, report, run_to  # noqa: E402
+from command_runner import ROOT, failure, require_places, run_to, unavailable  # noqa: E402
 from program_writer import chain  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ.setdefault("OARLOCK_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
-
-
-def unavailable(reason):
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -28,15 +24,7 @@ def models():
 
 @pytest.fixture(scope="session")
 def needs():
-    """Skips a test whose plugins this machine cannot use, except in CI, which has them all."""
-    usable = {plugin["name"] for plugin in report("devices")["plugins"] if not plugin["problem"]}
-
-    def check(places):
-        missing = {place.split(":")[0] for place in places.split(",")} - usable
-        if missing:
-            unavailable(f"needs {missing}")
-
-    return check
+    return require_places
 
 
 class Echo:
