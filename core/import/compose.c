@@ -38,6 +38,13 @@ const oar_value *oar__affine(oar_graph *graph, const oar_value *x, double factor
     return offset != 0 ? with_number(graph, OAR_BINARY_ADD, x, offset) : x;
 }
 
+const oar_value *oar__weighted_sum(oar_graph *graph, const oar_value *x, double x_factor,
+                                   const oar_value *y, double y_factor)
+{
+    x = oar__affine(graph, x, x_factor, 0);
+    return oar__binary(graph, OAR_BINARY_ADD, x, oar__affine(graph, y, y_factor, 0));
+}
+
 const oar_value *oar__clip(oar_graph *graph, const oar_value *x, double least, double most)
 {
     if (suits_unary(x))

@@ -13,6 +13,10 @@ const oar_value *oar__with_integer(oar_graph *graph, int32_t kind, const oar_val
 /* x * factor + offset. For integers, both numbers are first cast to x's type. */
 const oar_value *oar__affine(oar_graph *graph, const oar_value *x, double factor, double offset);
 
+/* x * x_factor + y * y_factor. */
+const oar_value *oar__weighted_sum(oar_graph *graph, const oar_value *x, double x_factor,
+                                   const oar_value *y, double y_factor);
+
 /* min(max(x, least), most), for any type of number. */
 const oar_value *oar__clip(oar_graph *graph, const oar_value *x, double least, double most);
 

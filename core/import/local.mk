@@ -6,6 +6,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/einsum.c core/import/einsum.h \
 	core/import/foreign.c core/import/foreign.h \
 	core/import/format.h \
+	core/import/gradients.c core/import/gradients.h \
 	core/import/images.c core/import/images.h \
 	core/import/import.c core/import/import.h \
 	core/import/locate.c core/import/locate.h \
@@ -19,6 +20,8 @@ core_import_libimport_la_SOURCES = \
 	core/import/sequencing.c core/import/sequencing.h \
 	core/import/supply.c core/import/supply.h \
 	core/import/trace.c core/import/trace.h \
+	core/import/window_gradients.c core/import/window_gradients.h \
+	core/import/paddle/activation_gradients.c \
 	core/import/paddle/activations.c \
 	core/import/paddle/arithmetic.c \
 	core/import/paddle/attributes.c core/import/paddle/attributes.h \
@@ -27,10 +30,13 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/creation.c \
 	core/import/paddle/folds.c core/import/paddle/folds.h \
 	core/import/paddle/indexing.c \
+	core/import/paddle/initializers.c core/import/paddle/initializers.h \
 	core/import/paddle/lod.c core/import/paddle/lod.h \
 	core/import/paddle/logic.c \
+	core/import/paddle/losses.c \
 	core/import/paddle/messages.c core/import/paddle/messages.h \
 	core/import/paddle/normalization.c \
+	core/import/paddle/optimizers.c \
 	core/import/paddle/pir.c core/import/paddle/pir.h \
 	core/import/paddle/pir_literals.c core/import/paddle/pir_literals.h \
 	core/import/paddle/pir_names.c core/import/paddle/pir_names.h \
@@ -46,8 +52,10 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/sequences.c \
 	core/import/paddle/shapes.c \
 	core/import/paddle/slicing.c \
+	core/import/paddle/source_ops.c core/import/paddle/source_ops.h \
 	core/import/paddle/spans.c \
 	core/import/paddle/suppression.c \
+	core/import/paddle/training.c core/import/paddle/training.h \
 	core/import/paddle/weights.c core/import/paddle/weights.h \
 	core/import/paddle/windows.c
 

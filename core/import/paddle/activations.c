@@ -115,8 +115,8 @@ static void lower_logsigmoid(oar_lowering *op)
 
 static void lower_selu(oar_lowering *op)
 {
-    const double scale = oar__number(op, "scale", 1.0507009873554805);
-    const double alpha = oar__number(op, "alpha", 1.6732632423543772);
+    const double scale = oar__number(op, "scale", OAR_PADDLE_SELU_SCALE);
+    const double alpha = oar__number(op, "alpha", OAR_PADDLE_SELU_ALPHA);
     oar__paddle_out(op, stretched(op, scale, OAR_UNARY_ELU, alpha, 1));
 }
 
@@ -292,16 +292,43 @@ static void lower_pow(oar_lowering *op)
         oar__paddle_out(op, oar__power(op->graph, x, oar__number(op, source, 1)));
 }
 
-static void lower_dropout(oar_lowering *op)
+/* ---- Dropout ---- */
+
+/* Either training enlarges what it keeps, or inference shrinks everything. Only training has a
+ * mask. */
+static const oar_value *drop_out(oar_lowering *op, const oar_value *x, const oar_value *mask)
 {
     static const oar_choice scalings[] = {
         {"downgrade_in_infer", true}, {"upscale_in_train", false}, {0}};
     const bool downgrades = oar__choose(op, "dropout_implementation", scalings);
-    const double kept = downgrades ? 1 - oar__number(op, "dropout_prob", 0.5) : 1;
+    const double kept = mask || downgrades ? 1 - oar__number(op, "dropout_prob", 0.5) : 1;
 
     oar__pass_over(op, "Seed");
     oar__pass_over(op, "dropout_prob");
-    oar__paddle_out(op, oar__affine(op->graph, oar__operand(op, "X"), kept, 0));
+    if (!mask)
+        return oar__affine(op->graph, x, kept, 0);
+    return oar__masked(op->graph, x, mask, downgrades || kept == 0 ? 1 : 1 / kept);
+}
+
+static void lower_dropout(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X"), *mask = NULL;
+
+    if (oar__paddle_is_training(op)) {
+        const double rate = oar__number(op, "dropout_prob", 0.5);
+
+        mask = oar__dropout_mask(op->graph, oar__random_numbers(op, &x->shape), rate);
+        oar__set_result(op, "Mask", 0, oar__cast(op->graph, mask, OAR_UINT8));
+    }
+    oar__paddle_out(op, drop_out(op, x, mask));
+}
+
+static void lower_dropout_gradient(oar_lowering *op)
+{
+    const oar_value *mask = oar__paddle_is_training(op) ? oar__operand(op, "Mask") : NULL;
+
+    oar__pass_over(op, "Mask");
+    oar__set_result(op, "X@GRAD", 0, drop_out(op, oar__paddle_gradient(op), mask));
 }
 
 const oar_rule oar__paddle_activations[] = {
@@ -319,6 +346,7 @@ const oar_rule oar__paddle_activations[] = {
     {"cos", lower_unary, OAR_UNARY_COS},
     {"cosh", lower_unary, OAR_UNARY_COSH},
     {"dropout", lower_dropout, 0},
+    {"dropout_grad", lower_dropout_gradient, 0},
     {"elu", lower_elu, 0},
     {"erf", lower_unary, OAR_UNARY_ERF},
     {"exp", lower_unary, OAR_UNARY_EXP},

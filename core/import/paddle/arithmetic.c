@@ -6,6 +6,7 @@
 #include "graph/shape_rules.h"
 #include "import/compose.h"
 #include "import/einsum.h"
+#include "import/gradients.h"
 
 #include <inttypes.h>
 
@@ -25,15 +26,19 @@ static const oar_value *line_up(oar_lowering *op, const oar_value *smaller, int3
     return oar__align(op->graph, oar__reshape(op->graph, smaller, &shape), (int32_t)axis, rank);
 }
 
-oar_paddle_pair oar__paddle_pair(oar_lowering *op)
+static oar_paddle_pair line_up_pair(oar_lowering *op, const oar_value *x, const oar_value *y)
 {
-    const oar_value *x = oar__operand(op, "X"), *y = oar__operand(op, "Y");
-
     if (x->shape.rank < y->shape.rank)
         x = line_up(op, x, y->shape.rank);
     else if (!oar_shape_equal(&x->shape, &y->shape))
         y = line_up(op, y, x->shape.rank);
     return (oar_paddle_pair){x, y};
+}
+
+oar_paddle_pair oar__paddle_pair(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X");
+    return line_up_pair(op, x, oar__operand(op, "Y"));
 }
 
 static void lower_elementwise(oar_lowering *op)
@@ -152,25 +157,92 @@ static void lower_einsum(oar_lowering *op)
     oar__paddle_out(op, oar__einsum(op->graph, oar__text(op, "equation", ""), operands, count));
 }
 
+/* ---- Gradients ---- */
+
+static void set_gradients(oar_lowering *op, const oar_value *x, const oar_value *y,
+                          oar_gradient_pair gradients)
+{
+    oar__set_result(op, "X@GRAD", 0, oar__reshape(op->graph, gradients.x, &x->shape));
+    oar__set_result(op, "Y@GRAD", 0, oar__reshape(op->graph, gradients.y, &y->shape));
+}
+
+/* Some versions hand on no "X" where the rest is enough. It had the result's shape then. */
+static const oar_value *first_forward_operand(oar_lowering *op, const oar_value *g)
+{
+    const bool is_absent = !oar__is_given(op, "X");
+
+    if (is_absent && (op->variant == OAR_BINARY_ADD || op->variant == OAR_BINARY_SUB))
+        return g;
+    if (!is_absent || op->variant != OAR_BINARY_DIV)
+        return oar__operand(op, "X");
+
+    const oar_paddle_pair pair = line_up_pair(op, oar__operand(op, "Out"), oar__operand(op, "Y"));
+    return oar__binary(op->graph, OAR_BINARY_MUL, pair.x, pair.y);
+}
+
+static void lower_elementwise_gradient(oar_lowering *op)
+{
+    const oar_value *g = oar__paddle_gradient(op);
+    const oar_value *x = first_forward_operand(op, g), *y = oar__operand(op, "Y");
+    const oar_paddle_pair pair = line_up_pair(op, x, y);
+
+    set_gradients(op, x, y, oar__binary_gradients(op->graph, op->variant, pair.x, pair.y, g));
+}
+
+/* The variant is set for the first version. */
+static void lower_matmul_gradient(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X"), *y = oar__operand(op, "Y");
+    const bool transpose_x = oar__flag(op, op->variant ? "transpose_X" : "trans_x", false);
+    const bool transpose_y = oar__flag(op, op->variant ? "transpose_Y" : "trans_y", false);
+    const oar_value *g =
+        oar__affine(op->graph, oar__paddle_gradient(op), oar__number(op, "alpha", 1), 0);
+
+    set_gradients(op, x, y, oar__matmul_gradients(op->graph, x, y, transpose_x, transpose_y, g));
+}
+
+static void lower_mul_gradient(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *x = oar__operand(op, "X"), *y = oar__operand(op, "Y");
+    const oar_value *left = oar__as_matrix(graph, x, row_axis_count(op, "x_num_col_dims", x));
+    const oar_value *right = oar__as_matrix(graph, y, row_axis_count(op, "y_num_col_dims", y));
+
+    set_gradients(
+        op, x, y,
+        oar__matmul_gradients(graph, left, right, false, false, oar__paddle_gradient(op)));
+}
+
 const oar_rule oar__paddle_arithmetic[] = {
     {"bitwise_and", lower_elementwise, OAR_BINARY_AND},
     {"bitwise_or", lower_elementwise, OAR_BINARY_OR},
     {"bitwise_xor", lower_elementwise, OAR_BINARY_XOR},
     {"bmm", lower_matmul_v2, 0},
+    {"bmm_grad", lower_matmul_gradient, false},
     {"einsum", lower_einsum, 0},
     {"elementwise_add", lower_elementwise, OAR_BINARY_ADD},
+    {"elementwise_add_grad", lower_elementwise_gradient, OAR_BINARY_ADD},
     {"elementwise_div", lower_elementwise, OAR_BINARY_DIV},
+    {"elementwise_div_grad", lower_elementwise_gradient, OAR_BINARY_DIV},
     {"elementwise_floordiv", lower_floor_divide, 0},
     {"elementwise_max", lower_elementwise, OAR_BINARY_MAX},
+    {"elementwise_max_grad", lower_elementwise_gradient, OAR_BINARY_MAX},
     {"elementwise_min", lower_elementwise, OAR_BINARY_MIN},
+    {"elementwise_min_grad", lower_elementwise_gradient, OAR_BINARY_MIN},
     {"elementwise_mod", lower_elementwise, OAR_BINARY_MOD},
     {"elementwise_mul", lower_elementwise, OAR_BINARY_MUL},
+    {"elementwise_mul_grad", lower_elementwise_gradient, OAR_BINARY_MUL},
     {"elementwise_pow", lower_elementwise, OAR_BINARY_POW},
+    {"elementwise_pow_grad", lower_elementwise_gradient, OAR_BINARY_POW},
     {"elementwise_sub", lower_elementwise, OAR_BINARY_SUB},
+    {"elementwise_sub_grad", lower_elementwise_gradient, OAR_BINARY_SUB},
     {"linear_v2", lower_linear, 0},
     {"matmul", lower_matmul, 0},
+    {"matmul_grad", lower_matmul_gradient, true},
     {"matmul_v2", lower_matmul_v2, 0},
+    {"matmul_v2_grad", lower_matmul_gradient, false},
     {"mul", lower_mul, 0},
+    {"mul_grad", lower_mul_gradient, 0},
     {"sum", lower_sum, 0},
     {0},
 };

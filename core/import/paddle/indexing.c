@@ -4,6 +4,7 @@
 #include "graph/build.h"
 #include "graph/constants.h"
 #include "import/compose.h"
+#include "import/gradients.h"
 #include "import/picking.h"
 
 /* A list of positions may come as a column. */
@@ -53,34 +54,48 @@ static void lower_take_along_axis(oar_lowering *op)
                     oar__gather_elements(op->graph, x, positions, oar__integer(op, "Axis", 0)));
 }
 
-/* A negative id does not count from the end: it is moved past there, so that the run fails. */
-static const oar_value *look_up(oar_graph *graph, const oar_value *table, const oar_value *ids)
-{
-    const oar_value *is_negative =
-        oar__compare(graph, OAR_COMPARE_LESS, ids, oar__scalar(graph, ids->dtype, 0));
-    const oar_value *past_end = oar__scalar(graph, ids->dtype, (double)table->shape.dims[0]);
-
-    return oar__take(graph, table, oar__select(graph, is_negative, past_end, ids), 0);
-}
-
 /* The variant is set for the first version, whose ids end in an axis of size 1. */
-static void lower_embedding(oar_lowering *op)
+static const oar_value *read_ids(oar_lowering *op)
 {
-    oar_graph *graph = op->graph;
     const oar_value *ids = oar__operand(op, "Ids");
-    const int64_t padding = oar__integer(op, "padding_idx", -1);
 
     if (op->variant)
-        ids = oar__drop_axes(graph, ids, 1U << oar__axis(graph, -1, ids->shape.rank));
+        ids = oar__drop_axes(op->graph, ids, 1U << oar__axis(op->graph, -1, ids->shape.rank));
+    return ids;
+}
 
-    const oar_value *rows = look_up(graph, oar__operand(op, "W"), ids);
-    if (padding != -1) {
-        const oar_value *is_padding =
-            oar__compare(graph, OAR_COMPARE_EQUAL, oar__insert_axis(graph, ids, -1),
-                         oar__scalar(graph, ids->dtype, (double)padding));
-        rows = oar__select(graph, is_padding, oar__scalar(graph, rows->dtype, 0), rows);
-    }
-    oar__paddle_out(op, rows);
+/* `rows` has one for each id. */
+static const oar_value *clear_padding(oar_lowering *op, const oar_value *ids, const oar_value *rows)
+{
+    oar_graph *graph = op->graph;
+    const int64_t padding = oar__integer(op, "padding_idx", -1);
+
+    if (padding == -1)
+        return rows;
+
+    const oar_value *is_padding =
+        oar__compare(graph, OAR_COMPARE_EQUAL, oar__insert_axis(graph, ids, -1),
+                     oar__scalar(graph, ids->dtype, (double)padding));
+    return oar__select(graph, is_padding, oar__scalar(graph, rows->dtype, 0), rows);
+}
+
+static void lower_embedding(oar_lowering *op)
+{
+    const oar_value *ids = read_ids(op), *table = oar__operand(op, "W");
+    const oar_value *positions = oar__forbid_negative(op->graph, ids, table->shape.dims[0]);
+
+    oar__paddle_out(op, clear_padding(op, ids, oar__take(op->graph, table, positions, 0)));
+}
+
+/* A sparse gradient is held as a dense one. */
+static void lower_embedding_gradient(oar_lowering *op)
+{
+    const oar_value *ids = read_ids(op), *table = oar__paddle_operand_of_rank(op, "W", 2);
+    const oar_shape rows = {2, {oar_shape_count(&ids->shape), table->shape.dims[1]}};
+    const oar_value *g = clear_padding(op, ids, oar__paddle_gradient(op));
+
+    g = oar__reshape(op->graph, g, &rows);
+    oar__set_result(op, "W@GRAD", 0, oar__take_gradient(op->graph, table->shape.dims[0], ids, g));
 }
 
 static void lower_one_hot(oar_lowering *op)
@@ -147,7 +162,9 @@ const oar_rule oar__paddle_indexing[] = {
     {"index_sample", lower_index_sample, 0},
     {"index_select", lower_index_select, 0},
     {"lookup_table", lower_embedding, true},
+    {"lookup_table_grad", lower_embedding_gradient, true},
     {"lookup_table_v2", lower_embedding, false},
+    {"lookup_table_v2_grad", lower_embedding_gradient, false},
     {"masked_select", lower_masked_select, 0},
     {"one_hot_v2", lower_one_hot, 0},
     {"scatter", lower_scatter, 0},

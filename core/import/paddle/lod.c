@@ -2,16 +2,9 @@
 
 #include "base/memory.h"
 #include "import/offsets.h"
+#include "import/paddle/source_ops.h"
 
 #include <string.h>
-
-static const oar_variable *first_operand(const oar_source_op *source, const char *slot)
-{
-    for (size_t i = 0; i < source->input_count; i++)
-        if (source->inputs[i].count && strcmp(source->inputs[i].name, slot) == 0)
-            return source->inputs[i].variables[0];
-    return NULL;
-}
 
 static bool works_on_sequences(const oar_source_op *source)
 {
@@ -26,9 +19,9 @@ static bool works_on_sequences(const oar_source_op *source)
             return true;
 
     /* These two take the images of their boxes from sequences, unless they are given counts. */
-    const oar_variable *scores = first_operand(source, "Scores");
+    const oar_variable *scores = oar__paddle_first_operand(source, "Scores");
     const bool has_own_boxes = scores && scores->declared.shape.rank == 2;
-    return !first_operand(source, "RoisNum") &&
+    return !oar__paddle_first_operand(source, "RoisNum") &&
            (strcmp(type, "roi_align") == 0 ||
             (strcmp(type, "multiclass_nms3") == 0 && has_own_boxes));
 }
@@ -42,23 +35,6 @@ void oar__paddle_find_sequences(oar_program *program)
 
 /* ---- Naming the input that lacks offsets ---- */
 
-static bool has_marked(const oar_slot *slots, size_t count, const bool *marks)
-{
-    for (const oar_slot *slot = slots; slot < slots + count; slot++)
-        for (size_t i = 0; i < slot->count; i++)
-            if (slot->variables[i] && marks[slot->variables[i]->index])
-                return true;
-    return false;
-}
-
-static void mark_all(const oar_slot *slots, size_t count, bool *marks)
-{
-    for (const oar_slot *slot = slots; slot < slots + count; slot++)
-        for (size_t i = 0; i < slot->count; i++)
-            if (slot->variables[i])
-                marks[slot->variables[i]->index] = true;
-}
-
 /* Of the inputs that `operand` follows from, the one that declares the most levels. */
 static const oar_variable *input_behind(oar_lowering *op, const oar_variable *operand)
 {
@@ -69,8 +45,8 @@ static const oar_variable *input_behind(oar_lowering *op, const oar_variable *op
     leads_there[operand->index] = true;
     for (size_t i = (size_t)(op->source - program->ops.items); i-- > 0;) {
         const oar_source_op *earlier = &program->ops.items[i];
-        if (has_marked(earlier->outputs, earlier->output_count, leads_there))
-            mark_all(earlier->inputs, earlier->input_count, leads_there);
+        if (oar__paddle_has_marked(earlier->outputs, earlier->output_count, leads_there))
+            oar__paddle_mark_all(earlier->inputs, earlier->input_count, leads_there);
     }
     for (size_t i = 0; i < program->inputs.count; i++) {
         const oar_variable *input = program->inputs.items[i];
@@ -91,7 +67,7 @@ oar_sequences oar__paddle_sequences(oar_lowering *op, const char *slot)
     if (sequences.level_count)
         return sequences;
 
-    const oar_variable *input = input_behind(op, first_operand(op->source, slot));
+    const oar_variable *input = input_behind(op, oar__paddle_first_operand(op->source, slot));
     if (!input)
         oar__refuse(op->graph, OAR_BAD_MODEL, "the operand '%s' has no sequences", slot);
     oar__refuse(op->graph, OAR_BAD_ARGUMENT,

@@ -379,6 +379,10 @@ static oar_status read_op(reader *from, const json_t *op)
     for (size_t i = 0; i < OAR_LENGTH(structure); i++)
         if (strcmp(oar__pir_tag(op), structure[i].tag) == 0)
             return structure[i].read(from, op);
+    if (strstr(oar__pir_tag(op), "_grad"))
+        return oar__fail(OAR_UNSUPPORTED,
+                         "a training program is read only as a ProgramDesc; build and export it "
+                         "within `with paddle.pir_utils.OldIrGuard():`, or with Paddle 2");
     return read_computation(from, op);
 }
 

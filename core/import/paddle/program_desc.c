@@ -7,6 +7,7 @@
 #include "import/paddle/messages.h"
 #include "import/paddle/ports.h"
 #include "import/paddle/rules.h"
+#include "import/paddle/training.h"
 #include "import/paddle/weights.h"
 
 #include <string.h>
@@ -21,10 +22,11 @@ typedef struct reader {
 
 /* ---- Variables ---- */
 
+/* Old files call the gradient of the loss persistable, though no file holds it. */
 static bool has_stored_data(const Oar__Paddle__Variable *stored, int32_t kind)
 {
     return stored->persistable && kind != KIND_FEED && kind != KIND_FETCH && kind != KIND_READER &&
-           kind != KIND_RAW;
+           kind != KIND_RAW && !oar__paddle_is_gradient(stored->name);
 }
 
 /* Of the other blocks only the weights matter, since they have their turn in a combined file. */
@@ -102,7 +104,12 @@ static oar_status read_inputs(oar_program *program, const Oar__Paddle__Op *store
 
 static bool is_main_result(const char *slot)
 {
-    return strcmp(slot, "Out") == 0 || strcmp(slot, "Output") == 0 || strcmp(slot, "Y") == 0;
+    static const char *const names[] = {"Out", "Output", "Y", "Loss", "ParamOut"};
+
+    for (size_t i = 0; i < OAR_LENGTH(names); i++)
+        if (strcmp(slot, names[i]) == 0)
+            return true;
+    return false;
 }
 
 static oar_status read_outputs(oar_program *program, const Oar__Paddle__Op *stored,
@@ -144,6 +151,7 @@ static oar_status read_op(reader *from, const Oar__Paddle__Op *stored)
     oar_source_op op = {
         .type = oar__arena_copy(&program->arena, stored->type, strlen(stored->type) + 1),
         .rule = oar__paddle_rule(stored->type),
+        .is_for_training = oar__paddle_has_training_role(stored),
     };
 
     if (!op.type)
@@ -178,6 +186,7 @@ static oar_status read_program(reader *from, oar_bytes contents)
             OAR_TRY(read_variable(from->program, stored->blocks[block]->variables[i], block == 0));
     for (size_t i = 0; i < stored->blocks[0]->n_ops; i++)
         OAR_TRY(read_op(from, stored->blocks[0]->ops[i]));
+    OAR_TRY(oar__paddle_find_training(from->program, from->scratch, contents, &from->ports));
     return oar__paddle_list_ports(from->program, from->scratch, &from->ports);
 }
 

@@ -3,6 +3,7 @@
 
 #include "graph/build.h"
 #include "import/compose.h"
+#include "import/gradients.h"
 #include "import/picking.h"
 
 #include <math.h>
@@ -159,13 +160,38 @@ static void lower_argsort(oar_lowering *op)
     set_ranking(op, &along, along.x->shape.dims[along.axis], !oar__flag(op, "descending", false));
 }
 
+/* ---- Gradients ---- */
+
+static void lower_reduce_gradient(oar_lowering *op)
+{
+    const oar_value *x = oar__operand(op, "X");
+    const oar_value *g = oar__cast(op->graph, oar__paddle_gradient(op), x->dtype);
+    const uint32_t axes = reduced_axes(op, x->shape.rank);
+
+    oar__set_result(op, "X@GRAD", 0,
+                    oar__reduce_gradient(op->graph, op->variant, &x->shape, axes, g));
+}
+
+/* The variant is set for the logarithm of a softmax. */
+static void lower_softmax_gradient(oar_lowering *op)
+{
+    const oar_value *y = oar__operand(op, "Out"), *g = oar__paddle_gradient(op);
+    const int64_t axis = oar__integer(op, "axis", -1);
+
+    oar__set_result(op, "X@GRAD", 0,
+                    op->variant ? oar__log_softmax_gradient(op->graph, y, axis, g)
+                                : oar__softmax_gradient(op->graph, y, axis, g));
+}
+
 const oar_rule oar__paddle_reductions[] = {
     {"arg_max", lower_arg_extreme, false},
     {"arg_min", lower_arg_extreme, true},
     {"argsort", lower_argsort, 0},
     {"cumsum", lower_cumsum, 0},
     {"log_softmax", lower_log_softmax, 0},
+    {"log_softmax_grad", lower_softmax_gradient, true},
     {"mean", lower_reduce, OAR_REDUCE_MEAN},
+    {"mean_grad", lower_reduce_gradient, OAR_REDUCE_MEAN},
     {"p_norm", lower_p_norm, 0},
     {"reduce_all", lower_reduce_truth, OAR_REDUCE_PRODUCT},
     {"reduce_amax", lower_reduce, OAR_REDUCE_MAX},
@@ -173,10 +199,13 @@ const oar_rule oar__paddle_reductions[] = {
     {"reduce_any", lower_reduce_truth, OAR_REDUCE_SUM},
     {"reduce_max", lower_reduce, OAR_REDUCE_MAX},
     {"reduce_mean", lower_reduce, OAR_REDUCE_MEAN},
+    {"reduce_mean_grad", lower_reduce_gradient, OAR_REDUCE_MEAN},
     {"reduce_min", lower_reduce, OAR_REDUCE_MIN},
     {"reduce_prod", lower_reduce, OAR_REDUCE_PRODUCT},
     {"reduce_sum", lower_reduce, OAR_REDUCE_SUM},
+    {"reduce_sum_grad", lower_reduce_gradient, OAR_REDUCE_SUM},
     {"softmax", lower_softmax, 0},
+    {"softmax_grad", lower_softmax_gradient, false},
     {"top_k", lower_top_k, 0},
     {"top_k_v2", lower_top_k, 0},
     {0},

@@ -17,6 +17,7 @@ const oar_rule *oar__paddle_rule(const char *type)
         oar__paddle_sequence_ops,  oar__paddle_boxes,      oar__paddle_suppression,
         oar__paddle_quantization,  oar__paddle_spans,      oar__paddle_pixels,
         oar__paddle_normalization, oar__paddle_logic,      oar__paddle_indexing,
+        oar__paddle_losses,        oar__paddle_optimizers, oar__paddle_activation_gradients,
     };
 
     for (size_t i = 0; i < OAR_LENGTH(topics); i++)
@@ -43,6 +44,14 @@ void oar__paddle_out(oar_lowering *op, const oar_value *value)
     if (value->shape.rank == 0 && oar_shape_equal(&declared, &one))
         value = oar__reshape(op->graph, value, &one);
     oar__set_result(op, "Out", 0, value);
+}
+
+const oar_value *oar__paddle_gradient(oar_lowering *op)
+{
+    oar__pass_over(op, "X");
+    oar__pass_over(op, "Y");
+    oar__pass_over(op, "Out");
+    return oar__operand(op, "Out@GRAD");
 }
 
 int32_t oar__paddle_channel_axis(oar_lowering *op, const char *name)

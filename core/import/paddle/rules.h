@@ -8,13 +8,16 @@
 const oar_rule *oar__paddle_rule(const char *type);
 
 /* One table for each topic; each ends with a row of zeros. */
+extern const oar_rule oar__paddle_activation_gradients[];
 extern const oar_rule oar__paddle_activations[];
 extern const oar_rule oar__paddle_arithmetic[];
 extern const oar_rule oar__paddle_boxes[];
 extern const oar_rule oar__paddle_creation[];
 extern const oar_rule oar__paddle_indexing[];
 extern const oar_rule oar__paddle_logic[];
+extern const oar_rule oar__paddle_losses[];
 extern const oar_rule oar__paddle_normalization[];
+extern const oar_rule oar__paddle_optimizers[];
 extern const oar_rule oar__paddle_pixels[];
 extern const oar_rule oar__paddle_quantization[];
 extern const oar_rule oar__paddle_recurrent[];
@@ -26,6 +29,9 @@ extern const oar_rule oar__paddle_slicing[];
 extern const oar_rule oar__paddle_spans[];
 extern const oar_rule oar__paddle_suppression[];
 extern const oar_rule oar__paddle_windows[];
+
+#define OAR_PADDLE_SELU_SCALE 1.0507009873554805
+#define OAR_PADDLE_SELU_ALPHA 1.6732632423543772
 
 /* Paddle 3 has changed the meaning of a few ops, and a file keeps that of the Paddle which writes
  * its format. */
@@ -49,6 +55,16 @@ const oar_value *oar__paddle_stored_values(oar_lowering *op, oar_dtype dtype);
 /* Assigns the result "Out". Paddle had no rank 0 before 2.5, so one number takes the shape [1]
  * where the file declares that. */
 void oar__paddle_out(oar_lowering *op, const oar_value *value);
+
+/* The operand "Out@GRAD" of a gradient op. Versions differ in which of the forward op's "X", "Y"
+ * and "Out" come with it, so the rule need not ask for those. */
+const oar_value *oar__paddle_gradient(oar_lowering *op);
+
+/* Whether a dropout or a batch norm, or its gradient, has its training meaning. */
+static inline bool oar__paddle_is_training(oar_lowering *op)
+{
+    return op->is_training && !oar__flag(op, "is_test", false);
+}
 
 /* 1 or -1, by an attribute that holds a layout such as "NHWC". */
 int32_t oar__paddle_channel_axis(oar_lowering *op, const char *name);

@@ -4,6 +4,7 @@
 #include "graph/constants.h"
 #include "graph/shape_rules.h"
 #include "import/compose.h"
+#include "import/gradients.h"
 #include "import/offsets.h"
 #include "import/paddle/lod.h"
 #include "import/sequencing.h"
@@ -17,8 +18,7 @@ static int64_t count_sequences(const oar_value *offsets)
 
 /* ---- Pooling ---- */
 
-/* Pooling uses up the last level, and the others then divide the result's rows. */
-static void lower_pool(oar_lowering *op)
+static int32_t read_pool_type(oar_lowering *op)
 {
     static const oar_choice types[] = {
         {"AVERAGE", OAR_POOLED_AVERAGE},
@@ -29,18 +29,37 @@ static void lower_pool(oar_lowering *op)
         {"LAST", OAR_POOLED_LAST},
         {0},
     };
+    return oar__choose(op, "pooltype", types);
+}
+
+/* Pooling uses up the last level, and the others then divide the result's rows. */
+static void lower_pool(oar_lowering *op)
+{
     oar_graph *graph = op->graph;
     const oar_value *x = oar__operand(op, "X");
     oar_sequences sequences = oar__paddle_sequences(op, "X");
     const oar_value *offsets = sequences.levels[--sequences.level_count];
 
     const oar_value *pooled =
-        oar__pool_sequences(graph, oar__choose(op, "pooltype", types), oar__as_matrix(graph, x, 1),
-                            offsets, oar__number(op, "pad_value", 0));
+        oar__pool_sequences(graph, read_pool_type(op), oar__as_matrix(graph, x, 1), offsets,
+                            oar__number(op, "pad_value", 0));
 
     oar_shape shape = x->shape;
     shape.dims[0] = count_sequences(offsets);
     oar__set_sequence_result(op, "Out", oar__reshape(graph, pooled, &shape), sequences);
+}
+
+static void lower_pool_gradient(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *x = oar__operand(op, "X"), *offsets = oar__paddle_row_offsets(op, "X");
+    const oar_value *matrix = oar__as_matrix(graph, x, 1);
+    const oar_shape pooled = {2, {count_sequences(offsets), matrix->shape.dims[1]}};
+    const oar_value *g = oar__reshape(graph, oar__paddle_gradient(op), &pooled);
+
+    oar__pass_over(op, "MaxIndex");
+    g = oar__sequence_pool_gradient(graph, read_pool_type(op), matrix, offsets, g);
+    oar__set_result(op, "X@GRAD", 0, oar__reshape(graph, g, &x->shape));
 }
 
 /* ---- Softmax ---- */
@@ -148,9 +167,7 @@ static void lower_expand(oar_lowering *op)
 }
 
 const oar_rule oar__paddle_sequence_ops[] = {
-    {"sequence_conv", lower_conv, 0},
-    {"sequence_expand", lower_expand, 0},
-    {"sequence_pool", lower_pool, 0},
-    {"sequence_softmax", lower_softmax, 0},
-    {0},
+    {"sequence_conv", lower_conv, 0},       {"sequence_expand", lower_expand, 0},
+    {"sequence_pool", lower_pool, 0},       {"sequence_pool_grad", lower_pool_gradient, 0},
+    {"sequence_softmax", lower_softmax, 0}, {0},
 };

@@ -19,6 +19,19 @@ static void lower_concat(oar_lowering *op)
     oar__paddle_out(op, oar__concat(op->graph, parts, count, read_axis(op)));
 }
 
+static void lower_concat_gradient(oar_lowering *op)
+{
+    size_t count;
+    const oar_value *const *parts = oar__operand_list(op, "X", &count);
+    const oar_value *g = oar__paddle_gradient(op);
+    const int32_t axis = oar__axis(op->graph, read_axis(op), g->shape.rank);
+    int64_t start = 0;
+
+    for (size_t i = 0; i < count; start += parts[i++]->shape.dims[axis])
+        oar__set_result(op, "X@GRAD", i,
+                        oar__narrow(op->graph, g, axis, start, parts[i]->shape.dims[axis]));
+}
+
 static void lower_stack(oar_lowering *op)
 {
     size_t count;
@@ -129,8 +142,13 @@ static void lower_roll(oar_lowering *op)
 }
 
 const oar_rule oar__paddle_slicing[] = {
-    {"concat", lower_concat, 0},   {"flip", lower_flip, 0},
-    {"roll", lower_roll, 0},       {"split", lower_split, 0},
-    {"stack", lower_stack, 0},     {"unbind", lower_unstack, 0},
-    {"unstack", lower_unstack, 0}, {0},
+    {"concat", lower_concat, 0},
+    {"concat_grad", lower_concat_gradient, 0},
+    {"flip", lower_flip, 0},
+    {"roll", lower_roll, 0},
+    {"split", lower_split, 0},
+    {"stack", lower_stack, 0},
+    {"unbind", lower_unstack, 0},
+    {"unstack", lower_unstack, 0},
+    {0},
 };

@@ -4,6 +4,7 @@
 #include "base/shape.h"
 #include "graph/build.h"
 #include "import/compose.h"
+#include "import/window_gradients.h"
 
 #include <inttypes.h>
 
@@ -106,6 +107,24 @@ static void lower_conv(oar_lowering *op)
     oar__set_result(op, "Output", 0, in_file_layout(op, &slide, y));
 }
 
+static const oar_value *read_gradient(oar_lowering *op, const sliding *slide, const char *slot)
+{
+    return oar__move_axis(op->graph, operand_of_full_rank(op, slot), slide->channel_axis, 1);
+}
+
+static void lower_conv_gradient(oar_lowering *op)
+{
+    const oar_value *filter = operand_of_full_rank(op, "Filter");
+    const sliding slide = start_convolution(op, filter);
+    const oar_value *g = read_gradient(op, &slide, "Output@GRAD");
+    const oar_gradient_pair gradients =
+        oar__conv_gradients(op->graph, slide.x, filter, &slide.window, group_count(op), g);
+
+    oar__pass_over(op, "Output");
+    oar__set_result(op, "Input@GRAD", 0, in_file_layout(op, &slide, gradients.x));
+    oar__set_result(op, "Filter@GRAD", 0, gradients.y);
+}
+
 /* A stride maps several sizes to one, and either attribute picks among them. */
 static void extend_output(oar_lowering *op, sliding *slide)
 {
@@ -195,29 +214,55 @@ static void shape_adaptive_pool(oar_lowering *op, const sliding *slide, oar_pool
         counts[axis] = keeps_size ? slide->sizes[axis] : sizes[axis];
 }
 
-static void lower_pool(oar_lowering *op)
+static oar_pool_attrs read_pool(oar_lowering *op, sliding *slide, int64_t *counts)
 {
     static const oar_choice kinds[] = {{"max", OAR_POOL_MAX}, {"avg", OAR_POOL_AVERAGE}, {0}};
     oar_pool_attrs pool = {.kind = oar__choose(op, "pooling_type", kinds)};
-    sliding slide = start_sliding(op, "X");
-    int64_t counts[OAR_MAX_SPATIAL] = {0};
 
     if (oar__flag(op, "adaptive", false) || oar__flag(op, "global_pooling", false))
-        shape_adaptive_pool(op, &slide, &pool, counts);
+        shape_adaptive_pool(op, slide, &pool, counts);
     else
-        shape_sliding_pool(op, &slide, &pool, counts);
+        shape_sliding_pool(op, slide, &pool, counts);
+    return pool;
+}
+
+static void lower_pool(oar_lowering *op)
+{
+    sliding slide = start_sliding(op, "X");
+    int64_t counts[OAR_MAX_SPATIAL] = {0};
+    const oar_pool_attrs pool = read_pool(op, &slide, counts);
+
     oar__paddle_out(op, in_file_layout(op, &slide, oar__pool(op->graph, slide.x, &pool, counts)));
+}
+
+static void lower_pool_gradient(oar_lowering *op)
+{
+    sliding slide = start_sliding(op, "X");
+    int64_t counts[OAR_MAX_SPATIAL] = {0};
+    const oar_pool_attrs pool = read_pool(op, &slide, counts);
+    const oar_value *g = read_gradient(op, &slide, "Out@GRAD");
+
+    oar__pass_over(op, "Out");
+    oar__pass_over(op, "Mask");
+    oar__set_result(op, "X@GRAD", 0,
+                    in_file_layout(op, &slide, oar__pool_gradient(op->graph, slide.x, &pool, g)));
 }
 
 const oar_rule oar__paddle_windows[] = {
     {"conv2d", lower_conv, 2},
+    {"conv2d_grad", lower_conv_gradient, 2},
     {"conv2d_transpose", lower_conv_transpose, 2},
     {"conv3d", lower_conv, 3},
+    {"conv3d_grad", lower_conv_gradient, 3},
     {"conv3d_transpose", lower_conv_transpose, 3},
     {"depthwise_conv2d", lower_conv, 2},
+    {"depthwise_conv2d_grad", lower_conv_gradient, 2},
     {"depthwise_conv2d_transpose", lower_conv_transpose, 2},
     {"max_pool2d_with_index", lower_pool, 2},
+    {"max_pool2d_with_index_grad", lower_pool_gradient, 2},
     {"pool2d", lower_pool, 2},
+    {"pool2d_grad", lower_pool_gradient, 2},
     {"pool3d", lower_pool, 3},
+    {"pool3d_grad", lower_pool_gradient, 3},
     {0},
 };
