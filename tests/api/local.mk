@@ -14,4 +14,5 @@ tests_api_suite_SOURCES = \
 	tests/api/runtime.c \
 	tests/api/sequences.c \
 	tests/api/shapes.c \
-	tests/api/stages.c
+	tests/api/stages.c \
+	tests/api/training.c
