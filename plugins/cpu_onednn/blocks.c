@@ -183,10 +183,31 @@ INLINED void combine_rows(int32_t kind, block to, source a, int64_t a_step, sour
     }
 }
 
+/* Rows of 4 to 7 columns, as two overlapping quads. Both are read before either is written. */
+INLINED void combine_narrow_rows(int32_t kind, block to, source a, source b)
+{
+    const int64_t last = to.columns - 4;
+
+    for (int64_t row = 0; row < to.rows; row++) {
+        const float *left = a.data + row * a.row_step, *right = b.data + row * b.row_step;
+        float head[4], tail[4];
+
+#pragma omp simd
+        for (int i = 0; i < 4; i++) {
+            head[i] = combine(kind, left[i], right[i]);
+            tail[i] = combine(kind, left[last + i], right[last + i]);
+        }
+        move_lanes(to.data + row * to.row_step, head, 4);
+        move_lanes(to.data + row * to.row_step + last, tail, 4);
+    }
+}
+
 /* Two steps of 0 come only with a single column. */
 INLINED void combine_by_steps(int32_t kind, block to, source a, source b)
 {
-    if (a.step == b.step)
+    if (a.step && b.step && to.columns >= 4 && to.columns < LANES)
+        combine_narrow_rows(kind, to, a, b);
+    else if (a.step == b.step)
         combine_rows(kind, to, a, 1, b, 1);
     else if (a.step)
         combine_rows(kind, to, a, 1, b, 0);
