@@ -18,27 +18,39 @@ static int32_t exact_end_pad(const oar_window *window, int32_t axis, int64_t siz
     return (int32_t)(reach - window->pads_begin[axis] - size);
 }
 
-/* A convolution of x with g as its filter, in which the batch is what is summed over. Strides and
- * dilations change places. */
-static const oar_value *filter_gradient(oar_graph *graph, const oar_value *x,
-                                        const oar_window *exact, int64_t groups, const oar_value *g)
+/* From [N, groups * C, ...] to [C, groups * N, ...]. */
+static const oar_value *swap_batch_and_channels(oar_graph *graph, const oar_value *x,
+                                                int64_t groups)
 {
+    if (groups == 1)
+        return oar__move_axis(graph, x, 0, 1);
+
     const int64_t batch = x->shape.dims[0], channels = x->shape.dims[1] / groups;
     const int64_t parts[] = {batch, groups, channels,
                              oar_shape_product(&x->shape, 2, x->shape.rank)};
     oar_shape swapped = x->shape;
-    oar_window window = *exact;
 
     swapped.dims[0] = channels;
     swapped.dims[1] = groups * batch;
     x = oar__transpose(graph, oar__reshape_to(graph, x, parts, 4), (int64_t[]){2, 1, 0, 3}, 4);
-    x = oar__reshape(graph, x, &swapped);
+    return oar__reshape(graph, x, &swapped);
+}
+
+/* A convolution of x with g as its filter, in which the batch is what is summed over. Strides and
+ * dilations change places. With x padded beforehand, each result is one plain dot product. */
+static const oar_value *filter_gradient(oar_graph *graph, const oar_value *x,
+                                        const oar_window *exact, int64_t groups, const oar_value *g)
+{
+    int64_t begins[OAR_MAX_RANK] = {0}, ends[OAR_MAX_RANK] = {0};
+    oar_window window = {0};
 
     for (int32_t axis = 0; axis < x->shape.rank - 2; axis++) {
         window.strides[axis] = exact->dilations[axis];
         window.dilations[axis] = exact->strides[axis];
-        window.pads_end[axis] = OAR_MAX(exact->pads_end[axis], 0);
+        begins[2 + axis] = exact->pads_begin[axis];
+        ends[2 + axis] = OAR_MAX(exact->pads_end[axis], 0);
     }
+    x = oar__pad(graph, swap_batch_and_channels(graph, x, groups), begins, ends, 0);
 
     const oar_value *taps =
         oar__conv(graph, x, oar__move_axis(graph, g, 0, 1), NULL, &window, groups);
@@ -62,7 +74,110 @@ oar_gradient_pair oar__conv_gradients(oar_graph *graph, const oar_value *x, cons
     return (oar_gradient_pair){of_x, filter_gradient(graph, x, &exact, groups, g)};
 }
 
-/* ---- Pooling ---- */
+/* ---- Pooling by small windows that lie side by side ----
+ *
+ * Each tap is a strided slice of x, so nothing has to be looked up. */
+
+#define MOST_TILE_TAPS 16
+
+/* The taps of a window, or 0 unless the windows are such tiles, and all lie wholly in x. */
+static int32_t count_tile_taps(const oar_pool_attrs *pool, const oar_shape *in,
+                               const oar_shape *out)
+{
+    const oar_window *window = &pool->window;
+    int64_t count = !pool->adaptive;
+
+    for (int32_t axis = 0; axis < in->rank - 2 && count; axis++) {
+        const int32_t size = window->sizes[axis];
+
+        count *= size;
+        if (window->strides[axis] != size || window->dilations[axis] != 1 ||
+            window->pads_begin[axis] || out->dims[2 + axis] * size > in->dims[2 + axis] ||
+            count > MOST_TILE_TAPS)
+            return 0;
+    }
+    return (int32_t)count;
+}
+
+static const oar_value *tile_tap(oar_graph *graph, const oar_value *x, const oar_window *window,
+                                 int32_t tap, const oar_shape *shape)
+{
+    oar_slice_attrs slice = {.steps = {1, 1}};
+
+    for (int32_t axis = shape->rank - 1; axis >= 2; axis--) {
+        slice.steps[axis] = window->sizes[axis - 2];
+        slice.starts[axis] = tap % window->sizes[axis - 2];
+        tap /= window->sizes[axis - 2];
+    }
+    return oar__slice(graph, x, &slice, shape);
+}
+
+/* Gives g to the last tap that beats all before it. So there is one winner at any precision. */
+static void share_among_maxima(oar_graph *graph, const oar_value *x, const oar_window *window,
+                               const oar_value *g, int32_t count, const oar_value **shares)
+{
+    const oar_value *zero = oar__scalar(graph, g->dtype, 0);
+    const oar_value *best = tile_tap(graph, x, window, 0, &g->shape);
+    const oar_value *leads[MOST_TILE_TAPS];
+
+    for (int32_t tap = 1; tap < count; tap++) {
+        const oar_value *next = tile_tap(graph, x, window, tap, &g->shape);
+
+        leads[tap] = oar__compare(graph, OAR_COMPARE_LESS, best, next);
+        best = oar__binary(graph, OAR_BINARY_MAX, best, next);
+    }
+    for (int32_t tap = count - 1; tap > 0; tap--) {
+        shares[tap] = oar__select(graph, leads[tap], g, zero);
+        g = oar__select(graph, leads[tap], zero, g);
+    }
+    shares[0] = g;
+}
+
+/* Puts each tap's pixels back in their places. With the channels last, that is to join the rows of
+ * matrices, one axis after the other. */
+static const oar_value *interleave_taps(oar_graph *graph, const oar_value **parts, int32_t count,
+                                        const oar_window *window)
+{
+    for (int32_t tap = 0; tap < count; tap++)
+        parts[tap] = oar__move_axis(graph, parts[tap], 1, -1);
+
+    oar_shape shape = parts[0]->shape;
+    for (int32_t axis = shape.rank - 2; axis >= 1; axis--) {
+        const int32_t size = window->sizes[axis - 1];
+
+        shape.dims[axis] *= size;
+        for (int32_t first = 0; first < count; first += size) {
+            for (int32_t tap = first; tap < first + size; tap++)
+                parts[tap] = oar__as_matrix(graph, parts[tap], axis + 1);
+            parts[first / size] =
+                oar__reshape(graph, oar__concat(graph, parts + first, (size_t)size, 1), &shape);
+        }
+        count /= size;
+    }
+    return oar__move_axis(graph, parts[0], -1, 1);
+}
+
+static const oar_value *tile_gradient(oar_graph *graph, const oar_value *x,
+                                      const oar_pool_attrs *pool, int32_t count, const oar_value *g)
+{
+    const oar_value *shares[MOST_TILE_TAPS];
+    int64_t begins[OAR_MAX_RANK] = {0}, ends[OAR_MAX_RANK] = {0};
+
+    if (pool->kind == OAR_POOL_MAX) {
+        share_among_maxima(graph, x, &pool->window, g, count, shares);
+    } else {
+        shares[0] = oar__affine(graph, g, 1.0 / count, 0);
+        for (int32_t tap = 1; tap < count; tap++)
+            shares[tap] = shares[0];
+    }
+
+    const oar_value *covered = interleave_taps(graph, shares, count, &pool->window);
+    for (int32_t axis = 2; axis < x->shape.rank; axis++)
+        ends[axis] = x->shape.dims[axis] - covered->shape.dims[axis];
+    return oar__pad(graph, covered, begins, ends, 0);
+}
+
+/* ---- Pooling by any windows ---- */
 
 /* The part of one window, along one axis, that lies in x. */
 typedef struct span {
@@ -179,6 +294,10 @@ const oar_value *oar__pool_gradient(oar_graph *graph, const oar_value *x,
     if (pool->kind == OAR_POOL_AVERAGE && pool->adaptive &&
         oar_shape_product(&g->shape, 2, shape->rank) == 1)
         return oar__reduce_gradient(graph, OAR_REDUCE_MEAN, shape, ~3U, g);
+
+    const int32_t tile_taps = count_tile_taps(pool, shape, &g->shape);
+    if (tile_taps)
+        return tile_gradient(graph, x, pool, tile_taps, g);
 
     const oar_taps taps = list_taps(graph, pool, shape, &g->shape);
     const oar_value *positions = oar__from_integers(

@@ -5,6 +5,7 @@ tests_places_suite_SOURCES = \
 	tests/places/cases.c tests/places/cases.h \
 	tests/places/drawing.c tests/places/drawing.h \
 	tests/places/generators.c \
+	tests/places/gradients.c \
 	tests/places/graphs.c \
 	tests/places/interface.c \
 	tests/places/layers.c \
