@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from statistics import median
@@ -66,19 +67,19 @@ def new_size_ms(engine: Oarlock) -> float:
     return median(times)
 
 
-def serve(pipe: Connection, name: str, setup: Setup, picture: np.ndarray) -> None:
+def serve(pipe: Connection, make: Callable[[], object]) -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # peers print as they please
-    engine = ENGINES[name](setup, picture)
+    engine = make()
     while True:
         pipe.send(pipe.recv()(engine))
 
 
 @contextmanager
-def engine_process(name: str, setup: Setup, picture: np.ndarray) -> Iterator[Ask]:
+def engine_process(name: str, make: Callable[[], object]) -> Iterator[Ask]:
     """Gives a function that applies its argument to the engine, in the engine's process."""
     context = multiprocessing.get_context("spawn")
     pipe, other_end = context.Pipe()
-    process = context.Process(target=serve, args=(other_end, name, setup, picture))
+    process = context.Process(target=serve, args=(other_end, make))
     process.start()
     other_end.close()
 
@@ -89,7 +90,7 @@ def engine_process(name: str, setup: Setup, picture: np.ndarray) -> Iterator[Ask
             pipe.send(question)
             answer = pipe.recv()
         except (EOFError, ConnectionError):
-            sys.exit(f"{name} failed on {setup.model}")
+            sys.exit(f"{name} failed")
         os.kill(process.pid, signal.SIGSTOP)
         return answer
 
@@ -113,8 +114,9 @@ def compare(setup: Setup, picture: np.ndarray, rounds: int, peak: float) -> bool
     """Prints a row of the table, and returns whether it meets the targets."""
     with ExitStack() as stack:
         engines, outputs = {}, {}
-        for name in ENGINES:
-            engines[name] = stack.enter_context(engine_process(name, setup, picture))
+        for name, engine in ENGINES.items():
+            process = engine_process(f"{name} on {setup.model}", partial(engine, setup, picture))
+            engines[name] = stack.enter_context(process)
             version, outputs[name] = engines[name](first_output)
             print(f"{setup.model.name}: {name} {version} is ready", file=sys.stderr)
         check_outputs(outputs)

@@ -84,17 +84,19 @@ Tensor = structure(dtype=c_int32, shape=Shape, data=POINTER(ctypes.c_float))
 Options = structure(size=c_uint32, places=c_char_p, strict=c_int, threads=c_int32)
 Step = structure(texts=c_char_p * 7, node_count=c_size_t, multiply_adds=ctypes.c_uint64)
 Plan = structure(steps=POINTER(POINTER(Step)), step_count=c_size_t)
-FLOAT32 = 1
+FLOAT32, INT64 = 1, 8
 
 
 class Oarlock:
+    is_strict = True  # every op must run on cpu_onednn
+
     def __init__(self, setup: Setup, picture: np.ndarray) -> None:
         self.library = ctypes.CDLL(str(setup.library))
         self.library.oar_last_error.restype = self.library.oar_version.restype = c_char_p
         self.version = self.library.oar_version().decode()
 
         runtime, model, self.predictor = c_void_p(), c_void_p(), c_void_p()
-        options = Options(ctypes.sizeof(Options), b"cpu_onednn", 1, setup.threads)
+        options = Options(ctypes.sizeof(Options), b"cpu_onednn", self.is_strict, setup.threads)
         self.call("runtime_create", None, byref(runtime))
         self.call("model_open", bytes(setup.model), None, byref(model))
         self.call("predictor_create", runtime, model, byref(options), byref(self.predictor))
@@ -106,9 +108,13 @@ class Oarlock:
 
     def set_input(self, picture: np.ndarray) -> None:
         self.picture = picture
-        data = picture.ctypes.data_as(POINTER(ctypes.c_float))
-        tensor = Tensor(FLOAT32, Shape(picture.ndim, picture.shape), data)
-        self.call("predictor_borrow_input", self.predictor, c_size_t(0), byref(tensor))
+        self.borrow(0, picture)
+
+    def borrow(self, index: int, values: np.ndarray) -> None:
+        dtype = INT64 if values.dtype == np.int64 else FLOAT32
+        data = values.ctypes.data_as(POINTER(ctypes.c_float))
+        tensor = Tensor(dtype, Shape(values.ndim, values.shape), data)
+        self.call("predictor_borrow_input", self.predictor, c_size_t(index), byref(tensor))
 
     def run(self) -> None:
         self.call("predictor_run", self.predictor)
