@@ -51,25 +51,34 @@ static const oar_value *add_bias(oar_lowering *op, const oar_value *x)
 
 /* ---- Sums and joins ---- */
 
+/* In the shape of a. */
+static const oar_value *add(oar_graph *graph, const oar_value *a, const oar_value *b)
+{
+    if (oar__config_width(a) != oar__config_width(b))
+        oar__refuse(graph, OAR_BAD_SHAPE, "%s and %s cannot be added", OAR_SHAPE_TEXT(&a->shape),
+                    OAR_SHAPE_TEXT(&b->shape));
+    return oar__binary(graph, OAR_BINARY_ADD, a, oar__reshape(graph, b, &a->shape));
+}
+
 static void lower_fc(oar_lowering *op)
 {
-    const oar_value *sum = NULL;
     size_t count;
 
     oar__config_operands(op, &count);
-    for (size_t i = 0; i < count; i++)
-        sum = oar__config_sum(op->graph, sum,
-                              oar__config_product(op, i, (int64_t)layer_of(op)->size));
+
+    const oar_value *sum = oar__config_product(op, 0, (int64_t)layer_of(op)->size);
+    for (size_t i = 1; i < count; i++)
+        sum = add(op->graph, sum, oar__config_product(op, i, (int64_t)layer_of(op)->size));
     oar__config_out(op, add_bias(op, sum));
 }
 
 static void lower_sum(oar_lowering *op)
 {
     size_t count;
-    const oar_value *const *terms = oar__config_operands(op, &count), *sum = NULL;
+    const oar_value *const *terms = oar__config_operands(op, &count), *sum = terms[0];
 
-    for (size_t i = 0; i < count; i++)
-        sum = oar__config_sum(op->graph, sum, terms[i]);
+    for (size_t i = 1; i < count; i++)
+        sum = add(op->graph, sum, terms[i]);
     oar__require_float(op->graph, sum);
     oar__config_out(op, add_bias(op, sum));
 }
@@ -97,19 +106,23 @@ static void lower_concat(oar_lowering *op)
 
 /* ---- Images ---- */
 
-static void lower_conv(oar_lowering *op)
+static const oar_value *convolve_input(oar_lowering *op, size_t position)
 {
     const Oar__Config__Layer *layer = layer_of(op);
-    const oar_value *sum = NULL;
+    const Oar__Config__Input *input = layer->inputs[position];
+
+    return oar__config_convolve(op, position, input->conv, input->n_conv, layer->num_filters);
+}
+
+static void lower_conv(oar_lowering *op)
+{
     size_t count;
 
     oar__config_operands(op, &count);
-    for (size_t i = 0; i < count; i++) {
-        const Oar__Config__Input *input = layer->inputs[i];
-        sum = oar__config_sum(
-            op->graph, sum,
-            oar__config_convolve(op, i, input->conv, input->n_conv, layer->num_filters));
-    }
+
+    const oar_value *sum = convolve_input(op, 0);
+    for (size_t i = 1; i < count; i++)
+        sum = add(op->graph, sum, convolve_input(op, i));
     oar__config_out(op, add_bias(op, sum));
 }
 

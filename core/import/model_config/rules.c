@@ -82,16 +82,6 @@ const oar_value *oar__config_weight(oar_lowering *op, size_t position, oar_shape
                               shape);
 }
 
-const oar_value *oar__config_sum(oar_graph *graph, const oar_value *a, const oar_value *b)
-{
-    if (!a)
-        return b;
-    if (oar__config_width(a) != oar__config_width(b))
-        oar__refuse(graph, OAR_BAD_SHAPE, "%s and %s cannot be added", OAR_SHAPE_TEXT(&a->shape),
-                    OAR_SHAPE_TEXT(&b->shape));
-    return oar__binary(graph, OAR_BINARY_ADD, a, oar__reshape(graph, b, &a->shape));
-}
-
 const oar_value *oar__config_offsets(oar_lowering *op, bool are_innermost)
 {
     const oar_sequences sequences = oar__operand_sequences(op, "X");

@@ -55,9 +55,6 @@ const oar_value *const *oar__config_operands(oar_lowering *op, size_t *count);
 const oar_value *oar__config_weight(oar_lowering *op, size_t position, oar_shape shape);
 const oar_value *oar__config_shaped(oar_graph *graph, const oar_value *weight, oar_shape shape);
 
-/* a + b in the shape of a, or b alone if a is NULL. */
-const oar_value *oar__config_sum(oar_graph *graph, const oar_value *a, const oar_value *b);
-
 /* The offsets, in rows, of the sequences of "X"; or of its innermost sub-sequences. */
 const oar_value *oar__config_offsets(oar_lowering *op, bool are_innermost);
 
