@@ -88,7 +88,7 @@ def test_the_housing_example(tmp_path, models, housing):
     np.testing.assert_allclose(np.loadtxt(tmp_path / "scaled.txt"), housing, atol=1e-7)
     assert "epoch 100/100, step 2100/2100" in done.stderr
     held_out = float(re.search(r"held out: loss (\S+)", done.stdout)[1])
-    assert held_out == pytest.approx(squares[404:].mean(), rel=0.2)  # the order differs
+    assert held_out == pytest.approx(squares[404:].mean(), rel=0.05)  # the order differs
 
 
 def test_losses_held_out_loss_and_deployment(tmp_path, data, out):
@@ -201,6 +201,7 @@ def test_a_loss_that_is_not_finite_leaves_the_last_save(tmp_path, data, out):
     assert f"holds the save after step {saved}\n" in message
     call(*start, "--steps", saved, "-o", tmp_path / "whole")
     assert contents(out) == contents(tmp_path / "whole")
+    assert "holds the save after step 5\n" in failure(*start, "--epochs=9", "-o", out)
 
 
 def test_values_that_are_not_finite_are_never_saved(tmp_path, data, out):
