@@ -42,6 +42,20 @@ static bool choose_weights(const char *path, oar_model_options *options, oar_mod
     return succeeded(status);
 }
 
+static bool trains(const arguments *given)
+{
+    const oar_model_options options = {
+        .size = sizeof options, .weights_optional = true, .weight_fold = given->weight_fold};
+    oar_model *model;
+    const bool found = oar_model_open(given->model, &options, &model) == OAR_OK &&
+                       oar_model_describe(model)->trains;
+
+    oar_model_destroy(model);
+    return found;
+}
+
+/* A training program needs its own weights for those that are not drawn, such as the learning rate.
+ * So there it is the predictor that draws. */
 bool open_model(session *work, bool weights_optional)
 {
     const arguments *given = work->given;
@@ -49,7 +63,7 @@ bool open_model(session *work, bool weights_optional)
     oar_model_options options = {.size = sizeof options,
                                  .weights_optional = weights_optional,
                                  .weight_fold = given->weight_fold,
-                                 .draws_weights = given->weight_seed.is_given && !work->is_training,
+                                 .draws_weights = given->weight_seed.is_given && !trains(given),
                                  .seed = given->weight_seed.value};
 
     const bool is_open = (!given->weights || choose_weights(given->weights, &options, &donor)) &&
@@ -57,6 +71,14 @@ bool open_model(session *work, bool weights_optional)
     oar_model_destroy(donor);
     work->info = oar_model_describe(work->model);
     return is_open;
+}
+
+bool draw_variables(const session *work)
+{
+    const seed_option seed = work->given->weight_seed;
+
+    return !seed.is_given || !work->info->trains ||
+           succeeded(oar_predictor_draw_variables(work->predictor, seed.value));
 }
 
 bool open_predictor(session *work)
@@ -78,7 +100,7 @@ bool open_predictor(session *work)
         return false;
     work->inputs = allocate(work->info->input_count, sizeof *work->inputs);
     work->lods = allocate(work->info->input_count, sizeof *work->lods);
-    return work->inputs && work->lods &&
+    return work->inputs && work->lods && (work->is_training || draw_variables(work)) &&
            (!given->evaluates || !work->info->trains ||
             succeeded(oar_predictor_set_training(work->predictor, false)));
 }

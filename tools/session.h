@@ -23,6 +23,9 @@ bool open_model(session *work, bool weights_optional);
 bool open_predictor(session *work);
 void close_session(session *work);
 
+/* Applies --draw-weights to a model that trains. open_predictor does, unless `is_training`. */
+bool draw_variables(const session *work);
+
 /* Hands `inputs` to the predictor. With --reuse all, every run needs that again. */
 bool feed_inputs(session *work);
 

@@ -238,7 +238,8 @@ static bool take_step(trainer *job)
                             taken / job->epoch_steps);
     }
     if (!run_batch(job, chosen, &job->epoch, &loss))
-        return false;
+        return fail("step %" PRIu64 " failed, on a batch of %" PRId64 " samples", taken + 1,
+                    chosen.count);
 
     job->progress.steps++;
     if (!isfinite(loss)) {

@@ -88,8 +88,7 @@ bool prepare_variables(const session *work)
     for (size_t i = 0; i < given->frozen.count; i++)
         if (!for_each_match(work, given->frozen.items[i], freeze, NULL))
             return false;
-    if (given->weight_seed.is_given &&
-        !succeeded(oar_predictor_draw_variables(work->predictor, given->weight_seed.value)))
+    if (!draw_variables(work))
         return false;
     for (size_t i = 0; i < given->settings.count; i++)
         if (!apply_setting(work, given->settings.items[i]))

@@ -139,6 +139,8 @@ def test_a_draw_follows_its_seed(data):
         for seed in (1, 1, 2)
     )
     assert first == again != other
+    once = report("run", LINE, *data, "--draw-weights=1")["outputs"][0]["values"]
+    assert once == first
 
 
 def test_other_commands_know_a_training_program(data):
