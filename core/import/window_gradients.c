@@ -160,7 +160,7 @@ static const oar_value *interleave_taps(oar_graph *graph, const oar_value **part
 static const oar_value *tile_gradient(oar_graph *graph, const oar_value *x,
                                       const oar_pool_attrs *pool, int32_t count, const oar_value *g)
 {
-    const oar_value *shares[MOST_TILE_TAPS];
+    const oar_value *shares[MOST_TILE_TAPS] = {0};
     int64_t begins[OAR_MAX_RANK] = {0}, ends[OAR_MAX_RANK] = {0};
 
     if (pool->kind == OAR_POOL_MAX) {

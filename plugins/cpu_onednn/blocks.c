@@ -251,7 +251,7 @@ static void combine_joined_rows(int32_t kind, block to, source a, source b)
     const int64_t width = JOINED_ROWS * to.columns, joined = to.rows / JOINED_ROWS;
     const block rest = {to.data + joined * width, 0, 1, to.rows % JOINED_ROWS * to.columns};
     source *dense = repeats_row(a) ? &b : &a, *row = repeats_row(a) ? &a : &b;
-    float repeated[JOINED_ROWS * SHORT_ROW];
+    float repeated[JOINED_ROWS * SHORT_ROW] = {0};
 
     copy_block((block){repeated, to.columns, JOINED_ROWS, to.columns}, *row);
     row->data = repeated;

@@ -53,9 +53,9 @@ TEST_ON_EVERY_PLACE(both_gradients_of_a_conv_run_on_the_place, place)
 
 /* Windows that lie side by side, and may leave the end of x uncovered. */
 typedef struct tiling {
-    int32_t kind;
     oar_shape x, result;
     int32_t sizes[OAR_MAX_SPATIAL];
+    int32_t kind;
 } tiling;
 
 static void build_pool_gradient(test_network *net)
@@ -106,11 +106,11 @@ static double share_of(const tiling *tiles, oar_tensor x, oar_tensor g, int64_t 
 TEST_ON_EVERY_PLACE(a_tile_gives_its_gradient_to_its_first_maximum_or_evenly, place)
 {
     static const tiling tilings[] = {
-        {OAR_POOL_MAX, {4, {2, 6, 4, 6}}, {4, {2, 6, 2, 3}}, {2, 2}},
-        {OAR_POOL_MAX, {4, {1, 3, 7, 9}}, {4, {1, 3, 2, 4}}, {3, 2}},
-        {OAR_POOL_MAX, {3, {2, 5, 9}}, {3, {2, 5, 2}}, {4}},
-        {OAR_POOL_MAX, {5, {1, 2, 5, 3, 6}}, {5, {1, 2, 2, 3, 2}}, {2, 1, 3}},
-        {OAR_POOL_AVERAGE, {4, {2, 5, 5, 6}}, {4, {2, 5, 2, 2}}, {2, 3}},
+        {{4, {2, 6, 4, 6}}, {4, {2, 6, 2, 3}}, {2, 2}, OAR_POOL_MAX},
+        {{4, {1, 3, 7, 9}}, {4, {1, 3, 2, 4}}, {3, 2}, OAR_POOL_MAX},
+        {{3, {2, 5, 9}}, {3, {2, 5, 2}}, {4}, OAR_POOL_MAX},
+        {{5, {1, 2, 5, 3, 6}}, {5, {1, 2, 2, 3, 2}}, {2, 1, 3}, OAR_POOL_MAX},
+        {{4, {2, 5, 5, 6}}, {4, {2, 5, 2, 2}}, {2, 3}, OAR_POOL_AVERAGE},
     };
 
     for (const tiling *tiles = tilings; tiles < tilings + OAR_LENGTH(tilings); tiles++) {
