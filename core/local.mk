@@ -5,8 +5,10 @@ core_libcore_la_LIBADD = core/import/libimport.la $(CORE_LIBS) -lltdl -ldl -lm
 core_libcore_la_SOURCES = \
 	core/base/arena.c core/base/arena.h \
 	core/base/cache.c core/base/cache.h \
+	core/base/clock.c core/base/clock.h \
 	core/base/file.c core/base/file.h \
 	core/base/hash.c core/base/hash.h \
+	core/base/json.c core/base/json.h \
 	core/base/map.c core/base/map.h \
 	core/base/memory.c core/base/memory.h \
 	core/base/shape.c core/base/shape.h \
@@ -40,26 +42,47 @@ core_libcore_la_SOURCES = \
 	core/passes/scales.c \
 	core/plan/areas.c \
 	core/plan/blocks.c \
-	core/plan/choose.c \
+	core/plan/charts.c core/plan/charts.h \
+	core/plan/directions.c core/plan/directions.h \
+	core/plan/naming.c \
 	core/plan/offers.c \
 	core/plan/packing.c core/plan/packing.h \
 	core/plan/plan.c core/plan/plan.h \
 	core/plan/planner.h \
+	core/plan/posing.c \
 	core/plan/prepare.c \
 	core/plan/regions.c \
-	core/plan/routes.c core/plan/routes.h \
-	core/plan/solver.c core/plan/solver.h \
+	core/plan/routes.c \
 	core/plan/steps.c \
+	core/plan/costs/measuring.c \
+	core/plan/costs/prices.c core/plan/costs/prices.h \
+	core/plan/costs/rates.c core/plan/costs/rates.h \
+	core/plan/costs/table.c core/plan/costs/table.h \
+	core/plan/costs/trial.c core/plan/costs/trial.h \
+	core/plan/costs/verdict.c core/plan/costs/verdict.h \
+	core/plan/problem/document.c core/plan/problem/document.h \
+	core/plan/problem/files.h \
+	core/plan/problem/placing.c \
+	core/plan/problem/plan_file.c \
+	core/plan/problem/problem.c core/plan/problem/problem.h \
+	core/plan/problem/problem_file.c \
+	core/plan/problem/solver.c core/plan/problem/solver.h \
+	core/plan/problem/trees.c core/plan/problem/trees.h \
 	core/runtime/executor.c core/runtime/executor.h \
 	core/runtime/family.c core/runtime/family.h \
+	core/runtime/hardware.c \
 	core/runtime/instance.c core/runtime/instance.h \
 	core/runtime/model.c core/runtime/model.h \
 	core/runtime/options.h \
 	core/runtime/predictor.c core/runtime/predictor.h \
+	core/runtime/race.c \
+	core/runtime/report.c \
+	core/runtime/research.c \
 	core/runtime/run.c \
 	core/runtime/runtime.c \
 	core/runtime/save.c \
 	core/runtime/sequences.c \
+	core/runtime/stage.c core/runtime/stage.h \
 	core/runtime/state.c core/runtime/state.h \
 	core/runtime/workspace.c core/runtime/workspace.h
 

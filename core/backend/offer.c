@@ -108,6 +108,8 @@ oar_status oar__propose(const oar_request *request, const oar_candidate *candida
     copy->nodes = oar__arena_copy(open->arena, copy->nodes, copy->node_count * sizeof *copy->nodes);
     if (!copy->name || !copy->nodes)
         return OAR_NO_MEMORY;
+    option.nodes = copy->nodes;
+    option.node_count = copy->node_count;
 
     OAR_TRY(fill_operands(open, &copy->inputs, &copy->input_count, request->inputs,
                           request->input_count));

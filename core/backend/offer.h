@@ -8,6 +8,9 @@
 typedef struct oar_option {
     const oar_listed_place *place;
     oar_candidate candidate;
+    /* What it covers in the graph: the candidate's nodes, or the parts that one was split into. */
+    const oar_node *const *nodes;
+    uint32_t node_count;
 } oar_option;
 
 typedef OAR_LIST(oar_option) oar_options;

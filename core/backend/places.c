@@ -19,6 +19,7 @@ typedef struct resolver {
     oar_arena *arena;
     oar_places *places;
     int32_t rank;
+    oar_place_set found;
 } resolver;
 
 /* Adds ", item" to a list for a message. */
@@ -52,6 +53,21 @@ static oar_status parse_pattern(oar_arena *arena, const char *text, place_patter
     return OAR_OK;
 }
 
+/* Adds a place to the list unless it is there, and to those that the entry stands for. */
+static oar_status add_place(resolver *r, oar_listed_place place)
+{
+    size_t at = 0;
+
+    while (at < r->places->list.count && strcmp(r->places->list.items[at].name, place.name) != 0)
+        at++;
+    if (at == OAR_MAX_PLACES)
+        return oar__fail(OAR_TOO_LARGE, "there are more than %d places", OAR_MAX_PLACES);
+    if (at == r->places->list.count && !OAR_APPEND(r->arena, r->places->list, place))
+        return OAR_NO_MEMORY;
+    r->found |= (oar_place_set)1 << at;
+    return OAR_OK;
+}
+
 /* Keeps the current message as the reason why a place cannot be used. */
 static oar_status add_unusable(resolver *r, const char *name)
 {
@@ -60,15 +76,7 @@ static oar_status add_unusable(resolver *r, const char *name)
         .problem = oar__arena_text(r->arena, "%s", oar__message()),
         .rank = r->rank++,
     };
-    return place.problem && OAR_APPEND(r->arena, r->places->list, place) ? OAR_OK : OAR_NO_MEMORY;
-}
-
-static bool is_listed(const oar_places *places, const char *name)
-{
-    for (size_t i = 0; i < places->list.count; i++)
-        if (strcmp(places->list.items[i].name, name) == 0)
-            return true;
-    return false;
+    return place.problem ? add_place(r, place) : OAR_NO_MEMORY;
 }
 
 static bool fits(const place_pattern *pattern, const oar_device *device, oar_place place)
@@ -93,9 +101,8 @@ static oar_status add_device(resolver *r, oar_device *device, const place_patter
             .place = device->info->places[i],
             .rank = r->rank,
         };
-        if (fits(pattern, device, place.place) && !is_listed(r->places, place.name) &&
-            !OAR_APPEND(r->arena, r->places->list, place))
-            return OAR_NO_MEMORY;
+        if (fits(pattern, device, place.place))
+            OAR_TRY(add_place(r, place));
     }
     r->rank++;
     return OAR_OK;
@@ -247,7 +254,7 @@ bool oar__has_reference(const oar_places *places)
 oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena *arena,
                                oar_places *places)
 {
-    resolver r = {runtime, arena, places, 0};
+    resolver r = {runtime, arena, places, 0, 0};
 
     if (text) {
         char *rest = oar__arena_text(arena, "%s", text);
@@ -270,5 +277,25 @@ oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena
         places->list.items[i].is_fallback = true;
     if (!places->list.count)
         return oar__fail(OAR_BAD_PLACE, "no CPU plugin can be used; `oarlock devices` says why");
+    return OAR_OK;
+}
+
+oar_status oar__find_places(oar_runtime *runtime, const char *text, oar_arena *arena,
+                            oar_places *places, oar_place_set *found)
+{
+    const size_t before = places->list.count;
+    resolver r = {runtime, arena, places, places->list.items[before - 1].rank + 1, 0};
+    place_pattern pattern;
+
+    OAR_TRY(parse_pattern(arena, text, &pattern));
+    OAR_TRY(add_named(&r, &pattern));
+    for (size_t i = 0; i < places->list.count; i++) {
+        oar_listed_place *place = &places->list.items[i];
+        place->is_extra |= i >= before;
+        if (r.found >> i & 1 && !place->device)
+            return oar__fail(OAR_BAD_PLACE, "the place '%s' cannot be used: %s", text,
+                             place->problem);
+    }
+    *found = r.found;
     return OAR_OK;
 }

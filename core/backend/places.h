@@ -11,7 +11,12 @@ typedef struct oar_listed_place {
     oar_place place;
     int32_t rank;     /* 0 is the best; the places that one entry stands for share a rank */
     bool is_fallback; /* not listed: the reference or, without one, a CPU plugin */
+    bool is_extra;    /* not listed: only for the ops that are sent to it */
 } oar_listed_place;
+
+/* Some places of a list: a bit for each. */
+typedef uint64_t oar_place_set;
+#define OAR_MAX_PLACES 64
 
 typedef struct oar_places {
     OAR_LIST(oar_listed_place) list; /* by rank */
@@ -29,5 +34,9 @@ bool oar__has_reference(const oar_places *places);
 /* Fills `places`, which starts as zeros, from a list as oar_predictor_options has it. */
 oar_status oar__resolve_places(oar_runtime *runtime, const char *text, oar_arena *arena,
                                oar_places *places);
+
+/* The places that one entry stands for. Those that the list lacks are added as extras. */
+oar_status oar__find_places(oar_runtime *runtime, const char *text, oar_arena *arena,
+                            oar_places *places, oar_place_set *found);
 
 #endif

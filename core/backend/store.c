@@ -97,8 +97,13 @@ void oar__release_holdings(oar_holdings *holdings)
     shrink_to(store, store->idle_budget);
 }
 
-void oar__store_clear(oar_store *store)
+void oar__drop_idle(oar_store *store)
 {
     shrink_to(store, 0);
+}
+
+void oar__store_clear(oar_store *store)
+{
+    oar__drop_idle(store);
     oar__arena_clear(&store->arena);
 }

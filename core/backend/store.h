@@ -40,6 +40,8 @@ oar_status oar__hold(oar_holdings *holdings, oar_key key, oar_store_fn *make, vo
                      void **object);
 void oar__release_holdings(oar_holdings *holdings);
 
+void oar__drop_idle(oar_store *store);
+
 /* Nothing may be held. */
 void oar__store_clear(oar_store *store);
 

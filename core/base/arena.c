@@ -107,6 +107,14 @@ bool oar__arena_make_room(oar_arena *arena, void *items_address, size_t count, s
     return true;
 }
 
+oar_status oar__keep_text(oar_arena *arena, const char **text)
+{
+    if (!*text)
+        return OAR_OK;
+    *text = oar__arena_copy(arena, *text, strlen(*text) + 1);
+    return *text ? OAR_OK : OAR_NO_MEMORY;
+}
+
 void oar__arena_take_over(oar_arena *arena, oar_arena *other)
 {
     arena_block **end = &other->blocks;

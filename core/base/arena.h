@@ -25,6 +25,9 @@ void *oar__arena_copy(oar_arena *arena, const void *data, size_t bytes);
 char *oar__arena_text(oar_arena *arena, const char *format, ...) OAR_PRINTF(2, 3);
 char *oar__arena_text_v(oar_arena *arena, const char *format, va_list values) OAR_PRINTF(2, 0);
 
+/* Replaces a text, unless it is NULL, by a copy. */
+oar_status oar__keep_text(oar_arena *arena, const char **text);
+
 /* Makes all that `other` holds last as long as `arena`, and leaves `other` empty. */
 void oar__arena_take_over(oar_arena *arena, oar_arena *other);
 

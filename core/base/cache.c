@@ -6,7 +6,6 @@
 #include "base/status.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,8 +35,7 @@ static oar_status entry_path(const char *folder, oar_key key, char path[PATH_MAX
     if ((info.st_uid != geteuid() && info.st_uid != 0) || info.st_mode & S_IWOTH ||
         (info.st_mode & S_IWGRP && info.st_gid != geteuid()))
         return oar__fail(OAR_BAD_FILE, "other users can write to '%s'", folder);
-    if (snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64, folder, key.high, key.low) >=
-        PATH_MAX)
+    if (snprintf(path, PATH_MAX, "%s/%s", folder, oar__key_text(key).text) >= PATH_MAX)
         return oar__fail(OAR_BAD_FILE, "the path '%s' is too long", folder);
     return OAR_OK;
 }

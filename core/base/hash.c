@@ -1,5 +1,8 @@
 #include "base/hash.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 #include <xxhash.h>
 
 oar_key oar__hash(const void *data, size_t size)
@@ -12,4 +15,17 @@ oar_key oar__hash_more(oar_key key, const void *data, size_t size)
 {
     const oar_key both[] = {key, oar__hash(data, size)};
     return oar__hash(both, sizeof both);
+}
+
+oar_key oar__hash_text(oar_key key, const char *text)
+{
+    return oar__hash_more(key, text, strlen(text));
+}
+
+oar_key_text oar__key_text(oar_key key)
+{
+    oar_key_text result;
+
+    snprintf(result.text, sizeof result.text, "%016" PRIx64 "%016" PRIx64, key.high, key.low);
+    return result;
 }

@@ -15,6 +15,14 @@ oar_key oar__hash(const void *data, size_t size);
 /* The key of what `key` stands for, followed by `data`. */
 oar_key oar__hash_more(oar_key key, const void *data, size_t size);
 
+oar_key oar__hash_text(oar_key key, const char *text);
+
+typedef struct oar_key_text {
+    char text[33];
+} oar_key_text;
+
+oar_key_text oar__key_text(oar_key key);
+
 static inline bool oar__same_key(oar_key a, oar_key b)
 {
     return a.low == b.low && a.high == b.high;

@@ -6,6 +6,7 @@
  * cache line but its seat's. */
 #include "base/team.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <fenv.h>
@@ -16,7 +17,6 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Processors fetch cache lines in pairs. */
@@ -24,7 +24,7 @@
 
 /* A thread stays awake through the gaps between a run's loops. Every few microseconds it yields, in
  * case the thread that it waits for needs the same processor. */
-#define AWAKE_NS 1000000
+#define AWAKE_US 1000
 #define SPINS_PER_YIELD 128
 
 typedef struct range {
@@ -57,14 +57,6 @@ static struct {
 
 /* ---- Waiting ---- */
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 static bool spin_until(const seat *place, int state)
 {
     for (int i = 0; i < SPINS_PER_YIELD; i++) {
@@ -82,10 +74,10 @@ static bool spin_until(const seat *place, int state)
 /* The bell may ring for no reason, which only starts another round of spinning. */
 static void wait_until(const seat *place, int state, sleeper *self)
 {
-    for (int64_t bedtime = 0; !spin_until(place, state);) {
+    for (double bedtime = 0; !spin_until(place, state);) {
         if (!bedtime) {
-            bedtime = now_ns() + AWAKE_NS;
-        } else if (now_ns() < bedtime) {
+            bedtime = oar__now_us() + AWAKE_US;
+        } else if (oar__now_us() < bedtime) {
             sched_yield();
         } else {
             self->is_asleep = true;

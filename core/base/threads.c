@@ -1,6 +1,7 @@
 #include "base/threads.h"
 
 #include "base/memory.h"
+#include "base/status.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -86,6 +87,15 @@ int32_t oar__available_threads(void)
 {
     const long quota = cgroup_quota(), processors = allowed_processors();
     return (int32_t)OAR_MIN(quota, processors);
+}
+
+oar_status oar__choose_threads(int32_t wanted, int32_t *threads)
+{
+    if (wanted < 0 || wanted > OAR_MAX_THREADS)
+        return oar__fail(OAR_BAD_ARGUMENT, "%d threads are outside 1 to %d", wanted,
+                         OAR_MAX_THREADS);
+    *threads = wanted ? wanted : oar__available_threads();
+    return OAR_OK;
 }
 
 /* Every run writes it, so nothing else may share its cache line. */

@@ -7,6 +7,9 @@
 /* The processors that the affinity mask and the cgroup quota allow. */
 int32_t oar__available_threads(void);
 
+/* `wanted`, checked; 0 is all that are available. */
+oar_status oar__choose_threads(int32_t wanted, int32_t *threads);
+
 /* The threads for a run that starts now: `team` if no other run is active, else 1. */
 int32_t oar__begin_run(int32_t team);
 void oar__end_run(void);

@@ -16,7 +16,8 @@
 /* A value with the parts that plugins do not see. */
 typedef struct oar_value_record {
     oar_value view;
-    size_t index; /* counts up from 0 within the graph */
+    size_t index;   /* counts up from 0 within the graph */
+    const char *id; /* as a node's */
 
     /* A known value is a constant, or follows from constants alone. It is computed only when its
      * data is wanted, and its key says how, so equal keys mean equal data in any graph of a model.
@@ -37,7 +38,8 @@ typedef struct oar_value_record {
 typedef struct oar_node_record {
     oar_node view;
     struct oar_node_record *previous, *next;
-    size_t index; /* its position, as of oar__link */
+    size_t index;   /* its position, as of oar__link */
+    const char *id; /* unique; the planner gives it */
     bool is_removed;
 } oar_node_record;
 

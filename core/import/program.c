@@ -177,6 +177,28 @@ oar_status oar__program_finish(oar_program *program, const char *format)
     return count_ops(program);
 }
 
+oar_key oar__program_hash(const oar_program *program)
+{
+    const oar_model_info *info = &program->info;
+    oar_key key = {0};
+
+    for (size_t i = 0; i < program->variables.count; i++) { /* a sum, so that the order is free */
+        const oar_variable *weight = program->variables.items[i];
+        if (weight->is_weight && !program->trains)
+            key.low += oar__hash(weight->data,
+                                 oar__tensor_bytes(weight->declared.dtype, &weight->declared.shape))
+                           .low;
+    }
+    for (size_t i = 0; i < info->input_count; i++)
+        key = oar__hash_text(key, info->inputs[i].name);
+    for (size_t i = 0; i < info->output_count; i++)
+        key = oar__hash_text(key, info->outputs[i].name);
+    for (size_t i = 0; i < info->op_count; i++)
+        key = oar__hash_more(oar__hash_text(key, info->ops[i].type),
+                             &(uint64_t){info->ops[i].count}, sizeof(uint64_t));
+    return key;
+}
+
 oar_status oar__program_check_runnable(const oar_program *program)
 {
     char types[OAR_MESSAGE_SIZE];

@@ -103,6 +103,10 @@ const oar_variable *oar__find_variable(const oar_program *program, const char *n
 /* A reader's last step: fills `info`. */
 oar_status oar__program_finish(oar_program *program, const char *format);
 
+/* What plans know the model by: its ports, its weights, and how many ops of each type it has. Plans
+ * are stored, so this must stay the same from release to release. It reads every weight. */
+oar_key oar__program_hash(const oar_program *program);
+
 /* Fails if weights are absent, or with one message that lists every unsupported op. */
 oar_status oar__program_check_runnable(const oar_program *program);
 

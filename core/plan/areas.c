@@ -69,7 +69,7 @@ static void place_ports(oar_planner *planner)
 /* An input's storage can be overwritten if it dies here, and the step reads it in no other role. */
 static bool may_overwrite(const oar_step *step, size_t at, uint32_t input)
 {
-    const uint32_t allowed = step->option->candidate.in_place;
+    const uint32_t allowed = step->work.option->candidate.in_place;
     const oar_copy *owner = oar__owner(step->inputs[input]);
 
     for (uint32_t i = 0; i < step->input_count; i++)
@@ -85,8 +85,8 @@ static void write_in_place(oar_plan *plan)
     for (size_t at = 1; at <= plan->steps.count; at++) {
         const oar_step *step = &plan->steps.items[at - 1];
         oar_copy *result = step->outputs[0];
-        if (!step->option || !step->option->candidate.in_place || result->owner != result ||
-            result->area != NO_AREA)
+        if (!step->work.option || !step->work.option->candidate.in_place ||
+            result->owner != result || result->area != NO_AREA)
             continue;
 
         for (uint32_t i = 0; i < step->input_count; i++) {

@@ -1,10 +1,12 @@
-/* Fused blocks: candidates that cover several nodes. A block runs where its last node stood, and
- * is taken, longest first, if no node of it has a better place. */
+/* Fused blocks: candidates that cover several nodes. A block runs where its last node stood. By
+ * priority it is taken, longest first, if no node of it has a better place. */
 #include "plan/planner.h"
 
 #include <string.h>
 
-static bool covers(const oar_candidate *block, const oar_node *node)
+/* ---- Which blocks can run at all ---- */
+
+static bool covers(const oar_option *block, const oar_node *node)
 {
     for (uint32_t i = 0; i < block->node_count; i++)
         if (block->nodes[i] == node)
@@ -12,7 +14,7 @@ static bool covers(const oar_candidate *block, const oar_node *node)
     return false;
 }
 
-static bool is_read_by(const oar_candidate *block, const oar_value *value)
+static bool is_read_by(const oar_option *block, const oar_value *value)
 {
     for (uint32_t i = 0; i < value->reader_count; i++)
         if (covers(block, value->readers[i]))
@@ -20,26 +22,23 @@ static bool is_read_by(const oar_candidate *block, const oar_value *value)
     return false;
 }
 
-/* Whether its nodes are in the graph, in order, and free for this place. */
-static bool may_claim(const oar_planner *planner, const oar_option *block, const bool *is_claimed)
+/* Whether its nodes are in the graph, in order, and not sent to another place. */
+static bool may_cover(const oar_planner *planner, const oar_option *block)
 {
-    const oar_candidate *candidate = &block->candidate;
-
-    for (uint32_t i = 0; i < candidate->node_count; i++) {
-        const oar_node_record *node = oar__node(candidate->nodes[i]);
-        if (node->is_removed || is_claimed[node->index] ||
-            (i && node->index <= oar__node(candidate->nodes[i - 1])->index))
+    for (uint32_t i = 0; i < block->node_count; i++) {
+        const oar_node_record *node = oar__node(block->nodes[i]);
+        if (node->is_removed || (i && node->index <= oar__node(block->nodes[i - 1])->index))
             return false;
 
-        const oar_options *alone = &planner->task_of[node->index]->options;
-        if (alone->count && alone->items[0].place->rank < block->place->rank)
+        const oar_place_set places = planner->offers[node->index]->direction.places;
+        if (places ? !oar__is_among(planner, places, block->place) : block->place->is_extra)
             return false;
     }
     return true;
 }
 
 /* A result that is wanted outside must be written, and not before the block's last node. */
-static bool serves_outside(const oar_candidate *block, const oar_value *result)
+static bool serves_outside(const oar_option *block, const oar_value *result)
 {
     const size_t last = oar__node(block->nodes[block->node_count - 1])->index;
     bool is_wanted = result->is_output;
@@ -51,17 +50,18 @@ static bool serves_outside(const oar_candidate *block, const oar_value *result)
             return false;
         is_wanted = true;
     }
-    return !is_wanted || oar__lists_value(block->outputs, block->output_count, result);
+    return !is_wanted ||
+           oar__lists_value(block->candidate.outputs, block->candidate.output_count, result);
 }
 
-static bool has_whole_border(const oar_candidate *block)
+static bool has_whole_border(const oar_option *block)
 {
     for (uint32_t n = 0; n < block->node_count; n++) {
         const oar_node *node = block->nodes[n];
         for (uint32_t i = 0; i < node->input_count; i++) {
             const oar_value *value = node->inputs[i];
             if (value && !value->is_constant && !covers(block, value->producer) &&
-                !oar__lists_value(block->inputs, block->input_count, value))
+                !oar__lists_value(block->candidate.inputs, block->candidate.input_count, value))
                 return false;
         }
         for (uint32_t i = 0; i < node->output_count; i++)
@@ -71,68 +71,129 @@ static bool has_whole_border(const oar_candidate *block)
     return true;
 }
 
-static bool keeps_to_border(const oar_candidate *block)
+static bool keeps_to_border(const oar_option *block)
 {
-    for (uint32_t i = 0; i < block->input_count; i++) {
-        const oar_value *value = block->inputs[i].value;
-        if (value && (!is_read_by(block, value) || covers(block, value->producer)))
+    const oar_candidate *candidate = &block->candidate;
+
+    for (uint32_t i = 0; i < candidate->input_count; i++) {
+        const oar_value *value = candidate->inputs[i].value;
+        if (value && !value->is_constant &&
+            (!is_read_by(block, value) || covers(block, value->producer)))
             return false;
     }
-    for (uint32_t i = 0; i < block->output_count; i++)
-        if (block->outputs[i].value && !covers(block, block->outputs[i].value->producer))
+    for (uint32_t i = 0; i < candidate->output_count; i++)
+        if (candidate->outputs[i].value && !covers(block, candidate->outputs[i].value->producer))
             return false;
     return true;
 }
 
-static bool is_alike(const oar_option *a, const oar_option *b)
+void oar__check_blocks(oar_planner *planner)
 {
-    return a->place->rank == b->place->rank && a->candidate.node_count == b->candidate.node_count &&
-           memcmp(a->candidate.nodes, b->candidate.nodes,
-                  a->candidate.node_count * sizeof *a->candidate.nodes) == 0;
-}
+    for (size_t i = 0; i < planner->tasks.count; i++) {
+        oar_options *blocks = &planner->tasks.items[i]->blocks;
+        size_t kept = 0;
 
-/* The options for the best block that starts with this task. They were offered by rank. */
-static oar_options best_block(oar_planner *planner, const oar_task *task, const bool *is_claimed)
-{
-    oar_options best = {0};
-
-    for (size_t i = 0; i < task->blocks.count; i++) {
-        const oar_option *block = &task->blocks.items[i];
-        if (!may_claim(planner, block, is_claimed) || !has_whole_border(&block->candidate) ||
-            !keeps_to_border(&block->candidate))
-            continue;
-
-        if (best.count && block->place->rank == best.items[0].place->rank &&
-            block->candidate.node_count > best.items[0].candidate.node_count)
-            best.count = 0;
-        if (!best.count || is_alike(block, &best.items[0]))
-            OAR_KEEP(planner, best, *block);
+        for (const oar_option *block = blocks->items;
+             block && block < blocks->items + blocks->count; block++)
+            if (may_cover(planner, block) && has_whole_border(block) && keeps_to_border(block))
+                blocks->items[kept++] = *block;
+        blocks->count = kept;
     }
-    return best;
 }
 
-void oar__form_blocks(oar_planner *planner)
+/* ---- Taking them ---- */
+
+/* Makes one task of a task and the later ones that its options cover. */
+static void absorb(oar_planner *planner, oar_task *task)
 {
-    oar_task **tasks = planner->tasks.items; /* still one for each node, by its index */
-    bool *is_claimed = OAR_SCRATCH(planner, bool, planner->tasks.count);
+    const oar_option *option = &task->options.items[0];
+
+    for (uint32_t n = 0; n < option->node_count; n++) {
+        const size_t index = oar__node(option->nodes[n])->index;
+        planner->task_of[index] = task;
+        planner->tasks.items[index] = n + 1 == option->node_count ? task : NULL;
+    }
+}
+
+/* Gives each node's task, from the first on, the options that `settle` picks. A node of a block
+ * that has been taken is passed over. */
+static void settle_tasks(oar_planner *planner,
+                         oar_options (*settle)(oar_planner *planner, const oar_task *task))
+{
     size_t kept = 0;
 
     for (size_t i = 0; i < planner->tasks.count; i++) {
-        oar_task *task = tasks[i];
-        const oar_options block = task ? best_block(planner, task, is_claimed) : (oar_options){0};
+        oar_task *task = planner->offers[i];
 
-        if (block.count) {
-            const oar_candidate *candidate = &block.items[0].candidate;
-            task->options = block;
-            for (uint32_t n = 0; n < candidate->node_count; n++) {
-                const size_t index = oar__node(candidate->nodes[n])->index;
-                is_claimed[index] = true;
-                planner->task_of[index] = task;
-                tasks[index] = n + 1 == candidate->node_count ? task : NULL;
-            }
-        } else if (task) {
-            tasks[kept++] = task;
+        if (planner->task_of[i] == task) {
+            task->options = settle(planner, task);
+            task->blocks.count = 0;
+            if (task->options.count)
+                absorb(planner, task);
         }
+        if (planner->tasks.items[i])
+            planner->tasks.items[kept++] = planner->tasks.items[i];
     }
     planner->tasks.count = kept;
+}
+
+static oar_options the_chosen(oar_planner *planner, const oar_task *task)
+{
+    (void)planner;
+    return (oar_options){(oar_option *)task->chosen, 1, 1};
+}
+
+void oar__keep_chosen(oar_planner *planner)
+{
+    settle_tasks(planner, the_chosen);
+}
+
+static int32_t rank_of(const oar_planner *planner, const oar_option *option)
+{
+    return option->place->rank == planner->plan->favourite ? -1 : option->place->rank;
+}
+
+static bool may_claim(const oar_planner *planner, const oar_option *block)
+{
+    for (uint32_t i = 0; i < block->node_count; i++) {
+        const size_t index = oar__node(block->nodes[i])->index;
+        const oar_options *alone = &planner->offers[index]->options;
+
+        if (planner->task_of[index] != planner->offers[index])
+            return false;
+        for (size_t j = 0; j < alone->count; j++)
+            if (rank_of(planner, &alone->items[j]) < rank_of(planner, block))
+                return false;
+    }
+    return true;
+}
+
+static void consider(oar_planner *planner, oar_options *best, const oar_option *option)
+{
+    const oar_option *rival = best->count ? &best->items[0] : NULL;
+    const int32_t lead = rival ? rank_of(planner, rival) - rank_of(planner, option) : 1;
+
+    if (lead > 0 || (lead == 0 && option->node_count > rival->node_count))
+        best->count = 0;
+    if (!best->count ||
+        (lead == 0 && option->node_count == rival->node_count &&
+         !memcmp(option->nodes, rival->nodes, rival->node_count * sizeof *rival->nodes)))
+        OAR_KEEP(planner, *best, *option);
+}
+
+static oar_options the_best_ranked(oar_planner *planner, const oar_task *task)
+{
+    oar_options best = {0};
+
+    for (size_t i = 0; i < task->blocks.count; i++)
+        if (may_claim(planner, &task->blocks.items[i]))
+            consider(planner, &best, &task->blocks.items[i]);
+    for (size_t i = 0; i < task->options.count; i++)
+        consider(planner, &best, &task->options.items[i]);
+    return best;
+}
+
+void oar__keep_best_ranked(oar_planner *planner)
+{
+    settle_tasks(planner, the_best_ranked);
 }

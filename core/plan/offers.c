@@ -1,33 +1,41 @@
-/* The priority policy: each node goes to the first listed place that takes it. */
+/* Asks the places for each node's options. By priority the asking ends with the first place that
+ * takes the node; by cost every listed place is asked. */
+#include "base/memory.h"
 #include "base/status.h"
 #include "graph/op_table.h"
 #include "passes/passes.h"
 #include "plan/planner.h"
 
-static void note_decline(oar_planner *planner, oar_task *task, const oar_listed_place *place,
-                         const char *reason)
+const char *oar__declines_text(oar_planner *planner, const oar_task *task)
 {
-    task->declines = oar__plan_text(planner, "%s%s%s declined: %s", task->declines,
-                                    *task->declines ? "; " : "", place->name, reason);
+    const char *text = "";
+
+    for (size_t i = 0; i < task->declines.count; i++)
+        text = oar__plan_text(planner, "%s%s%s declined: %s", text, i ? "; " : "",
+                              task->declines.items[i].place, task->declines.items[i].reason);
+    return text;
 }
 
-static void ask_place(oar_planner *planner, oar_task *task, const oar_listed_place *place)
+static bool ask_place(oar_planner *planner, oar_task *task, const oar_listed_place *place)
 {
     oar_options offered = {0};
     const size_t before = task->options.count;
+    const bool has_offered = oar__collect(planner, place, oar__request_for(&task->node),
+                                          &planner->graph->arena, &offered);
 
-    if (!oar__collect(planner, place, oar__request_for(&task->node), &offered)) {
-        note_decline(planner, task, place, oar__message());
-        return;
-    }
     for (size_t i = 0; i < offered.count; i++) {
-        if (offered.items[i].candidate.node_count == 1)
+        if (offered.items[i].node_count == 1)
             OAR_KEEP(planner, task->options, offered.items[i]);
         else
             OAR_KEEP(planner, task->blocks, offered.items[i]);
     }
-    if (task->options.count == before)
-        note_decline(planner, task, place, "it takes this op only within a block");
+    if (task->options.count > before)
+        return true;
+    OAR_KEEP(planner, task->declines,
+             (oar_decline){place->name, has_offered
+                                            ? "it takes this op only within a block"
+                                            : oar__plan_text(planner, "%s", oar__message())});
+    return false;
 }
 
 /* How much of a product's epilogue must come off for the place to take it; 0 if that is no help. */
@@ -41,97 +49,179 @@ static int depth_to_peel(oar_planner *planner, const oar_node *product,
         oar_options options = {0};
 
         if (oar__try_peeling(product, depth, &trial, inputs) &&
-            oar__collect(planner, place, oar__request_for(&offered), &options))
+            oar__collect(planner, place, oar__request_for(&offered), &planner->scratch, &options))
             return depth;
     }
     return 0;
 }
 
-/* Asks rank after rank. If a place would take the node but for its epilogue, this stops there,
- * and sets `peel`. */
-static oar_task *find_place(oar_planner *planner, const oar_node *node, int *peel)
+/* `taker` is the first place that has taken the node, or would without its epilogue. */
+static bool is_asked(const oar_planner *planner, const oar_listed_place *place,
+                     const oar_listed_place *taker)
 {
-    const oar_places *places = &planner->settings->places;
-    oar_task *task = OAR_SCRATCH(planner, oar_task, 1);
+    const oar_plan_settings *settings = planner->job->settings;
 
-    *task = (oar_task){.node = node, .declines = ""};
+    if (place->is_extra || (place->is_fallback && settings->places.is_strict))
+        return false;
+    return !taker || place->rank == taker->rank ||
+           (settings->policy == OAR_POLICY_COST && !place->is_fallback);
+}
+
+/* Asks the places that the task is sent to or, if it is sent nowhere, those of the list. */
+static bool ask_places(oar_planner *planner, oar_task *task, int *peel)
+{
+    const oar_places *places = &planner->job->settings->places;
+    const oar_listed_place *taker = NULL;
+
     for (size_t i = 0; i < places->list.count; i++) {
         const oar_listed_place *place = &places->list.items[i];
-        if ((place->is_fallback && places->is_strict) ||
-            (task->options.count && place->rank > task->options.items[0].place->rank))
-            break;
+        if (task->direction.places ? !oar__is_among(planner, task->direction.places, place)
+                                   : !is_asked(planner, place, taker))
+            continue;
 
-        ask_place(planner, task, place);
-        if (peel && !task->options.count && (*peel = depth_to_peel(planner, node, place)))
-            break;
+        const bool takes_it = ask_place(planner, task, place);
+        const int depth = peel && !takes_it ? depth_to_peel(planner, task->node, place) : 0;
+        if (depth)
+            *peel = OAR_MAX(*peel, depth);
+        if (!taker && (takes_it || depth))
+            taker = place;
+    }
+    return taker != NULL;
+}
+
+/* With `peel`, it is set if a place would take the node but for its epilogue. */
+static oar_task *make_task(oar_planner *planner, const oar_node *node, oar_direction direction,
+                           int *peel)
+{
+    oar_task *task = OAR_SCRATCH(planner, oar_task, 1);
+
+    *task = (oar_task){.node = node, .direction = direction};
+    if (!ask_places(planner, task, peel) && direction.places && !direction.is_firm) {
+        task->direction = (oar_direction){0};
+        ask_places(planner, task, peel);
     }
     return task;
 }
 
+/* ---- Products, which may have to be split ---- */
+
 typedef struct product_offer {
     oar_task *task;
     int peel;
+    OAR_LIST(const oar_node *) parts;
 } product_offer;
 
-/* Products come first, since peeling changes the graph. Their tasks are kept, as offers for them
- * cost the most. Peeling waits for the last offer, so that plugins see a linked graph. */
+/* Products come first, since splitting changes the graph. It waits for the last offer, so that
+ * plugins see a linked graph. */
 static product_offer *offer_products(oar_planner *planner, size_t *count)
 {
     OAR_LIST(product_offer) offers = {0};
-    bool has_changed = false;
 
     OAR_EACH_NODE (node, planner->graph) {
         if (oar__is_product(node)) {
             product_offer offer = {0};
-            offer.task = find_place(planner, node, &offer.peel);
+            offer.task = make_task(planner, node, oar__direct(planner, node), &offer.peel);
+            offer.peel = OAR_MAX(offer.peel, oar__given_split(planner, node));
             OAR_PUSH(planner, offers, offer);
         }
     }
-    for (size_t i = 0; i < offers.count; i++) {
-        if (offers.items[i].peel) {
-            oar__peel_epilogue(planner->graph, offers.items[i].task->node, offers.items[i].peel);
-            has_changed = true;
-        }
-    }
-    if (has_changed)
-        oar__link(planner->graph);
     *count = offers.count;
     return offers.items;
 }
 
+static void split(oar_planner *planner, product_offer *offer)
+{
+    oar_graph *graph = planner->graph;
+    const oar_node *product = offer->task->node;
+    const oar_node_record *before = oar__node(product)->previous, *after = oar__node(product)->next;
+
+    oar__peel_epilogue(graph, product, offer->peel);
+    for (const oar_node_record *part = before ? before->next : graph->first; part != after;
+         part = part->next) {
+        if (part->view.outputs[0]->is_constant) /* the bias, reshaped */
+            continue;
+        oar__name_node(planner, &part->view,
+                       oar__part_id(planner, product, offer->peel, offer->parts.count));
+        OAR_KEEP(planner, offer->parts, &part->view);
+    }
+}
+
+/* The parts go where the whole was sent, if they can. A place that took the whole has it as a
+ * block. */
+static void offer_parts(oar_planner *planner, const product_offer *offer)
+{
+    const oar_task *whole = offer->task;
+
+    for (size_t i = 0; i < offer->parts.count; i++) {
+        const oar_node *part = offer->parts.items[i];
+        oar_direction direction = oar__direct(planner, part);
+
+        if (!direction.places)
+            direction = whole->direction;
+        direction.is_firm &= i == 0;
+        planner->offers[oar__node(part)->index] = make_task(planner, part, direction, NULL);
+    }
+    for (size_t i = 0; i < whole->options.count; i++) {
+        oar_option block = whole->options.items[i];
+        block.nodes = offer->parts.items;
+        block.node_count = (uint32_t)offer->parts.count;
+        OAR_KEEP(planner, planner->offers[oar__node(block.nodes[0])->index]->blocks, block);
+    }
+}
+
 void oar__collect_offers(oar_planner *planner)
 {
+    oar_graph *graph = planner->graph;
+    const size_t node_count = graph->node_count;
     size_t product_count;
-    const product_offer *products = offer_products(planner, &product_count);
+    product_offer *products = offer_products(planner, &product_count);
 
-    planner->task_of = OAR_SCRATCH(planner, oar_task *, planner->graph->node_count);
     for (size_t i = 0; i < product_count; i++)
-        if (!products[i].peel)
-            planner->task_of[oar__node(products[i].task->node)->index] = products[i].task;
+        if (products[i].peel)
+            split(planner, &products[i]);
+    if (graph->node_count != node_count)
+        oar__link(graph);
 
-    OAR_EACH_NODE (node, planner->graph) {
-        oar_task **task = &planner->task_of[oar__node(node)->index];
-        if (!*task)
-            *task = find_place(planner, node, NULL);
-        OAR_PUSH(planner, planner->tasks, *task);
+    planner->offers = OAR_SCRATCH(planner, oar_task *, graph->node_count);
+    planner->task_of = OAR_SCRATCH(planner, oar_task *, graph->node_count);
+    for (size_t i = 0; i < product_count; i++) {
+        if (products[i].peel)
+            offer_parts(planner, &products[i]);
+        else
+            planner->offers[oar__node(products[i].task->node)->index] = products[i].task;
+    }
+    OAR_EACH_NODE (node, graph) {
+        const size_t index = oar__node(node)->index;
+        if (!planner->offers[index])
+            planner->offers[index] = make_task(planner, node, oar__direct(planner, node), NULL);
+        OAR_PUSH(planner, planner->tasks, planner->task_of[index] = planner->offers[index]);
     }
 }
 
 void oar__require_places(oar_planner *planner)
 {
+    bool *is_covered = OAR_SCRATCH(planner, bool, planner->graph->node_count);
     const oar_task *first = NULL;
     size_t count = 0;
 
-    for (size_t i = planner->tasks.count; i-- > 0;) {
-        if (!planner->tasks.items[i]->options.count) {
-            first = planner->tasks.items[i];
-            count++;
-        }
+    for (size_t i = 0; i < planner->tasks.count; i++) {
+        const oar_task *task = planner->tasks.items[i];
+
+        for (size_t j = 0; j < task->blocks.count; j++)
+            for (uint32_t n = 0; n < task->blocks.items[j].node_count; n++)
+                is_covered[oar__node(task->blocks.items[j].nodes[n])->index] = true;
+        if (!task->options.count && !is_covered[oar__node(task->node)->index] && !count++)
+            first = task;
     }
-    if (first)
-        oar__refuse(planner->graph, OAR_UNSUPPORTED, "no %splace takes %s '%s'%s: %s",
-                    planner->settings->places.is_strict ? "listed " : "",
+    if (!first)
+        return;
+    if (first->direction.places)
+        oar__refuse(planner->graph, OAR_UNSUPPORTED, "%s '%s' cannot run where it is sent: %s",
                     oar__node_text(first->node).text, first->node->name,
-                    count > 1 ? oar__plan_text(planner, " (nor %zu more after it)", count - 1) : "",
-                    first->declines);
+                    oar__declines_text(planner, first));
+    oar__refuse(planner->graph, OAR_UNSUPPORTED, "no %splace takes %s '%s'%s: %s",
+                planner->job->settings->places.is_strict ? "listed " : "",
+                oar__node_text(first->node).text, first->node->name,
+                count > 1 ? oar__plan_text(planner, " (nor %zu more after it)", count - 1) : "",
+                oar__declines_text(planner, first));
 }

@@ -5,6 +5,8 @@
 #include "passes/passes.h"
 #include "plan/planner.h"
 
+#define PRIORITY_PENALTY_US 1e8 /* more than any kernel takes */
+
 void oar__require_memory(oar_planner *planner, bool has_it)
 {
     oar__require(planner->graph, has_it ? OAR_OK : OAR_NO_MEMORY);
@@ -29,46 +31,86 @@ const char *oar__plan_text(oar_planner *planner, const char *format, ...)
 }
 
 bool oar__collect(oar_planner *planner, const oar_listed_place *place, oar_request request,
-                  oar_options *options)
+                  oar_arena *arena, oar_options *options)
 {
-    const oar_status status = oar__ask(place, planner->settings->places.threads, request,
-                                       &planner->graph->arena, options);
+    const oar_status status =
+        oar__ask(place, planner->job->settings->places.threads, request, arena, options);
+
     if (status != OAR_UNSUPPORTED)
         oar__require(planner->graph, status);
     return status == OAR_OK;
+}
+
+oar_price oar__price(oar_planner *planner, const oar_work *work)
+{
+    oar_price price;
+
+    oar__require(planner->graph, oar__find_price(planner->job->costs, work, &price));
+    return price;
+}
+
+/* A plan by priority is the cheapest among the best-ranked options, with conversions so dear that
+ * their number comes first. */
+static void place_nodes(oar_planner *planner)
+{
+    const oar_plan *plan = planner->plan;
+    const bool is_by_cost = plan->policy == OAR_POLICY_COST && plan->favourite == OAR_NO_FAVOURITE;
+
+    oar__require_places(planner);
+    if (plan->policy == OAR_POLICY_COST)
+        oar__choose_options(planner);
+    if (is_by_cost) {
+        oar__keep_chosen(planner);
+    } else {
+        planner->forest =
+            (oar_forest){.arena = &planner->scratch, .penalty_us = PRIORITY_PENALTY_US};
+        oar__keep_best_ranked(planner);
+        oar__require_places(planner);
+    }
+    if (oar__form_regions(planner) || !is_by_cost)
+        oar__choose_options(planner);
 }
 
 static void plan_graph(oar_graph *graph, void *context)
 {
     oar_planner *planner = context;
 
-    oar__run_passes(graph, planner->settings->disabled_passes);
+    oar__run_passes(graph, planner->job->settings->disabled_passes);
+    oar__name_nodes(planner);
+    oar__quantize_values(planner);
+    oar__recall_measuring(planner);
     oar__collect_offers(planner);
-    oar__form_blocks(planner);
-    oar__require_places(planner);
-    oar__form_regions(planner);
-    oar__choose_options(planner);
+    oar__check_blocks(planner);
+    oar__follow_directions(planner);
+    place_nodes(planner);
+    oar__record_measuring(planner);
     oar__write_steps(planner);
+    if (planner->job->times_steps)
+        oar__time_steps(planner);
+    if (planner->job->is_draft)
+        return;
     oar__lay_out_memory(planner);
     oar__prepare_steps(planner);
 }
 
-oar_status oar__make_plan(const oar_plan_settings *settings, oar_store *store, oar_lower_fn *lower,
-                          void *context, oar_plan *plan)
+oar_status oar__make_plan(const oar_plan_job *job, oar_plan *plan)
 {
+    const oar_plan_settings *settings = job->settings;
     oar_planner planner = {
-        .settings = settings,
+        .job = job,
         .plan = plan,
         .graph = &plan->graph,
         .workshop = {&settings->places, &plan->graph, &plan->holdings, NULL},
+        .forest.arena = &planner.scratch,
     };
 
     *plan = (oar_plan){
         .graph = {.evaluate = oar__evaluate, .evaluate_context = &planner.workshop},
-        .holdings = {.store = store},
+        .holdings = {.store = job->store},
+        .policy = settings->policy,
     };
 
-    oar_status status = lower(&plan->graph, context);
+    oar_status status = job->lower(&plan->graph, job->context);
     plan->reuse = plan->graph.is_stage && settings->reuse == OAR_REUSE_ALL ? OAR_REUSE_KEEP_INPUTS
                                                                            : settings->reuse;
     if (status == OAR_OK)
@@ -77,6 +119,7 @@ oar_status oar__make_plan(const oar_plan_settings *settings, oar_store *store, o
     plan->graph.evaluate_context = NULL;
     oar__drop_bulk(&plan->graph);
     oar__destroy_queues(&planner.workshop.queues);
+    oar__destroy_queues(&planner.trial_queues);
     oar__arena_clear(&planner.scratch);
     return status;
 }
@@ -85,7 +128,7 @@ void oar__plan_clear(oar_plan *plan)
 {
     for (size_t i = 0; i < plan->steps.count; i++)
         if (plan->steps.items[i].is_prepared)
-            oar__release(plan->steps.items[i].option, plan->steps.items[i].kernel);
+            oar__release(plan->steps.items[i].work.option, plan->steps.items[i].kernel);
     oar__release_holdings(&plan->holdings);
     oar__graph_clear(&plan->graph);
 }

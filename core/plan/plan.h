@@ -5,6 +5,10 @@
 
 #include "backend/kernel.h"
 #include "backend/storage.h"
+#include "plan/costs/prices.h"
+#include "plan/costs/verdict.h"
+#include "plan/directions.h"
+#include "plan/problem/problem.h"
 
 /* A piece of memory that whoever runs the plan supplies. */
 typedef struct oar_area {
@@ -30,8 +34,7 @@ typedef struct oar_copy {
 } oar_copy;
 
 typedef struct oar_step {
-    const oar_option *option; /* NULL for a transfer between the host and a device */
-    oar_device *device;
+    oar_work work;
     void *kernel;
     bool is_prepared;
     bool touches_host;
@@ -53,21 +56,50 @@ typedef struct oar_plan {
     oar_copy **inputs, **outputs;
     oar_reuse reuse; /* a stage keeps its inputs, which a later one may read */
     oar_memory_report buffers, images;
+
+    oar_policy policy;
+    oar_placement first;     /* the problem that the policy saw, and its own answer */
+    oar_placement placement; /* what the steps do; a region or a race may have changed that */
+    double predicted_us, solve_us;
+    oar_verdict verdict;
+    int32_t favourite; /* see oar_plan_job */
+    bool has_measured; /* all that was to be timed has been, in this planning */
 } oar_plan;
 
 typedef struct oar_plan_settings {
     oar_places places;
     uint32_t disabled_passes;
     oar_reuse reuse;
+    oar_policy policy; /* priority or cost */
+    oar_directions directions;
+    oar_measuring_fn *on_measuring;
+    oar_placement_fn *place;
+    void *context;
 } oar_plan_settings;
 
 /* Adds a model's inputs, nodes and outputs to an empty graph. */
 typedef oar_status oar_lower_fn(oar_graph *graph, void *context);
 
-/* Fills `plan`, which the caller must clear even if this fails. Both use `store`, so the caller
- * holds its lock. `settings` outlives the plan. */
-oar_status oar__make_plan(const oar_plan_settings *settings, oar_store *store, oar_lower_fn *lower,
-                          void *context, oar_plan *plan);
+typedef struct oar_plan_job {
+    const oar_plan_settings *settings; /* outlives the plan */
+    oar_store *store;
+    oar_costs *costs;
+    oar_lower_fn *lower;
+    void *context;
+    size_t depth; /* of the stage */
+
+    oar_measuring measuring; /* never the default */
+    double measuring_ends;   /* by oar__now_us */
+    /* Under the cost policy, a rank of places makes this the plan by priority with that rank first.
+     * OAR_BY_VERDICT stands for whichever plan won an earlier race. */
+    int32_t favourite;
+    bool is_draft;    /* it ends with the steps, and cannot run */
+    bool times_steps; /* and then their costs are timed, but not kept */
+} oar_plan_job;
+
+/* Fills `plan`, which the caller must clear even if this fails. Both use the store, so the caller
+ * holds its lock. */
+oar_status oar__make_plan(const oar_plan_job *job, oar_plan *plan);
 void oar__plan_clear(oar_plan *plan);
 
 static inline size_t oar__port_count(const oar_plan *plan)
@@ -87,7 +119,7 @@ static inline bool oar__is_constant(const oar_copy *copy)
 
 static inline bool oar__is_view(const oar_step *step)
 {
-    return step->option && step->option->candidate.is_view;
+    return oar__is_free(&step->work);
 }
 
 #endif

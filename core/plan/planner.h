@@ -5,27 +5,50 @@
 #define OAR_PLAN_PLANNER_H
 
 #include "plan/plan.h"
+#include "plan/problem/trees.h"
 
-/* What becomes one compute step: a node, a fused block or a region. */
+/* Where a pin or a given plan sends a node. */
+typedef struct oar_direction {
+    oar_place_set places; /* 0: nowhere in particular */
+    const char *reason;
+    bool is_firm; /* else, if they decline, the node is placed as any other */
+} oar_direction;
+
+typedef OAR_LIST(oar_decline) oar_declines;
+
+/* A node and its offers; later, what becomes one compute step: a node, a block or a region. */
 typedef struct oar_task {
-    oar_options options;  /* of the best place that takes it; all cover the same nodes */
-    oar_options blocks;   /* of that place or a better one, covering later nodes too */
-    const char *declines; /* what the better places said */
     const oar_node *node; /* the first */
-    size_t index;         /* in the running order */
+    oar_options options;  /* all cover the same nodes */
+    oar_options blocks;   /* these cover later nodes too */
+    oar_declines declines;
+    oar_direction direction;
+    size_t index; /* in the running order */
     const oar_option *chosen;
 } oar_task;
 
 typedef struct oar_planner {
-    const oar_plan_settings *settings;
+    const oar_plan_job *job;
     oar_plan *plan;
     oar_graph *graph;
     oar_workshop workshop;
     oar_arena scratch; /* dies when the planning ends */
 
+    oar_map ids;
+    oar_key graph_key; /* the nodes, and all their shapes */
+    oar_key_text graph_hash;
+    oar_key model_key; /* the products and their weights' shapes, which no input size changes */
+    bool measures;
+    oar_queue *trial_queues;
+
     OAR_LIST(oar_task *) tasks; /* in running order */
-    oar_task **task_of;         /* by node index */
-    struct oar_routes **routes; /* by value index */
+    oar_task **offers;          /* by node index, the task that it started as */
+    oar_task **task_of;         /* and the one that it is a part of now */
+
+    OAR_LIST(struct oar_charted *) charts;
+    oar_map charts_by_type;
+    oar_forest forest;
+    const struct oar_tree **trees; /* by value index */
 } oar_planner;
 
 void *oar__scratch_array(oar_planner *planner, size_t count, size_t size)
@@ -46,20 +69,51 @@ const char *oar__plan_text(oar_planner *planner, const char *format, ...) OAR_PR
 
 /* Adds a place's candidates to `options`. If it has none, the message is its reason. */
 bool oar__collect(oar_planner *planner, const oar_listed_place *place, oar_request request,
-                  oar_options *options);
+                  oar_arena *arena, oar_options *options);
+const char *oar__declines_text(oar_planner *planner, const oar_task *task);
+
+oar_price oar__price(oar_planner *planner, const oar_work *work);
 
 static inline oar_task *oar__task_of(const oar_planner *planner, const oar_node *node)
 {
     return planner->task_of[oar__node(node)->index];
 }
 
+static inline bool oar__is_among(const oar_planner *planner, oar_place_set places,
+                                 const oar_listed_place *place)
+{
+    return places >> (place - planner->job->settings->places.list.items) & 1;
+}
+
+void oar__name_node(oar_planner *planner, const oar_node *node, const char *name);
+
+/* The name for a part of a product whose epilogue is peeled to `depth`. */
+const char *oar__part_id(oar_planner *planner, const oar_node *product, int depth, size_t part);
+
+oar_direction oar__direct(oar_planner *planner, const oar_node *node);
+
+/* The depth at which the given plan has a product split, or 0. */
+int oar__given_split(oar_planner *planner, const oar_node *product);
+
+/* If the planner measures, times the options and the charts' conversions that are not in the cost
+ * tables. Returns whether there were any. */
+bool oar__time_options(oar_planner *planner, const oar_option *const *options, size_t count);
+
 /* The phases, in their order. */
+void oar__name_nodes(oar_planner *planner);
+void oar__quantize_values(oar_planner *planner);
+void oar__recall_measuring(oar_planner *planner);
 void oar__collect_offers(oar_planner *planner); /* one task for each node */
-void oar__form_blocks(oar_planner *planner);
+void oar__check_blocks(oar_planner *planner);
+void oar__follow_directions(oar_planner *planner);
 void oar__require_places(oar_planner *planner);
-void oar__form_regions(oar_planner *planner);
 void oar__choose_options(oar_planner *planner);
+void oar__keep_chosen(oar_planner *planner); /* either of these makes one task of each block */
+void oar__keep_best_ranked(oar_planner *planner);
+bool oar__form_regions(oar_planner *planner); /* returns whether there are any */
+void oar__record_measuring(oar_planner *planner);
 void oar__write_steps(oar_planner *planner);
+void oar__time_steps(oar_planner *planner);
 void oar__lay_out_memory(oar_planner *planner);
 void oar__prepare_steps(oar_planner *planner);
 

@@ -1,56 +1,19 @@
 /* Makes each step's kernel, and puts each constant into the forms that the steps read. */
-#include "base/shape.h"
 #include "base/status.h"
 #include "graph/constants.h"
-#include "plan/routes.h"
-
-#include <string.h>
+#include "plan/charts.h"
 
 typedef struct conversion {
     oar_workshop *workshop;
     const oar_copy *copy;
 } conversion;
 
-static oar_status take_hop(oar_workshop *workshop, const oar_hop *hop, uint64_t bytes, void *from,
-                           void *to)
+static oar_status fill(const conversion *job, void *block)
 {
-    const oar_buffer source = {from, 0}, target = {to, 0};
-    oar_queue *queue;
+    const void *plain;
 
-    if (hop->option)
-        return oar__run_once(workshop, hop->option, &source, &target);
-    OAR_TRY(oar__find_queue(&workshop->queues, hop->place->device, &queue));
-    OAR_TRY(oar__enter_queue(workshop->queues, queue, true));
-    return oar__finish_queues(
-        workshop->queues, oar__transfer(queue, hop->form.device != NULL, source, target, bytes));
-}
-
-/* Fills `block` with the constant as it is after `hop`. */
-static oar_status fill(oar_workshop *workshop, const oar_value *constant, const oar_hop *hop,
-                       void *block)
-{
-    const oar_hop *previous = hop->previous;
-    const size_t bytes = oar__tensor_bytes(hop->form.dtype, &constant->shape);
-
-    if (!previous || !previous->previous) {
-        const void *plain;
-        OAR_TRY(oar__compute(workshop->graph, constant, &plain));
-        if (previous)
-            return take_hop(workshop, hop, bytes, (void *)plain, block);
-        memcpy(block, plain, bytes);
-        return OAR_OK;
-    }
-
-    oar_storage storage;
-    void *halfway;
-    OAR_TRY(oar__measure(previous->form, &constant->shape, &storage));
-    OAR_TRY(oar__allocate_block(previous->form.device, &storage, &halfway));
-
-    oar_status status = fill(workshop, constant, previous, halfway);
-    if (status == OAR_OK)
-        status = take_hop(workshop, hop, bytes, halfway, block);
-    oar__free_block(previous->form.device, halfway);
-    return status;
+    OAR_TRY(oar__compute(job->workshop->graph, job->copy->value, &plain));
+    return oar__follow_route(job->workshop, job->copy->value, plain, job->copy->hop, block);
 }
 
 static oar_status convert(void *context, oar_stored *entry)
@@ -61,8 +24,7 @@ static oar_status convert(void *context, oar_stored *entry)
 
     OAR_TRY(oar__allocate_block(copy->form.device, &copy->storage, &block));
 
-    const oar_status status =
-        copy->hop ? fill(job->workshop, copy->value, copy->hop, block) : OAR_OK;
+    const oar_status status = copy->hop ? fill(job, block) : OAR_OK;
     if (status != OAR_OK) {
         oar__free_block(copy->form.device, block);
         return status;
@@ -103,9 +65,10 @@ void oar__prepare_steps(oar_planner *planner)
     }
     for (size_t i = 0; i < plan->steps.count; i++) {
         oar_step *step = &plan->steps.items[i];
-        if (!step->option || oar__is_view(step))
+        if (!step->work.option || oar__is_view(step))
             continue;
-        oar__require(planner->graph, oar__prepare(&planner->workshop, step->option, &step->kernel));
+        oar__require(planner->graph,
+                     oar__prepare(&planner->workshop, step->work.option, &step->kernel));
         step->is_prepared = true;
         oar__drop_bulk(planner->graph);
     }

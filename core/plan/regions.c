@@ -98,7 +98,7 @@ static bool merge(region_maker *maker, const sorted_task *members, size_t count)
 
     maker->turn = members[0].turn;
     for (size_t i = 0; i < count; i++) {
-        const oar_candidate *part = coverage(members[i].task);
+        const oar_option *part = &members[i].task->options.items[0];
         for (uint32_t n = 0; n < part->node_count; n++) {
             maker->node_marks[oar__node(part->nodes[n])->index] = maker->turn;
             OAR_PUSH(planner, nodes, part->nodes[n]);
@@ -107,10 +107,11 @@ static bool merge(region_maker *maker, const sorted_task *members, size_t count)
 
     oar_request request = {.nodes = nodes.items, .node_count = (uint32_t)nodes.count};
     find_border(maker, &request);
-    if (!request.output_count || !oar__collect(planner, maker->place, request, &offered))
+    if (!request.output_count ||
+        !oar__collect(planner, maker->place, request, &planner->graph->arena, &offered))
         return false;
     for (size_t i = 0; i < offered.count; i++)
-        if (offered.items[i].candidate.node_count == nodes.count)
+        if (offered.items[i].node_count == nodes.count)
             OAR_KEEP(planner, whole, offered.items[i]);
     if (!whole.count)
         return false;
@@ -152,13 +153,15 @@ static void form_regions_of(oar_planner *planner, const oar_listed_place *place)
     }
 }
 
-void oar__form_regions(oar_planner *planner)
+bool oar__form_regions(oar_planner *planner)
 {
-    const oar_places *places = &planner->settings->places;
+    const oar_places *places = &planner->job->settings->places;
+    const size_t count = planner->tasks.count;
 
     for (size_t i = 0; i < places->list.count; i++) {
         const oar_listed_place *place = &places->list.items[i];
         if (place->device && place->device->plugin->compiles_regions)
             form_regions_of(planner, place);
     }
+    return planner->tasks.count < count;
 }

@@ -1,181 +1,173 @@
-/* Dijkstra's search over forms. It goes only as far as it is asked to, since every form that it
- * leaves costs an offer to each device. */
-#include "plan/routes.h"
+/* The conversions that one tensor takes through its chart. */
+#include "base/shape.h"
+#include "base/status.h"
+#include "plan/charts.h"
 
-#include <limits.h>
+#include <string.h>
 
-/* A path has a bit for each form. */
-#define MAX_FORMS 64
-
-/* The fewest steps win. Among those, a device does the work sooner than the host, a fast plugin
- * sooner than the reference, and a change of precision is made in linear memory, which packs best.
- */
-enum { STEP_LENGTH = 100, HOST_LENGTH = 2, REFERENCE_LENGTH = 2, PRIVATE_LENGTH = 1 };
-
-typedef struct reached_form {
-    oar_hop hop;
-    int distance;
-    bool is_expanded;
-} reached_form;
-
-typedef struct oar_routes {
-    struct oar_routes *next; /* the same value's, from another source */
+/* By form; one that the tree does not reach has no hop. */
+typedef struct oar_tree {
     const oar_value *value;
-    OAR_LIST(reached_form *) forms; /* the source comes first */
-} oar_routes;
+    oar_charted *charted;
+    size_t *conversions;
+    const oar_hop **hops;
+    size_t form_count;
+} oar_tree;
 
-const char *oar__form_text(oar_planner *planner, oar_full_form form)
+/* The chart's option is for its sample, and dies with the planner. */
+static const oar_option *option_for(oar_planner *planner, const oar_option *sample,
+                                    const oar_value *value)
 {
-    return oar__plan_text(planner, "%s %s %s", form.device ? "device" : "host",
-                          oar__precision_name(form.dtype),
-                          oar__layout_name(form.device ? form.device->plugin : NULL, form.layout));
+    struct conversion {
+        oar_option option;
+        oar_node node;
+        const oar_node *nodes[1];
+        const oar_value *values[1];
+        oar_operand input, output;
+    } *own = OAR_ARRAY(planner->graph, struct conversion, 1);
+    const oar_candidate *offered = &sample->candidate;
+
+    *own = (struct conversion){*sample,
+                               *offered->nodes[0],
+                               {&own->node},
+                               {value},
+                               {value, offered->inputs[0].form},
+                               {value, offered->outputs[0].form}};
+    own->node.name = value->name;
+    own->node.inputs = own->node.outputs = own->values;
+    own->option.candidate.name = oar__plan_text(planner, "%s", offered->name);
+    own->option.nodes = own->option.candidate.nodes = own->nodes;
+    own->option.candidate.inputs = &own->input;
+    own->option.candidate.outputs = &own->output;
+    return &own->option;
 }
 
-static reached_form *find_form(const oar_routes *routes, oar_full_form form)
+static const oar_hop *reach(oar_planner *planner, const oar_tree *tree, size_t form)
 {
-    for (size_t i = 0; i < routes->forms.count; i++)
-        if (oar__same_form(routes->forms.items[i]->hop.form, form))
-            return routes->forms.items[i];
-    return NULL;
+    if (form >= tree->form_count)
+        return NULL;
+
+    const size_t conversion = tree->conversions[form];
+    if (tree->hops[form] || conversion == OAR_NO_CONVERSION)
+        return tree->hops[form];
+
+    oar_hop *hop = OAR_SCRATCH(planner, oar_hop, 1);
+    *hop = (oar_hop){tree->charted->forms.items[form],
+                     reach(planner, tree, tree->charted->chart.conversions[conversion].from),
+                     tree->charted->conversions.items[conversion]};
+    if (hop->work.option)
+        hop->work.option = option_for(planner, hop->work.option, tree->value);
+    return tree->hops[form] = hop;
 }
 
-static int length_of(const oar_hop *hop)
+/* All its hops are made at once, since the chart may be drawn anew later. */
+static const oar_tree *grow_tree(oar_planner *planner, const oar_value *value, oar_charted *charted,
+                                 size_t source, oar_form_set targets)
 {
-    const bool stays_private =
-        hop->form.layout >= OAR_LAYOUT_PRIVATE && hop->form.layout == hop->previous->form.layout;
+    oar_tree *tree = OAR_SCRATCH(planner, oar_tree, 1);
+    oar_hop *root = OAR_SCRATCH(planner, oar_hop, 1);
 
-    return STEP_LENGTH + (hop->option && !hop->form.device ? HOST_LENGTH : 0) +
-           (oar__is_reference(hop->place) ? REFERENCE_LENGTH : 0) +
-           (stays_private ? PRIVATE_LENGTH : 0);
+    oar__complete_chart(planner, charted);
+
+    const size_t count = charted->forms.count;
+    *tree = (oar_tree){value, charted, OAR_SCRATCH(planner, size_t, count),
+                       OAR_SCRATCH(planner, const oar_hop *, count), count};
+    oar__require(planner->graph, oar__find_tree(&planner->forest, &charted->chart, source, targets,
+                                                tree->conversions));
+    root->form = charted->forms.items[source];
+    tree->hops[source] = root;
+    for (size_t form = 0; form < count; form++)
+        reach(planner, tree, form);
+    return tree;
 }
 
-static void reach(oar_planner *planner, oar_routes *routes, const reached_form *from, oar_hop hop)
+const oar_hop *oar__route_from_plain(oar_planner *planner, const oar_value *value, oar_full_form to)
 {
-    /* Precision that a chain gives up on its way must stay lost, and not pass for the real thing.
-     */
-    const oar_dtype held = from->hop.form.dtype;
-    if (hop.form.dtype != held && held != routes->value->dtype &&
-        held != routes->forms.items[0]->hop.form.dtype)
-        return;
+    oar_charted *charted = oar__chart_of(planner, value);
+    const size_t target = oar__chart_form(planner, charted, to);
 
-    reached_form *form = find_form(routes, hop.form);
-    if (!form) {
-        if (routes->forms.count == MAX_FORMS)
-            return;
-        form = OAR_SCRATCH(planner, reached_form, 1);
-        form->distance = INT_MAX;
-        OAR_PUSH(planner, routes->forms, form);
+    return grow_tree(planner, value, charted, 0, OAR_FORM_BIT(target))->hops[target];
+}
+
+static oar_form_set forms_among(oar_planner *planner, oar_charted *charted, const oar_value *value,
+                                const oar_option *option, const oar_operand *operands,
+                                uint32_t count)
+{
+    oar_form_set forms = 0;
+
+    for (uint32_t i = 0; i < count; i++)
+        if (operands[i].value == value)
+            forms |= OAR_FORM_BIT(oar__chart_form(
+                planner, charted, oar__full_form(option->place->device, &operands[i])));
+    return forms;
+}
+
+static const oar_tree *serve_readers(oar_planner *planner, const oar_value *value)
+{
+    oar_charted *charted = oar__chart_of(planner, value);
+    oar_form_set source = OAR_FORM_BIT(0), targets = value->is_output ? OAR_FORM_BIT(0) : 0;
+
+    if (value->producer) {
+        const oar_option *maker = oar__task_of(planner, value->producer)->chosen;
+        source = forms_among(planner, charted, value, maker, maker->candidate.outputs,
+                             maker->candidate.output_count);
     }
-
-    hop.previous = &from->hop;
-    if (from->distance + length_of(&hop) < form->distance) {
-        form->distance = from->distance + length_of(&hop);
-        form->hop = hop;
+    for (uint32_t i = 0; i < value->reader_count; i++) {
+        const oar_option *reader = oar__task_of(planner, value->readers[i])->chosen;
+        targets |= forms_among(planner, charted, value, reader, reader->candidate.inputs,
+                               reader->candidate.input_count);
     }
+    return grow_tree(planner, value, charted, (size_t)__builtin_ctzll(source), targets);
 }
 
-static void try_conversions(oar_planner *planner, oar_routes *routes, const reached_form *from,
-                            const oar_listed_place *place)
+const oar_hop *oar__route(oar_planner *planner, const oar_value *value, oar_full_form to)
 {
-    oar_node *node = OAR_ARRAY(planner->graph, oar_node, 1);
-    const oar_value **operand = OAR_ARRAY(planner->graph, const oar_value *, 1);
-    const oar_node *offered = node;
-    oar_options options = {0};
+    if (value->is_constant)
+        return oar__route_from_plain(planner, value, to);
+    if (!planner->trees)
+        planner->trees = OAR_SCRATCH(planner, const oar_tree *, planner->graph->value_count);
 
-    *operand = routes->value;
-    *node = (oar_node){sizeof *node, OAR_OP_CONVERT, routes->value->name, operand, operand, 1, 1,
-                       {{0}}};
-    node->attrs.convert.from = oar__local_form(from->hop.form);
-    oar__collect(planner, place, oar__request_for(&offered), &options);
-
-    for (size_t i = 0; i < options.count; i++) {
-        const oar_candidate *candidate = &options.items[i].candidate;
-        if (candidate->input_count != 1 || candidate->output_count != 1 ||
-            !candidate->inputs[0].value ||
-            !oar__same_form(oar__full_form(place->device, candidate->inputs), from->hop.form))
-            oar__refuse(planner->graph, OAR_BAD_PLUGIN, "%s offers a conversion from another form",
-                        place->name);
-        reach(planner, routes, from,
-              (oar_hop){.form = oar__full_form(place->device, candidate->outputs),
-                        .option = &options.items[i],
-                        .place = place});
-    }
+    const oar_tree **tree = &planner->trees[oar__value(value)->index];
+    if (!*tree)
+        *tree = serve_readers(planner, value);
+    return reach(planner, *tree, oar__chart_form(planner, (*tree)->charted, to));
 }
 
-static bool is_first_of_its_device(const oar_places *places, size_t index)
+/* ---- Following a route while planning ---- */
+
+static oar_status take_hop(oar_workshop *workshop, const oar_work *work, const void *from, void *to)
 {
-    for (size_t i = 0; i < index; i++)
-        if (places->list.items[i].device == places->list.items[index].device)
-            return false;
-    return places->list.items[index].device != NULL;
+    const oar_buffer source = {(void *)from, 0}, target = {to, 0};
+    oar_queue *queue;
+
+    if (work->option)
+        return oar__run_once(workshop, work->option, &source, &target);
+    OAR_TRY(oar__find_queue(&workshop->queues, work->place->device, &queue));
+    OAR_TRY(oar__enter_queue(workshop->queues, queue, true));
+    return oar__finish_queues(workshop->queues,
+                              oar__transfer(queue, work->is_upload, source, target, work->bytes));
 }
 
-static void expand(oar_planner *planner, oar_routes *routes, const reached_form *from)
+oar_status oar__follow_route(oar_workshop *workshop, const oar_value *value, const void *plain,
+                             const oar_hop *hop, void *block)
 {
-    const oar_places *places = &planner->settings->places;
-    const oar_full_form form = from->hop.form;
+    const oar_hop *previous = hop->previous;
+    oar_storage storage;
+    void *halfway;
 
-    for (size_t i = 0; i < places->list.count; i++) {
-        const oar_listed_place *place = &places->list.items[i];
-        if (!is_first_of_its_device(places, i) || (form.device && form.device != place->device))
-            continue;
-
-        try_conversions(planner, routes, from, place);
-        if (oar__has_own_memory(place->device) && form.layout < OAR_LAYOUT_PRIVATE) {
-            const oar_full_form moved = {form.device ? NULL : place->device, form.dtype,
-                                         form.layout};
-            reach(planner, routes, from, (oar_hop){.form = moved, .place = place});
-        }
+    if (!previous) {
+        memcpy(block, plain, oar__tensor_bytes(value->dtype, &value->shape));
+        return OAR_OK;
     }
-}
+    if (!previous->previous)
+        return take_hop(workshop, &hop->work, plain, block);
 
-/* The nearest form that has not been expanded. Its chain is final, so its path is filled in. */
-static reached_form *settle_next(const oar_routes *routes)
-{
-    reached_form *nearest = NULL;
-    size_t position = 0;
+    OAR_TRY(oar__measure(previous->form, &value->shape, &storage));
+    OAR_TRY(oar__allocate_block(previous->form.device, &storage, &halfway));
 
-    for (size_t i = 0; i < routes->forms.count; i++) {
-        reached_form *form = routes->forms.items[i];
-        if (!form->is_expanded && (!nearest || form->distance < nearest->distance)) {
-            nearest = form;
-            position = i;
-        }
-    }
-    if (nearest && nearest->hop.previous)
-        nearest->hop.path = nearest->hop.previous->path | (uint64_t)1 << position;
-    return nearest;
-}
-
-static oar_routes *routes_from(oar_planner *planner, const oar_value *value, oar_full_form from)
-{
-    if (!planner->routes)
-        planner->routes = OAR_SCRATCH(planner, oar_routes *, planner->graph->value_count);
-
-    oar_routes **routes = &planner->routes[oar__value(value)->index];
-    while (*routes && !oar__same_form((*routes)->forms.items[0]->hop.form, from))
-        routes = &(*routes)->next;
-    if (!*routes) {
-        reached_form *source = OAR_SCRATCH(planner, reached_form, 1);
-        source->hop.form = from;
-        *routes = OAR_SCRATCH(planner, oar_routes, 1);
-        (*routes)->value = value;
-        OAR_PUSH(planner, (*routes)->forms, source);
-    }
-    return *routes;
-}
-
-const oar_hop *oar__route(oar_planner *planner, const oar_value *value, oar_full_form from,
-                          oar_full_form to)
-{
-    oar_routes *routes = routes_from(planner, value, from);
-    reached_form *form = find_form(routes, to);
-
-    if (form && form->is_expanded)
-        return &form->hop;
-    while ((form = settle_next(routes)) && !oar__same_form(form->hop.form, to)) {
-        form->is_expanded = true;
-        expand(planner, routes, form);
-    }
-    return form ? &form->hop : NULL;
+    oar_status status = oar__follow_route(workshop, value, plain, previous, halfway);
+    if (status == OAR_OK)
+        status = take_hop(workshop, &hop->work, halfway, block);
+    oar__free_block(previous->form.device, halfway);
+    return status;
 }

@@ -4,7 +4,7 @@
  * stand next to the device's own work, and share its one wait. */
 #include "base/shape.h"
 #include "graph/op_table.h"
-#include "plan/routes.h"
+#include "plan/charts.h"
 
 typedef struct step_writer {
     oar_planner *planner;
@@ -50,14 +50,18 @@ static void add_step(oar_planner *planner, oar_step step)
 {
     const oar_value *result = step.outputs[0]->value;
 
-    if (step.option && step.option->candidate.scratch_bytes) {
-        step.scratch =
-            new_copy(planner, NULL, (oar_full_form){.device = oar__scratch_memory(step.option)});
-        step.scratch->storage = oar__linear_storage(step.option->candidate.scratch_bytes);
+    if (step.work.option && step.work.option->candidate.scratch_bytes) {
+        step.scratch = new_copy(planner, NULL,
+                                (oar_full_form){.device = oar__scratch_memory(step.work.option)});
+        step.scratch->storage = oar__linear_storage(step.work.option->candidate.scratch_bytes);
     }
     step.touches_host =
         any_on_host(step.inputs, step.input_count) || any_on_host(step.outputs, step.output_count);
-    step.report.device = step.device->report.name;
+    const oar_price price = oar__price(planner, &step.work);
+    step.report.cost_us = price.cost_us;
+    step.report.is_measured = price.is_measured;
+    planner->plan->predicted_us += price.cost_us;
+    step.report.device = step.work.place->device->report.name;
     step.report.name = result->name;
     step.report.dtype = result->dtype;
     step.report.shape = result->shape;
@@ -93,14 +97,11 @@ static oar_copy *follow(const step_writer *writer, const oar_value *value, const
         .op = oar__op_entry(OAR_OP_CONVERT)->name,
         .detail = oar__plan_text(planner, "%s -> %s", oar__form_text(planner, source->form),
                                  oar__form_text(planner, hop->form)),
-        .place = hop->place->name,
-        .kernel = hop->option        ? hop->option->candidate.name
-                  : hop->form.device ? "upload"
-                                     : "download",
+        .place = hop->work.place->name,
+        .kernel = oar__work_name(&hop->work),
         .reason = reason,
     };
-    add_step(planner, (oar_step){.option = hop->option,
-                                 .device = hop->place->device,
+    add_step(planner, (oar_step){.work = hop->work,
                                  .inputs = operands,
                                  .outputs = operands + 1,
                                  .input_count = 1,
@@ -115,7 +116,7 @@ static const oar_hop *require_route(const step_writer *writer, const oar_value *
     oar_planner *planner = writer->planner;
     const oar_full_form from = value->is_constant ? oar__plain_form(value)
                                                   : writer->copies[oar__value(value)->index]->form;
-    const oar_hop *hop = oar__route(planner, value, from, to);
+    const oar_hop *hop = oar__route(planner, value, to);
 
     if (!hop)
         oar__refuse(planner->graph, OAR_UNSUPPORTED, "no place converts '%s' (%s) from %s to %s",
@@ -181,10 +182,26 @@ static void leave_device(const step_writer *writer, const oar_value *value)
 
 /* ---- Compute steps ---- */
 
+static const char *reason_of(oar_planner *planner, const oar_task *task)
+{
+    const oar_plan *plan = planner->plan;
+    const char *declines = oar__declines_text(planner, task);
+    const char *reason = task->direction.places                ? task->direction.reason
+                         : planner->job->settings->place       ? "the application chose it"
+                         : task->chosen->place->is_fallback    ? NULL
+                         : plan->favourite != OAR_NO_FAVOURITE ? "the plan by priority ran fastest"
+                         : plan->policy == OAR_POLICY_COST     ? "it is in the cheapest plan"
+                                                               : NULL;
+
+    if (!*declines)
+        return reason ? reason : "the first place in the list takes it";
+    return reason ? oar__plan_text(planner, "%s; %s", reason, declines) : declines;
+}
+
 static oar_step_report describe(oar_planner *planner, const oar_task *task)
 {
     const oar_candidate *candidate = &task->chosen->candidate;
-    const oar_node_text first = oar__node_text(task->node);
+    const oar_node_text first = oar__node_text(candidate->nodes[0]);
     oar_step_report report = {
         .kind = "compute",
         .op = oar__op_entry(task->node->op)->name,
@@ -193,7 +210,7 @@ static oar_step_report describe(oar_planner *planner, const oar_task *task)
                                                               candidate->node_count - 1),
         .place = task->chosen->place->name,
         .kernel = candidate->name,
-        .reason = *task->declines ? task->declines : "the first place in the list takes it",
+        .reason = reason_of(planner, task),
         .node_count = candidate->node_count,
     };
 
@@ -206,9 +223,9 @@ static void write_task(const step_writer *writer, const oar_task *task)
 {
     oar_planner *planner = writer->planner;
     const oar_candidate *candidate = &task->chosen->candidate;
+    oar_device *device = task->chosen->place->device;
     const oar_step step = {
-        .option = task->chosen,
-        .device = task->chosen->place->device,
+        .work = {.place = task->chosen->place, .option = task->chosen},
         .inputs = OAR_ARRAY(planner->graph, oar_copy *, candidate->input_count),
         .outputs = OAR_ARRAY(planner->graph, oar_copy *, candidate->output_count),
         .input_count = candidate->input_count,
@@ -220,13 +237,12 @@ static void write_task(const step_writer *writer, const oar_task *task)
         const oar_operand *operand = &candidate->inputs[i];
         if (operand->value)
             step.inputs[i] =
-                provide(writer, operand->value, oar__full_form(step.device, operand), task->chosen);
+                provide(writer, operand->value, oar__full_form(device, operand), task->chosen);
     }
     for (uint32_t i = 0; i < step.output_count; i++) {
         const oar_operand *operand = &candidate->outputs[i];
         if (operand->value)
-            step.outputs[i] =
-                add_copy(writer, operand->value, oar__full_form(step.device, operand));
+            step.outputs[i] = add_copy(writer, operand->value, oar__full_form(device, operand));
     }
     add_step(planner, step);
 

@@ -14,16 +14,45 @@ typedef struct oar_depth {
     const oar_tensor *handed;
 } oar_depth;
 
-const oar_plan *oar__stage_plan(const oar_executor *executor, size_t depth)
+oar_stage *oar__current_stage(const oar_executor *executor, size_t depth)
 {
-    return executor->depths.items[depth].instances[0]->plan;
+    return executor->depths.items[depth].instances[0]->stage;
+}
+
+const oar_tensor *oar__stage_inputs(const oar_executor *executor, size_t depth,
+                                    const oar_tensor *inputs)
+{
+    return depth ? executor->depths.items[depth - 1].handed : inputs;
+}
+
+static oar_status add_instance(oar_executor *executor, oar_stage *previous,
+                               const oar_tensor *inputs, oar_instance **instance)
+{
+    oar_family *family = executor->family;
+    oar_stage *stage;
+    OAR_TRY(oar__acquire_stage(family, previous, inputs, &stage));
+
+    const oar_status status =
+        oar__instance_create(stage, &executor->queues, family->settings.places.threads, instance);
+    if (status != OAR_OK)
+        oar__release_stage(family, stage);
+    return status;
+}
+
+static void drop_instance(oar_executor *executor, oar_instance *instance)
+{
+    oar_stage *stage = instance ? instance->stage : NULL;
+
+    oar__instance_destroy(instance);
+    if (stage)
+        oar__release_stage(executor->family, stage);
 }
 
 void oar__executor_clear(oar_executor *executor)
 {
     for (size_t depth = 0; depth < executor->depths.count; depth++) {
         for (size_t i = 0; i < OAR_KEPT_PLANS; i++)
-            oar__instance_destroy(executor->family, executor->depths.items[depth].instances[i]);
+            drop_instance(executor, executor->depths.items[depth].instances[i]);
         oar__free(executor->depths.items[depth].room.data);
     }
     oar__workspace_clear(&executor->workspace);
@@ -45,9 +74,8 @@ static oar_status bring_forward(oar_executor *executor, oar_instance **list, oar
     if (at < OAR_KEPT_PLANS) {
         instance = list[at];
     } else {
-        OAR_TRY(
-            oar__instance_create(executor->family, previous, inputs, &executor->queues, &instance));
-        oar__instance_destroy(executor->family, list[--at]);
+        OAR_TRY(add_instance(executor, previous, inputs, &instance));
+        drop_instance(executor, list[--at]);
     }
     memmove(list + 1, list, at * sizeof *list);
     list[0] = instance;
@@ -163,10 +191,10 @@ oar_status oar__reach_last_stage(oar_executor *executor, const oar_tensor *input
 oar_status oar__run_last_stage(oar_executor *executor, const oar_tensor *inputs,
                                const oar_tensor *outputs)
 {
-    const oar_depth *depth = &executor->depths.items[executor->last];
-    oar_instance *instance = depth->instances[0];
+    oar_instance *instance = executor->depths.items[executor->last].instances[0];
 
-    OAR_TRY(run_instance(executor, instance, executor->last ? depth[-1].handed : inputs, outputs));
+    OAR_TRY(run_instance(executor, instance, oar__stage_inputs(executor, executor->last, inputs),
+                         outputs));
     for (size_t i = 0; i < instance->plan->graph.outputs.count; i++)
         copy_output(instance, i, &outputs[i]);
     return OAR_OK;

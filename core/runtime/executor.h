@@ -2,6 +2,7 @@
 #ifndef OAR_RUNTIME_EXECUTOR_H
 #define OAR_RUNTIME_EXECUTOR_H
 
+#include "runtime/family.h"
 #include "runtime/instance.h"
 
 /* All zeros, with a family, is an idle executor. */
@@ -18,8 +19,10 @@ typedef struct oar_executor {
  * seen the same shapes. */
 oar_status oar__reach_last_stage(oar_executor *executor, const oar_tensor *inputs);
 
-/* After that, the plan of each stage up to `last`. */
-const oar_plan *oar__stage_plan(const oar_executor *executor, size_t depth);
+/* After that, each stage up to `last`, and what it reads, given the first one's `inputs`. */
+oar_stage *oar__current_stage(const oar_executor *executor, size_t depth);
+const oar_tensor *oar__stage_inputs(const oar_executor *executor, size_t depth,
+                                    const oar_tensor *inputs);
 
 /* And then runs it, on the same `inputs` or copies of them. Each output's `data` is room for it. */
 oar_status oar__run_last_stage(oar_executor *executor, const oar_tensor *inputs,

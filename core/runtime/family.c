@@ -1,14 +1,17 @@
 #include "runtime/family.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
-#include "base/shape.h"
 #include "base/status.h"
 #include "base/threads.h"
+#include "plan/costs/rates.h"
 
 #include <string.h>
 
 /* Idle packed constants may take twice the weights' room, and this much more. */
 #define SPARE_IDLE_BYTES ((uint64_t)4 << 20)
+
+#define DEFAULT_MEASURING_SECONDS 60
 
 /* ---- Creating ---- */
 
@@ -36,14 +39,58 @@ static oar_status name_outputs(oar_family *family, const oar_predictor_options *
     return OAR_OK;
 }
 
+static oar_status choose_policy(oar_family *family, const oar_predictor_options *options)
+{
+    const bool trains = family->model->program.trains;
+    const bool names_places = options->places && strcmp(options->places, "auto") != 0;
+    oar_plan_settings *settings = &family->settings;
+
+    if (options->policy < OAR_POLICY_DEFAULT || options->policy > OAR_POLICY_COST)
+        return oar__fail(OAR_BAD_ARGUMENT, "%d is no policy", options->policy);
+    if (options->measuring < OAR_MEASURE_DEFAULT || options->measuring > OAR_MEASURE_EACH_SHAPE)
+        return oar__fail(OAR_BAD_ARGUMENT, "%d is no way of measuring", options->measuring);
+    if (!(options->measuring_seconds >= 0))
+        return oar__fail(OAR_BAD_ARGUMENT, "the time for measuring cannot be %g seconds",
+                         options->measuring_seconds);
+
+    settings->policy = options->policy                                     ? options->policy
+                       : names_places && !options->place && !options->plan ? OAR_POLICY_PRIORITY
+                                                                           : OAR_POLICY_COST;
+    settings->on_measuring = options->on_measuring;
+    settings->place = options->place;
+    settings->context = options->context;
+
+    family->costs = (oar_costs){.threads = settings->places.threads, .ignores_cache = trains};
+    family->learns_rates = !trains && options->measuring != OAR_MEASURE_NEVER;
+    family->measuring = trains                               ? OAR_MEASURE_NEVER
+                        : options->measuring                 ? options->measuring
+                        : options->policy == OAR_POLICY_COST ? OAR_MEASURE_ONCE
+                                                             : OAR_MEASURE_NEVER;
+    family->measuring_seconds =
+        options->measuring_seconds ? options->measuring_seconds : DEFAULT_MEASURING_SECONDS;
+    return OAR_OK;
+}
+
+static oar_status take_plan(oar_family *family, const char *json)
+{
+    oar_given_plan plan;
+    OAR_TRY(oar__read_plan(json, &family->arena, &plan));
+
+    const oar_key_text model = oar__key_text(oar__program_hash(&family->model->program));
+    if (strcmp(plan.model, model.text) != 0)
+        return oar__fail(OAR_BAD_ARGUMENT,
+                         "it is for another model: that has the hash %s, and this one %s",
+                         plan.model, model.text);
+    return oar__resolve_plan(family->runtime, &plan, &family->arena, &family->settings.places,
+                             &family->settings.directions);
+}
+
 static oar_status configure(oar_family *family, const oar_predictor_options *options)
 {
     const oar_program *program = &family->model->program;
     oar_plan_settings *settings = &family->settings;
 
-    if (options->threads < 0 || options->threads > OAR_MAX_THREADS)
-        return oar__fail(OAR_BAD_ARGUMENT, "%d threads are outside 1 to %d", options->threads,
-                         OAR_MAX_THREADS);
+    OAR_TRY(oar__choose_threads(options->threads, &settings->places.threads));
     if (options->reuse < OAR_REUSE_KEEP_INPUTS || options->reuse > OAR_REUSE_ALL)
         return oar__fail(OAR_BAD_ARGUMENT, "%d is no level of memory reuse", options->reuse);
     OAR_TRY(oar__program_check_runnable(program));
@@ -57,8 +104,14 @@ static oar_status configure(oar_family *family, const oar_predictor_options *opt
     settings->disabled_passes = options->disabled_passes;
     settings->reuse = options->reuse;
     settings->places.is_strict = options->strict;
-    settings->places.threads = options->threads ? options->threads : oar__available_threads();
-    return oar__resolve_places(family->runtime, options->places, &family->arena, &settings->places);
+    OAR_TRY(choose_policy(family, options));
+    OAR_TRY(
+        oar__resolve_places(family->runtime, options->places, &family->arena, &settings->places));
+    OAR_TRY(oar__resolve_pins(family->runtime, options->pins, options->pin_count, &family->arena,
+                              &settings->places, &settings->directions));
+
+    const oar_status status = options->plan ? take_plan(family, options->plan) : OAR_OK;
+    return status == OAR_OK ? OAR_OK : oar__fail_within(status, "the plan");
 }
 
 oar_status oar__family_create(oar_runtime *runtime, oar_model *model,
@@ -88,24 +141,15 @@ oar_family *oar__family_retain(oar_family *family)
     return family;
 }
 
-static void drop_stage(oar_stage *stage)
-{
-    while (stage && --stage->references == 0) {
-        oar_stage *previous = stage->previous;
-        oar__plan_clear(&stage->plan);
-        oar__free(stage);
-        stage = previous;
-    }
-}
-
 void oar__family_release(oar_family *family)
 {
     if (atomic_fetch_sub(&family->references, 1) > 1)
         return;
     for (size_t depth = 0; depth < family->kept.count; depth++)
         for (size_t i = 0; i < OAR_KEPT_PLANS; i++)
-            drop_stage(family->kept.items[depth].stages[i]);
+            oar__drop_stage(family->kept.items[depth].stages[i]);
     oar__store_clear(&family->store);
+    oar__arena_clear(&family->costs.arena);
     oar_model_destroy(family->model);
     oar_runtime_destroy(family->runtime);
     pthread_mutex_destroy(&family->lock);
@@ -115,55 +159,72 @@ void oar__family_release(oar_family *family)
 
 /* ---- Stages ---- */
 
-bool oar__stage_fits(const oar_stage *stage, const oar_stage *previous, const oar_tensor *inputs)
+double oar__measuring_ends(const oar_family *family)
 {
-    if (!stage || stage->previous != previous)
-        return false;
-
-    for (size_t i = 0; i < stage->plan.graph.inputs.count; i++) {
-        const oar_value *planned = stage->plan.graph.inputs.items[i];
-        if (planned->dtype != inputs[i].dtype ||
-            !oar_shape_equal(&planned->shape, &inputs[i].shape))
-            return false;
-        if (oar__value(planned)->is_consulted &&
-            memcmp(oar__value(planned)->contents, inputs[i].data,
-                   oar__tensor_bytes(planned->dtype, &planned->shape)) != 0)
-            return false;
-    }
-    return true;
+    return oar__now_us() + 1e6 * family->measuring_seconds;
 }
 
-static oar_status make_stage(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
-                             oar_stage **stage)
+oar_stage_order oar__order_stage(oar_family *family, oar_stage *previous, const oar_tensor *inputs)
 {
-    oar_stage *made = oar__allocate(sizeof *made);
-    if (!made)
-        return OAR_NO_MEMORY;
-    *made = (oar_stage){
-        .previous = previous, .depth = previous ? previous->depth + 1 : 0, .references = 1};
-    if (previous)
-        previous->references++;
-
-    oar_trace trace = {
-        .program = &family->model->program,
-        .fetches = family->fetches,
-        .fetch_count = family->fetch_count,
-        .from = previous ? &previous->end : NULL,
-        .inputs = inputs,
-        .to = &made->end,
+    return (oar_stage_order){
+        .job = {.settings = &family->settings,
+                .store = &family->store,
+                .costs = &family->costs,
+                .measuring = family->measuring,
+                .measuring_ends = family->measuring_ends,
+                .favourite = OAR_NO_FAVOURITE},
+        .trace = {.program = &family->model->program,
+                  .fetches = family->fetches,
+                  .fetch_count = family->fetch_count,
+                  .inputs = inputs},
+        .previous = previous,
     };
-    const oar_status status =
-        oar__make_plan(&family->settings, &family->store, oar__lower_stage, &trace, &made->plan);
+}
+
+/* Estimates for the CPU alone need not be true to scale. Beside an accelerator's, they must. */
+static bool weighs_devices(const oar_family *family)
+{
+    const oar_places *places = &family->settings.places;
+
+    for (size_t i = 0; family->settings.policy == OAR_POLICY_COST && i < places->list.count; i++) {
+        const oar_listed_place *place = &places->list.items[i];
+        if (place->device && !place->is_extra &&
+            place->device->plugin->role == OAR_ROLE_ACCELERATOR)
+            return true;
+    }
+    return false;
+}
+
+/* The stages of a run share the time for measuring. */
+static oar_status make_stage(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
+                             bool is_first, oar_stage **stage)
+{
+    const oar_plan_settings *settings = &family->settings;
+    const bool may_race = settings->policy == OAR_POLICY_COST && !settings->place &&
+                          !settings->directions.stage_count;
+
+    if (!previous)
+        family->measuring_ends = oar__measuring_ends(family);
+    if (is_first && family->learns_rates && weighs_devices(family))
+        OAR_TRY(oar__learn_rates(&family->costs, &settings->places));
+
+    oar_stage_order order = oar__order_stage(family, previous, inputs);
+    if (may_race)
+        order.job.favourite = OAR_BY_VERDICT;
+    if (!is_first && family->measuring == OAR_MEASURE_ONCE)
+        order.job.measuring = OAR_MEASURE_NEVER;
+    OAR_TRY(oar__make_stage(order, stage));
+
+    const oar_plan *plan = &(*stage)->plan;
+    const oar_status status = may_race && plan->has_measured && !oar__has_raced(&plan->verdict)
+                                  ? oar__race(order, stage)
+                                  : OAR_OK;
     if (status != OAR_OK) {
-        drop_stage(made);
+        oar__drop_stage(*stage);
         return status;
     }
-
-    for (size_t i = 0; i < made->plan.steps.count; i++)
-        made->plan.steps.items[i].report.stage = made->depth;
     family->plans_made++;
-    oar__log(family->runtime, OAR_LOG_INFO, "planned %zu steps", made->plan.steps.count);
-    *stage = made;
+    oar__log(family->runtime, OAR_LOG_INFO, "planned %zu steps", (*stage)->plan.steps.count);
     return OAR_OK;
 }
 
@@ -183,8 +244,8 @@ static oar_status acquire_locked(oar_family *family, oar_stage *previous, const 
     if (at < OAR_KEPT_PLANS) {
         *stage = kept[at];
     } else {
-        OAR_TRY(make_stage(family, previous, inputs, stage));
-        drop_stage(kept[--at]);
+        OAR_TRY(make_stage(family, previous, inputs, !kept[0], stage));
+        oar__drop_stage(kept[--at]);
     }
     memmove(kept + 1, kept, at * sizeof *kept);
     kept[0] = *stage;
@@ -204,7 +265,7 @@ oar_status oar__acquire_stage(oar_family *family, oar_stage *previous, const oar
 void oar__release_stage(oar_family *family, oar_stage *stage)
 {
     pthread_mutex_lock(&family->lock);
-    drop_stage(stage);
+    oar__drop_stage(stage);
     pthread_mutex_unlock(&family->lock);
 }
 

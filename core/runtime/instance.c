@@ -64,10 +64,10 @@ static oar_status add_steps(oar_instance *instance, oar_queue **queues, int32_t 
             OAR_NEW(&instance->arena, oar_buffer, step->input_count + step->output_count);
         if (!mine->buffers)
             return OAR_NO_MEMORY;
-        OAR_TRY(oar__find_queue(queues, step->device, &mine->queue));
+        OAR_TRY(oar__find_queue(queues, step->work.place->device, &mine->queue));
         mine->binding = (oar_binding){
             .size = sizeof mine->binding,
-            .candidate = step->option ? &step->option->candidate : NULL,
+            .candidate = step->work.option ? &step->work.option->candidate : NULL,
             .inputs = mine->buffers,
             .outputs = mine->buffers + step->input_count,
             .queue = mine->queue->handle,
@@ -77,34 +77,29 @@ static oar_status add_steps(oar_instance *instance, oar_queue **queues, int32_t 
     return OAR_OK;
 }
 
-oar_status oar__instance_create(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
-                                oar_queue **queues, oar_instance **instance)
+oar_status oar__instance_create(oar_stage *stage, oar_queue **queues, int32_t threads,
+                                oar_instance **instance)
 {
-    oar_stage *stage;
-    OAR_TRY(oar__acquire_stage(family, previous, inputs, &stage));
-
     oar_arena arena = {0};
     oar_instance *made = OAR_NEW(&arena, oar_instance, 1);
-    if (!made) {
-        oar__release_stage(family, stage);
+
+    if (!made)
         return OAR_NO_MEMORY;
-    }
     *made = (oar_instance){.arena = arena, .stage = stage, .plan = &stage->plan};
 
-    const oar_status status = add_steps(made, queues, family->settings.places.threads);
+    const oar_status status = add_steps(made, queues, threads);
     if (status == OAR_OK)
         *instance = made;
     else
-        oar__instance_destroy(family, made);
+        oar__instance_destroy(made);
     return status;
 }
 
-void oar__instance_destroy(oar_family *family, oar_instance *instance)
+void oar__instance_destroy(oar_instance *instance)
 {
     if (!instance)
         return;
     oar__instance_unbind(instance);
-    oar__release_stage(family, instance->stage);
     oar__arena_clear(&instance->arena);
 }
 
@@ -118,7 +113,7 @@ oar_status oar__instance_bind(oar_instance *instance, oar_workspace *workspace)
         const oar_step *step = &instance->plan->steps.items[instance->bound_count];
         bound_step *mine = &instance->steps[instance->bound_count];
         if (step->is_prepared)
-            OAR_TRY(oar__bind(step->option, step->kernel, &mine->binding, &mine->instance));
+            OAR_TRY(oar__bind(step->work.option, step->kernel, &mine->binding, &mine->instance));
     }
     instance->is_ready = true;
     instance->generation = workspace->generation;
@@ -131,7 +126,7 @@ void oar__instance_unbind(oar_instance *instance)
     while (instance->bound_count) {
         const oar_step *step = &instance->plan->steps.items[--instance->bound_count];
         if (step->is_prepared)
-            oar__unbind(step->option, instance->steps[instance->bound_count].instance);
+            oar__unbind(step->work.option, instance->steps[instance->bound_count].instance);
     }
 }
 
@@ -147,10 +142,10 @@ static oar_status run_steps(oar_queue *queues, const oar_instance *instance, int
             continue;
         mine->binding.threads = threads;
         OAR_TRY(oar__enter_queue(queues, mine->queue, step->touches_host));
-        OAR_TRY(step->option ? oar__run(step->option, mine->instance, &mine->binding)
-                             : oar__transfer(mine->queue, step->outputs[0]->form.device != NULL,
-                                             mine->buffers[0], mine->buffers[1],
-                                             step->outputs[0]->storage.width));
+        OAR_TRY(step->work.option
+                    ? oar__run(step->work.option, mine->instance, &mine->binding)
+                    : oar__transfer(mine->queue, step->work.is_upload, mine->buffers[0],
+                                    mine->buffers[1], step->work.bytes));
     }
     return OAR_OK;
 }

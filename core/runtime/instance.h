@@ -2,7 +2,7 @@
 #ifndef OAR_RUNTIME_INSTANCE_H
 #define OAR_RUNTIME_INSTANCE_H
 
-#include "runtime/family.h"
+#include "runtime/stage.h"
 #include "runtime/workspace.h"
 
 typedef struct oar_instance {
@@ -16,10 +16,10 @@ typedef struct oar_instance {
     uint64_t generation; /* of the workspace, then */
 } oar_instance;
 
-/* The instance of the stage that fits (see oar__acquire_stage). It is not bound yet. */
-oar_status oar__instance_create(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
-                                oar_queue **queues, oar_instance **instance);
-void oar__instance_destroy(oar_family *family, oar_instance *instance);
+/* It is not bound yet. The stage must outlive it. */
+oar_status oar__instance_create(oar_stage *stage, oar_queue **queues, int32_t threads,
+                                oar_instance **instance);
+void oar__instance_destroy(oar_instance *instance);
 
 /* Reserves the working memory, and binds the steps that are not bound. */
 oar_status oar__instance_bind(oar_instance *instance, oar_workspace *workspace);

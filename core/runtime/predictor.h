@@ -47,6 +47,9 @@ oar_status oar__check_index(const oar_side *side, size_t index);
 /* Puts a copy of `tensor` in the input port's own memory. */
 oar_status oar__copy_in(oar_predictor *predictor, size_t port, const oar_tensor *tensor);
 
+/* Gets every stage ready for the current inputs, and forgets the last report. */
+oar_status oar__begin_report(oar_predictor *predictor);
+
 /* Fails unless each input's sequences cover its rows. */
 oar_status oar__check_sequences(const oar_predictor *predictor);
 

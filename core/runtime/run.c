@@ -1,4 +1,4 @@
-/* Running a predictor, and reporting its plan. */
+/* Running a predictor. */
 #include "base/shape.h"
 #include "runtime/options.h"
 #include "runtime/predictor.h"
@@ -36,9 +36,11 @@ static oar_status reach_last_stage(oar_predictor *predictor)
     return status;
 }
 
-static const oar_plan *last_plan(const oar_predictor *predictor)
+oar_status oar__begin_report(oar_predictor *predictor)
 {
-    return oar__stage_plan(&predictor->executor, predictor->executor.last);
+    OAR_TRY(reach_last_stage(predictor));
+    oar__arena_clear(&predictor->report);
+    return OAR_OK;
 }
 
 /* ---- Running ---- */
@@ -108,7 +110,8 @@ oar_status oar_predictor_run(oar_predictor *predictor)
     OAR_TRY(check_overlaps(predictor, &predictor->inputs));
     OAR_TRY(check_overlaps(predictor, &predictor->outputs));
 
-    const oar_plan *plan = last_plan(predictor);
+    const oar_plan *plan =
+        &oar__current_stage(&predictor->executor, predictor->executor.last)->plan;
     for (size_t i = 0; i < predictor->outputs.port_count; i++)
         OAR_TRY(open_output(predictor, i, plan->graph.outputs.items[i]));
     if (plan->reuse == OAR_REUSE_ALL)
@@ -119,57 +122,5 @@ oar_status oar_predictor_run(oar_predictor *predictor)
                                 predictor->outputs.tensors));
     oar__end_step(&predictor->state);
     predictor->has_outputs = true;
-    return OAR_OK;
-}
-
-/* ---- Reporting ---- */
-
-/* The stages take turns in one working memory. */
-static void cover(oar_memory_report *all, const oar_memory_report *stage)
-{
-    all->bytes = OAR_MAX(all->bytes, stage->bytes);
-    all->largest_live_set = OAR_MAX(all->largest_live_set, stage->largest_live_set);
-}
-
-static oar_status write_report(oar_predictor *predictor, oar_plan_report *report)
-{
-    OAR_LIST(const oar_step_report *) steps = {0};
-    oar_tensor_info *outputs =
-        OAR_NEW(&predictor->report, oar_tensor_info, predictor->outputs.count);
-
-    if (!outputs)
-        return OAR_NO_MEMORY;
-    for (size_t i = 0; i < predictor->outputs.count; i++) {
-        const oar_value *value = last_plan(predictor)->graph.outputs.items[i];
-        outputs[i] = (oar_tensor_info){.name = predictor->family->output_names[i],
-                                       .dtype = value->dtype,
-                                       .shape = value->shape};
-    }
-    for (size_t depth = 0; depth <= predictor->executor.last; depth++) {
-        const oar_plan *plan = oar__stage_plan(&predictor->executor, depth);
-        for (size_t i = 0; i < plan->steps.count; i++)
-            if (!OAR_APPEND(&predictor->report, steps, &plan->steps.items[i].report))
-                return OAR_NO_MEMORY;
-        cover(&report->buffers, &plan->buffers);
-        cover(&report->images, &plan->images);
-    }
-    report->steps = steps.items;
-    report->step_count = steps.count;
-    report->outputs = outputs;
-    report->output_count = predictor->outputs.count;
-    return OAR_OK;
-}
-
-oar_status oar_predictor_plan(oar_predictor *predictor, const oar_plan_report **report)
-{
-    OAR_REQUIRE_ARGUMENT(report);
-    *report = NULL;
-    OAR_REQUIRE_ARGUMENT(predictor);
-    OAR_TRY(reach_last_stage(predictor));
-
-    oar__arena_clear(&predictor->report);
-    oar_plan_report *made = OAR_NEW(&predictor->report, oar_plan_report, 1);
-    OAR_TRY(made ? write_report(predictor, made) : OAR_NO_MEMORY);
-    *report = made;
     return OAR_OK;
 }

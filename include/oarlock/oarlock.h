@@ -165,9 +165,45 @@ enum {
 
 #define OAR_MAX_THREADS 1024
 
+/* How ops get their places. */
+typedef int32_t oar_policy;
+enum {
+    OAR_POLICY_DEFAULT,  /* by priority if places are named; else by cost, but without timing */
+    OAR_POLICY_PRIORITY, /* each op takes the first listed place that has a kernel for it */
+    OAR_POLICY_COST      /* the least total time of kernels and conversions */
+};
+
+/* When kernels are timed on their devices. Times are kept in the cache, and what has never been
+ * timed is estimated. A model that trains is always planned from estimates alone. */
+typedef int32_t oar_measuring;
+enum {
+    OAR_MEASURE_DEFAULT, /* once with OAR_POLICY_COST, and else never */
+    OAR_MEASURE_NEVER,
+    OAR_MEASURE_ONCE,      /* at the first shapes of a model that the cache does not know */
+    OAR_MEASURE_EACH_SHAPE /* whatever has not been timed at these very shapes */
+};
+
+/* Called while kernels are timed; `done` reaches `total` at the end, even if time ran out. It must
+ * not call the library. */
+typedef void oar_measuring_fn(void *context, size_t done, size_t total);
+
+/* Sends ops to a place, which need not be in the list. Of several pins, the last that fits counts.
+ * It is an error if the place declines such an op, or if a pin fits none. */
+typedef struct oar_pin {
+    const char *name; /* of an op as a plan shows it, or a pattern with * ? and []; NULL is any */
+    const char *type; /* such as "conv", "pool" or "pool max"; NULL is any */
+    const char *place;
+} oar_pin;
+
+/* The application's own placement; see oarlock/placement.h. `choices` arrives with the policy's,
+ * and is checked afterwards. It returns OAR_OK, or a status that ends the planning. It may call
+ * oar_problem_solve and oar_problem_cost, but must not use the predictor or its clones. */
+typedef struct oar_problem oar_problem;
+typedef oar_status oar_placement_fn(void *context, const oar_problem *problem, size_t *choices);
+
 typedef struct oar_predictor_options {
     uint32_t size;
-    /* Places by priority, such as "opencl:fp16:image,cpu_onednn". Each is
+    /* Places, best first, such as "opencl:fp16:image,cpu_onednn". Each is
      * PLUGIN[@DEVICE][:PRECISION[:LAYOUT]], where DEVICE is a number or a part of a name. "auto"
      * is every device, accelerators first, but no driver that only runs on the CPU. A known
      * plugin that this machine cannot use is passed over with a warning, as long as another listed
@@ -180,6 +216,19 @@ typedef struct oar_predictor_options {
     /* Tensors to read after a run, by their names in the file. They follow the model's outputs. */
     const char *const *fetches;
     size_t fetch_count;
+
+    oar_policy policy;
+    oar_measuring measuring;
+    double measuring_seconds; /* after which the rest is estimated. Default: 60 */
+    const oar_pin *pins;
+    size_t pin_count;
+    /* The JSON text of a plan for this model, whose places need not be in the list. At other shapes
+     * than the plan's, it holds as far as it can. It goes before the pins. */
+    const char *plan;
+    /* These are called whenever a plan is made, by the thread that needs it. */
+    oar_measuring_fn *on_measuring;
+    oar_placement_fn *place; /* with OAR_POLICY_DEFAULT, it is shown all the listed places */
+    void *context;
 } oar_predictor_options;
 
 OAR_API oar_status oar_predictor_create(oar_runtime *runtime, oar_model *model,
@@ -307,6 +356,15 @@ OAR_API oar_status oar_predictor_prepare_save(const oar_predictor *predictor, co
 
 /* ---- Plans ---- */
 
+/* Another way to run a step's first op. */
+typedef struct oar_alternative {
+    const char *place;
+    const char *kernel; /* with its result's form; NULL if the place declined */
+    const char *reason; /* why it was not taken */
+    double cost_us;
+    int is_measured;
+} oar_alternative;
+
 typedef struct oar_step_report {
     const char *kind;   /* "compute", "layout", "precision" or "transfer" */
     const char *op;     /* of the first node, such as "conv"; "convert" for the other kinds */
@@ -319,9 +377,23 @@ typedef struct oar_step_report {
     uint64_t multiply_adds;
     oar_dtype dtype; /* of its first output */
     oar_shape shape;
-    const char *device; /* the name of the place's device */
-    size_t stage;       /* counts up after each shape that depends on data */
+    const char *device;    /* the name of the place's device */
+    size_t stage;          /* counts up after each shape that depends on data */
+    double cost_us;        /* its predicted time */
+    int is_measured;       /* at this very shape; else that is an estimate */
+    const size_t *sources; /* the earlier steps whose results it reads */
+    size_t source_count;
+    const oar_alternative *const *alternatives;
+    size_t alternative_count;
 } oar_step_report;
+
+/* One of the plans that were timed whole against each other. */
+typedef struct oar_contender {
+    const char *name; /* "cost", or a place that was put first in the list for a plan by priority */
+    size_t stage;
+    double measured_ms;
+    int is_kept;
+} oar_contender;
 
 /* Working memory of one sort: intermediate tensors and scratch, without inputs and outputs. */
 typedef struct oar_memory_report {
@@ -336,11 +408,17 @@ typedef struct oar_plan_report {
     size_t output_count;
     oar_memory_report buffers; /* host memory, and linear device memory */
     oar_memory_report images;  /* two-dimensional device memory */
+    oar_policy policy;         /* priority or cost */
+    double predicted_ms;
+    int is_optimal;  /* the solver proved that no plan has a lower cost, as the policy counts it */
+    double solve_ms; /* looking up the costs, and solving */
+    const oar_contender *const *contenders;
+    size_t contender_count;
 } oar_plan_report;
 
 /* Does for the current inputs all that comes before running, and describes the result. Where
  * a shape depends on data, that includes running the model up to there.
- * The report is valid until the predictor next plans or runs. */
+ * The report is valid until the predictor's next run or report. */
 OAR_API oar_status oar_predictor_plan(oar_predictor *predictor, const oar_plan_report **report);
 
 /* Totals over a predictor and all its clones. */

@@ -69,7 +69,8 @@ typedef struct oar_form {
 } oar_form;
 
 /* convert(x): x in another form, within one memory. The plugin answers with one candidate for
- * each form that it can make out of `from` in one step. */
+ * each form that it can make out of `from` in one step. The answer holds for every tensor of that
+ * type and shape which has a quantization, or which has none. */
 typedef struct oar_convert_attrs {
     oar_form from;
 } oar_convert_attrs;
@@ -530,6 +531,7 @@ typedef struct oar_value {
     uint32_t reader_count; /* a node that reads it twice is listed twice */
     uint8_t is_constant;
     uint8_t is_output; /* the application reads it: a model output, or a fetched tensor */
+    oar_quantization quantization; /* from the plan that the application gave */
 } oar_value;
 
 struct oar_node {

@@ -36,7 +36,8 @@ typedef struct oar_device_info {
     const char *name;
     const oar_place *places;
     uint32_t place_count;
-    uint8_t is_cpu; /* the host's own processor, by whatever driver */
+    uint8_t is_cpu;     /* the host's own processor, by whatever driver */
+    const char *driver; /* versions that its speed depends on, for the cache; may be NULL */
 } oar_device_info;
 
 /* What a device belongs to. It outlives the device, and is passed back to the core's services. */
@@ -69,8 +70,11 @@ typedef struct oar_candidate {
     uint64_t scratch_bytes; /* for the length of a run; in the device's memory if it has any */
     uint32_t in_place;      /* bit i: output 0 may be given the storage of input i */
     uint8_t is_view;        /* output 0 *is* input 0's storage; nothing is prepared or run */
-    float cost_us;          /* an estimate; it breaks ties between candidates of one place */
-    int32_t variant;        /* the plugin's own, to recognise the candidate by */
+    /* An estimate for one core of a desktop CPU or, from an accelerator, for a desktop GPU. It is
+     * scaled to the device, and serves until the kernel is timed. 0: from the arithmetic and bytes.
+     */
+    float cost_us;
+    int32_t variant; /* the plugin's own, to recognise the candidate by */
 } oar_candidate;
 
 /* The question that `offer` answers: one node, or a region of a plugin that compiles them. */

@@ -95,6 +95,12 @@ static inline int oar_shape_equal(const oar_shape *a, const oar_shape *b)
     return 1;
 }
 
+/* How a float32 tensor may be held as uint8: the byte q stands for (q - zero_point) * scale. */
+typedef struct oar_quantization {
+    float scale; /* 0 if its range is not known */
+    int32_t zero_point;
+} oar_quantization;
+
 typedef int32_t oar_log_level;
 enum {
     OAR_LOG_WARNING, /* the work goes on, but not as asked */

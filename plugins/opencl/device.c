@@ -66,7 +66,8 @@ static void add_device(cl_platform_id platform, cl_device_id id, bool is_cpu)
                                      .name = device->name,
                                      .places = places,
                                      .place_count = sizeof places / sizeof *places,
-                                     .is_cpu = is_cpu};
+                                     .is_cpu = is_cpu,
+                                     .driver = device->identity};
 }
 
 static void add_devices(cl_platform_id platform, bool wants_cpus)

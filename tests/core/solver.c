@@ -1,4 +1,4 @@
-#include "plan/solver.h"
+#include "plan/problem/solver.h"
 #include "support/tensors.h"
 #include "support/test.h"
 
@@ -6,7 +6,7 @@
 
 #define MAX_VARIABLES 8
 
-static void add_random_factor(test_random *random, oar_arena *arena, oar_problem *problem)
+static void add_random_factor(test_random *random, oar_arena *arena, oar_sum *problem)
 {
     size_t *variables = OAR_NEW(arena, size_t, MAX_VARIABLES), count = 0, size = 1;
 
@@ -24,11 +24,11 @@ static void add_random_factor(test_random *random, oar_arena *arena, oar_problem
         ck_abort();
 }
 
-static oar_problem random_problem(uint64_t seed, oar_arena *arena, size_t max_table)
+static oar_sum random_problem(uint64_t seed, oar_arena *arena, size_t max_table)
 {
     test_random random = {seed};
     size_t *choice_counts = OAR_NEW(arena, size_t, MAX_VARIABLES);
-    oar_problem problem = {.choice_counts = choice_counts, .max_table = max_table};
+    oar_sum problem = {.choice_counts = choice_counts, .max_table = max_table};
 
     problem.variable_count = (size_t)test_between(&random, 1, MAX_VARIABLES);
     for (size_t i = 0; i < problem.variable_count; i++)
@@ -38,7 +38,7 @@ static oar_problem random_problem(uint64_t seed, oar_arena *arena, size_t max_ta
     return problem;
 }
 
-static double total_cost(const oar_problem *problem, const size_t *choices)
+static double total_cost(const oar_sum *problem, const size_t *choices)
 {
     double total = 0;
 
@@ -55,7 +55,7 @@ static double total_cost(const oar_problem *problem, const size_t *choices)
 }
 
 /* The least cost over all choices of the variables from `next` on. */
-static double brute_force(const oar_problem *problem, size_t *choices, size_t next)
+static double brute_force(const oar_sum *problem, size_t *choices, size_t next)
 {
     double least = INFINITY;
 
@@ -73,7 +73,7 @@ static int count_optimal(size_t max_table)
 
     for (uint64_t seed = 0; seed < 500; seed++) {
         oar_arena arena = {0};
-        const oar_problem problem = random_problem(seed, &arena, max_table);
+        const oar_sum problem = random_problem(seed, &arena, max_table);
         size_t choices[MAX_VARIABLES] = {0}, trial[MAX_VARIABLES] = {0};
         bool is_optimal;
 

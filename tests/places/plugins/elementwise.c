@@ -48,7 +48,7 @@ void compute_elements(const oar_candidate *candidate, const oar_buffer *inputs,
 oar_status list_host_device(uint32_t index, const oar_device_info **info)
 {
     static const oar_place place = {OAR_FLOAT32, OAR_LAYOUT_NCHW};
-    static const oar_device_info device = {sizeof device, "test processor", &place, 1, 1};
+    static const oar_device_info device = {sizeof device, "test processor", &place, 1, 1, NULL};
 
     *info = &device;
     return index == 0 ? OAR_OK : core->fail(OAR_BAD_PLACE, "there is one device");

@@ -37,7 +37,7 @@ static const oar_form reversed_form = {OAR_MEMORY_DEVICE, OAR_FLOAT32, LAYOUT_RE
 static oar_status list(uint32_t index, const oar_device_info **info)
 {
     static const oar_place place = {OAR_FLOAT32, LAYOUT_REVERSED};
-    static const oar_device_info device = {sizeof device, "test accelerator", &place, 1, 0};
+    static const oar_device_info device = {sizeof device, "test accelerator", &place, 1, 0, NULL};
 
     *info = &device;
     return index == 0 ? OAR_OK : core->fail(OAR_BAD_PLACE, "there is one device");

@@ -1,7 +1,7 @@
 /* Variable elimination. The factors of one variable are replaced by a table of their least sum
  * over its choices; when none is left, the choices are read off in reverse. That is exact in any
  * order. Taking the smallest table first keeps them tiny on networks, which are nearly chains. */
-#include "plan/solver.h"
+#include "plan/problem/solver.h"
 
 #include "base/status.h"
 
@@ -24,7 +24,7 @@ typedef struct candidate {
 } candidate;
 
 typedef struct solver {
-    const oar_problem *problem;
+    const oar_sum *problem;
     oar_arena *arena;
     variable *variables;
     size_t *choices;
@@ -34,7 +34,7 @@ typedef struct solver {
     size_t *neighbours, neighbour_count;
 } solver;
 
-bool oar__next_combination(const oar_problem *problem, const size_t *variables, size_t count,
+bool oar__next_combination(const oar_sum *problem, const size_t *variables, size_t count,
                            size_t *choices)
 {
     for (size_t i = 0; i < count; i++) {
@@ -230,8 +230,7 @@ static oar_status guess(solver *s, size_t index)
     return OAR_OK;
 }
 
-oar_status oar__solve(const oar_problem *problem, oar_arena *arena, size_t *choices,
-                      bool *is_optimal)
+oar_status oar__solve(const oar_sum *problem, oar_arena *arena, size_t *choices, bool *is_optimal)
 {
     solver s = {
         .problem = problem,

@@ -1,6 +1,6 @@
 /* Finds the choices that make a sum of small cost tables least. It knows nothing of graphs. */
-#ifndef OAR_PLAN_SOLVER_H
-#define OAR_PLAN_SOLVER_H
+#ifndef OAR_PLAN_PROBLEM_SOLVER_H
+#define OAR_PLAN_PROBLEM_SOLVER_H
 
 #include "base/arena.h"
 
@@ -11,20 +11,19 @@ typedef struct oar_factor {
     const double *costs; /* INFINITY forbids a combination */
 } oar_factor;
 
-typedef struct oar_problem {
+typedef struct oar_sum {
     const size_t *choice_counts; /* of each variable; at least 1 */
     size_t variable_count;
     OAR_LIST(oar_factor) factors;
     size_t max_table; /* the solver makes no table with more entries */
-} oar_problem;
+} oar_sum;
 
 /* Steps `choices` to the next combination of `variables`, in the order of a factor's costs. After
  * the last it returns false, with those choices back at 0. */
-bool oar__next_combination(const oar_problem *problem, const size_t *variables, size_t count,
+bool oar__next_combination(const oar_sum *problem, const size_t *variables, size_t count,
                            size_t *choices);
 
 /* Fills `choices`. `is_optimal` is false if `max_table` forced a guess. */
-oar_status oar__solve(const oar_problem *problem, oar_arena *arena, size_t *choices,
-                      bool *is_optimal);
+oar_status oar__solve(const oar_sum *problem, oar_arena *arena, size_t *choices, bool *is_optimal);
 
 #endif

@@ -1,0 +1,85 @@
+/* Times what the cost tables lack, until the time for that is up. */
+#include "base/clock.h"
+#include "plan/charts.h"
+#include "plan/costs/trial.h"
+
+typedef struct agenda {
+    oar_planner *planner;
+    OAR_LIST(oar_work) items;
+    oar_map seen;
+} agenda;
+
+static oar_cost_table *table_for(oar_planner *planner, const oar_work *work)
+{
+    oar_cost_table *table = oar__cost_table(planner->job->costs, work->place->device);
+
+    oar__require_memory(planner, table);
+    return table;
+}
+
+static void add_if_new(agenda *a, oar_work work)
+{
+    oar_planner *planner = a->planner;
+    oar_cost_table *table = table_for(planner, &work);
+    const oar_timing timing = oar__describe_work(&work);
+    const oar_key key = oar__hash_more(table->key, &timing, sizeof timing);
+
+    if (oar__is_free(&work) || oar__find_timing(table, &timing) || oar__map_find(&a->seen, key))
+        return;
+    oar__require_memory(planner, oar__map_put(&planner->scratch, &a->seen, key, table));
+    OAR_PUSH(planner, a->items, work);
+}
+
+static void report_progress(const agenda *a, size_t done)
+{
+    const oar_plan_settings *settings = a->planner->job->settings;
+
+    if (settings->on_measuring)
+        settings->on_measuring(settings->context, done, a->items.count);
+}
+
+static void time_item(oar_planner *planner, const oar_work *work)
+{
+    oar_timing timing = oar__describe_work(work);
+
+    timing.time_us = (float)oar__time_work(planner, work);
+    if (timing.time_us > 0)
+        oar__require(planner->graph, oar__add_timing(table_for(planner, work), timing));
+}
+
+/* An op's options are timed in a row, so that a drift in the machine's speed favours none. */
+bool oar__time_options(oar_planner *planner, const oar_option *const *options, size_t count)
+{
+    agenda a = {.planner = planner};
+    size_t done = 0;
+
+    if (!planner->measures)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        add_if_new(&a, (oar_work){.place = options[i]->place, .option = options[i]});
+    for (size_t i = 0; i < planner->charts.count; i++)
+        for (size_t j = 0; planner->charts.items[i]->is_in_problem &&
+                           j < planner->charts.items[i]->conversions.count;
+             j++)
+            add_if_new(&a, planner->charts.items[i]->conversions.items[j]);
+    if (!a.items.count)
+        return false;
+
+    for (; done < a.items.count && oar__now_us() < planner->job->measuring_ends; done++) {
+        report_progress(&a, done);
+        time_item(planner, &a.items.items[done]);
+    }
+    report_progress(&a, a.items.count);
+    planner->measures = done == a.items.count;
+    oar__price_charts(planner);
+    return true;
+}
+
+void oar__time_steps(oar_planner *planner)
+{
+    for (size_t i = 0; i < planner->plan->steps.count; i++) {
+        oar_step *step = &planner->plan->steps.items[i];
+        if (!oar__is_view(step))
+            step->report.cost_us = oar__time_work(planner, &step->work);
+    }
+}

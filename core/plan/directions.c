@@ -1,0 +1,352 @@
+#include "plan/directions.h"
+
+#include "base/status.h"
+#include "graph/op_table.h"
+#include "passes/passes.h"
+#include "plan/charts.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static oar_key key_of(const char *id)
+{
+    return oar__hash(id, strlen(id));
+}
+
+/* ---- Before any planning ---- */
+
+static oar_status check_type(const char *type)
+{
+    const size_t length = strcspn(type, " +");
+
+    for (oar_op op = OAR_OP_CONVERT + 1; op < OAR_OP_COUNT; op++)
+        if (strlen(oar__op_entry(op)->name) == length &&
+            !strncmp(oar__op_entry(op)->name, type, length))
+            return OAR_OK;
+
+    oar__set_message("no op has the type '%s'", type);
+    for (oar_op op = OAR_OP_CONVERT + 1; op < OAR_OP_COUNT; op++)
+        oar__set_message("%s%s %s", oar__message(), op > OAR_OP_CONVERT + 1 ? "," : "; there are",
+                         oar__op_entry(op)->name);
+    return OAR_BAD_ARGUMENT;
+}
+
+static oar_status resolve_pin(oar_runtime *runtime, oar_arena *arena, oar_places *places,
+                              oar_resolved_pin *resolved)
+{
+    oar_pin *pin = &resolved->pin;
+
+    if (!pin->place)
+        return oar__fail(OAR_BAD_ARGUMENT, "a pin has no place");
+    OAR_TRY(oar__keep_text(arena, &pin->name));
+    OAR_TRY(oar__keep_text(arena, &pin->type));
+    OAR_TRY(oar__keep_text(arena, &pin->place));
+    if (pin->type)
+        OAR_TRY(check_type(pin->type));
+    return oar__find_places(runtime, pin->place, arena, places, &resolved->places);
+}
+
+oar_status oar__resolve_pins(oar_runtime *runtime, const oar_pin *pins, size_t pin_count,
+                             oar_arena *arena, oar_places *places, oar_directions *directions)
+{
+    if (pin_count && !pins)
+        return oar__fail(OAR_BAD_ARGUMENT, "the list of pins is NULL");
+    directions->pins = OAR_NEW(arena, oar_resolved_pin, pin_count);
+    directions->pin_count = pin_count;
+    if (!directions->pins)
+        return OAR_NO_MEMORY;
+    for (size_t i = 0; i < pin_count; i++) {
+        directions->pins[i].pin = pins[i];
+        OAR_TRY(resolve_pin(runtime, arena, places, &directions->pins[i]));
+    }
+    return OAR_OK;
+}
+
+static oar_status add_range(oar_arena *arena, oar_directed_stage *stage,
+                            const oar_given_range *range)
+{
+    const oar_given_range *earlier = oar__map_find(&stage->ranges_by_tensor, key_of(range->tensor));
+
+    if (earlier && (earlier->quantization.scale != range->quantization.scale ||
+                    earlier->quantization.zero_point != range->quantization.zero_point))
+        return oar__fail(OAR_BAD_ARGUMENT, "it quantizes '%s' in two ways", range->tensor);
+    return oar__map_put(arena, &stage->ranges_by_tensor, key_of(range->tensor), (void *)range)
+               ? OAR_OK
+               : OAR_NO_MEMORY;
+}
+
+static oar_status resolve_stage(oar_runtime *runtime, oar_arena *arena, oar_places *places,
+                                oar_directed_stage *stage)
+{
+    stage->places = OAR_NEW(arena, oar_place_set, stage->given->step_count);
+    if (!stage->places)
+        return OAR_NO_MEMORY;
+    for (size_t i = 0; i < stage->given->step_count; i++) {
+        const oar_given_step *step = &stage->given->steps[i];
+
+        OAR_TRY(oar__find_places(runtime, step->place, arena, places, &stage->places[i]));
+        for (size_t j = 0; j < step->range_count; j++)
+            OAR_TRY(add_range(arena, stage, &step->ranges[j]));
+        for (size_t j = 0; j < step->nodes.count; j++) {
+            const oar_key key = key_of(step->nodes.items[j]);
+            if (oar__map_find(&stage->steps_by_node, key))
+                return oar__fail(OAR_BAD_ARGUMENT, "it has '%s' twice", step->nodes.items[j]);
+            if (!oar__map_put(arena, &stage->steps_by_node, key, (void *)step))
+                return OAR_NO_MEMORY;
+        }
+    }
+    return OAR_OK;
+}
+
+oar_status oar__resolve_plan(oar_runtime *runtime, const oar_given_plan *plan, oar_arena *arena,
+                             oar_places *places, oar_directions *directions)
+{
+    directions->stages = OAR_NEW(arena, oar_directed_stage, plan->stage_count);
+    directions->stage_count = plan->stage_count;
+    directions->is_of_this_release = !plan->release || strcmp(plan->release, PACKAGE_VERSION) == 0;
+    if (!directions->stages)
+        return OAR_NO_MEMORY;
+    for (size_t i = 0; i < plan->stage_count; i++) {
+        directions->stages[i].given = &plan->stages[i];
+        OAR_TRY(resolve_stage(runtime, arena, places, &directions->stages[i]));
+    }
+    return OAR_OK;
+}
+
+/* ---- Where a node is sent ---- */
+
+static const oar_directed_stage *directed_stage(const oar_planner *planner)
+{
+    const oar_directions *directions = &planner->job->settings->directions;
+    return planner->job->depth < directions->stage_count ? &directions->stages[planner->job->depth]
+                                                         : NULL;
+}
+
+static const oar_given_stage *given_stage(const oar_planner *planner)
+{
+    return directed_stage(planner) ? directed_stage(planner)->given : NULL;
+}
+
+static const oar_given_step *given_step(const oar_planner *planner, const char *id)
+{
+    const oar_directed_stage *stage = directed_stage(planner);
+    return stage ? oar__map_find(&stage->steps_by_node, key_of(id)) : NULL;
+}
+
+static oar_place_set places_of(const oar_planner *planner, const oar_given_step *step)
+{
+    return directed_stage(planner)->places[step - given_stage(planner)->steps];
+}
+
+/* Whether the plan was made for this very graph, so that all it says must hold. */
+static bool is_binding(const oar_planner *planner)
+{
+    const oar_given_stage *stage = given_stage(planner);
+    return stage && planner->job->settings->directions.is_of_this_release &&
+           !strcmp(stage->graph, planner->graph_hash.text);
+}
+
+static void quantize_value(const oar_directed_stage *stage, const oar_value *value)
+{
+    const oar_given_range *range =
+        oar__map_find(&stage->ranges_by_tensor, key_of(oar__value(value)->id));
+
+    if (range && value->dtype == OAR_FLOAT32)
+        oar__value(value)->view.quantization = range->quantization;
+}
+
+void oar__quantize_values(oar_planner *planner)
+{
+    const oar_directed_stage *stage = directed_stage(planner);
+
+    if (!stage)
+        return;
+    for (size_t i = 0; i < planner->graph->inputs.count; i++)
+        quantize_value(stage, planner->graph->inputs.items[i]);
+    OAR_EACH_NODE (node, planner->graph)
+        for (uint32_t i = 0; i < node->output_count; i++)
+            quantize_value(stage, node->outputs[i]);
+}
+
+int oar__given_split(oar_planner *planner, const oar_node *product)
+{
+    for (int depth = OAR_PEEL_ACTIVATION; given_stage(planner) && depth <= OAR_PEEL_ALL; depth++)
+        if (given_step(planner, oar__part_id(planner, product, depth, 0)))
+            return depth;
+    return 0;
+}
+
+static bool fits_name(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static bool fits(const oar_pin *pin, const oar_node *node)
+{
+    const oar_node_text detail = oar__node_text(node);
+    const size_t length = pin->type ? strlen(pin->type) : 0;
+
+    if (pin->type &&
+        (strncmp(pin->type, detail.text, length) != 0 || !strchr(" +", detail.text[length])))
+        return false;
+    return !pin->name || fits_name(pin->name, node->name) ||
+           fits_name(pin->name, node->outputs[0]->name) ||
+           strcmp(pin->name, oar__node(node)->id) == 0;
+}
+
+oar_direction oar__direct(oar_planner *planner, const oar_node *node)
+{
+    const oar_directions *directions = &planner->job->settings->directions;
+    const int split = oar__is_product(node) ? oar__given_split(planner, node) : 0;
+    const oar_given_step *step =
+        given_step(planner, split ? oar__part_id(planner, node, split, 0) : oar__node(node)->id);
+    oar_direction direction = {0};
+
+    for (size_t i = 0; i < directions->pin_count; i++) {
+        if (fits(&directions->pins[i].pin, node)) {
+            directions->pins[i].has_fitted = true;
+            direction = (oar_direction){directions->pins[i].places, "it is pinned there", true};
+        }
+    }
+    return step ? (oar_direction){places_of(planner, step), "the given plan puts it there",
+                                  is_binding(planner)}
+                : direction;
+}
+
+static void require_pins_fitted(const oar_planner *planner)
+{
+    const oar_directions *directions = &planner->job->settings->directions;
+
+    for (size_t i = 0; i < directions->pin_count; i++) {
+        const oar_pin *pin = &directions->pins[i].pin;
+        if (!directions->pins[i].has_fitted)
+            oar__refuse(
+                planner->graph, OAR_BAD_ARGUMENT,
+                "a pin to %s fits no op: the plan has no %s%s%s%s. An op that is fused into "
+                "another has a step of its own only if it is fetched",
+                pin->place, pin->type ? pin->type : "op", pin->name ? " '" : "",
+                pin->name ? pin->name : "", pin->name ? "'" : "");
+    }
+}
+
+/* ---- Keeping to a plan's candidates ---- */
+
+static bool has_forms(oar_planner *planner, const oar_option *option, const oar_operand *operands,
+                      uint32_t count, oar_texts forms)
+{
+    size_t at = 0;
+
+    for (const oar_operand *operand = operands; forms.items && count--; operand++) {
+        if (!operand->value || operand->value->is_constant)
+            continue;
+        if (at == forms.count ||
+            strcmp(forms.items[at++],
+                   oar__form_text(planner, oar__full_form(option->place->device, operand))) != 0)
+            return false;
+    }
+    return at == forms.count;
+}
+
+static bool is_meant(oar_planner *planner, const oar_given_step *step, const oar_option *option)
+{
+    const oar_candidate *candidate = &option->candidate;
+
+    for (uint32_t i = 0; i < option->node_count; i++)
+        if (given_step(planner, oar__node(option->nodes[i])->id) != step)
+            return false;
+    return option->node_count == step->nodes.count &&
+           oar__is_among(planner, places_of(planner, step), option->place) &&
+           (!step->kernel || strcmp(step->kernel, candidate->name) == 0) &&
+           has_forms(planner, option, candidate->inputs, candidate->input_count,
+                     step->input_forms) &&
+           has_forms(planner, option, candidate->outputs, candidate->output_count,
+                     step->output_forms);
+}
+
+static bool offers_step(oar_planner *planner, const oar_given_step *step,
+                        const oar_options *options)
+{
+    for (size_t i = 0; i < options->count; i++)
+        if (is_meant(planner, step, &options->items[i]))
+            return true;
+    return false;
+}
+
+/* An option stays unless it covers a node whose step can be had, and is not that step. */
+static void keep_meant(oar_planner *planner, const bool *is_offered, oar_options *options)
+{
+    const oar_given_step *steps = given_stage(planner)->steps;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < options->count; i++) {
+        const oar_option *option = &options->items[i];
+        bool stays = true;
+
+        for (uint32_t n = 0; stays && n < option->node_count; n++) {
+            const oar_given_step *step = given_step(planner, oar__node(option->nodes[n])->id);
+            stays = !step || !is_offered[step - steps] || is_meant(planner, step, option);
+        }
+        if (stays)
+            options->items[kept++] = *option;
+    }
+    options->count = kept;
+}
+
+/* A region is formed anew from the nodes that its place is given. */
+static bool is_region(const oar_planner *planner, const oar_given_step *step)
+{
+    const oar_places *places = &planner->job->settings->places;
+    return places->list.items[__builtin_ctzll(places_of(planner, step))]
+        .device->plugin->compiles_regions;
+}
+
+static void require_steps(oar_planner *planner, const bool *is_offered)
+{
+    const oar_given_stage *stage = given_stage(planner);
+
+    OAR_EACH_NODE (node, planner->graph) {
+        const oar_given_step *step = given_step(planner, oar__node(node)->id);
+        const oar_task *task = oar__task_of(planner, node);
+        if (!step)
+            oar__refuse(planner->graph, OAR_BAD_ARGUMENT, "the plan has no step for '%s'",
+                        oar__node(node)->id);
+        if (!is_offered[step - stage->steps] && !is_region(planner, step))
+            oar__refuse(planner->graph, OAR_BAD_ARGUMENT,
+                        "the plan's step for '%s' cannot be had: %s", oar__node(node)->id,
+                        task->declines.count && !task->options.count
+                            ? oar__declines_text(planner, task)
+                            : oar__plan_text(planner,
+                                             "%s has no candidate '%s' for those nodes and forms",
+                                             step->place, step->kernel ? step->kernel : "at all"));
+    }
+    for (size_t i = 0; i < stage->step_count; i++)
+        if (!is_offered[i] && !is_region(planner, &stage->steps[i]))
+            oar__refuse(planner->graph, OAR_BAD_ARGUMENT,
+                        "the plan has a step for '%s', which is no op here",
+                        stage->steps[i].nodes.items[0]);
+}
+
+void oar__follow_directions(oar_planner *planner)
+{
+    const oar_given_stage *stage = given_stage(planner);
+
+    if (!planner->graph->question)
+        require_pins_fitted(planner);
+    if (!stage)
+        return;
+
+    bool *is_offered = OAR_SCRATCH(planner, bool, stage->step_count);
+    for (size_t i = 0; i < planner->tasks.count; i++) {
+        const oar_task *task = planner->tasks.items[i];
+        const oar_given_step *step = given_step(planner, oar__node(task->node)->id);
+        if (step && (offers_step(planner, step, &task->options) ||
+                     offers_step(planner, step, &task->blocks)))
+            is_offered[step - stage->steps] = true;
+    }
+    if (is_binding(planner))
+        require_steps(planner, is_offered);
+    for (size_t i = 0; i < planner->tasks.count; i++) {
+        keep_meant(planner, is_offered, &planner->tasks.items[i]->options);
+        keep_meant(planner, is_offered, &planner->tasks.items[i]->blocks);
+    }
+}

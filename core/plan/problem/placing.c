@@ -1,0 +1,301 @@
+/* Turns a placement problem into a sum of small tables, for the solver.
+ *
+ * Each op is a variable over the candidates that cover it. Each tensor is a variable too, over the
+ * sets of forms that its readers may want together: the producer pays for the set's tree, and a
+ * reader nothing for a form in it. So a shared copy counts once, and no table has more than two
+ * variables, however many readers there are. */
+#include "plan/problem/problem.h"
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "plan/problem/solver.h"
+#include "plan/problem/trees.h"
+
+#include <math.h>
+
+#define MAX_TABLE ((size_t)1 << 18)
+#define MAX_SETS 128 /* of one tensor */
+
+/* Which forms of a tensor each candidate of an op reads. */
+typedef struct reader {
+    size_t op;
+    oar_form_set *forms;
+} reader;
+
+typedef OAR_LIST(size_t) candidate_list;
+typedef OAR_LIST(reader) reader_list;
+
+typedef struct placer {
+    const oar_problem *problem;
+    oar_arena arena;
+    oar_forest forest;
+    oar_sum sum; /* its variables are the ops, and then the tensors */
+    size_t *choice_counts;
+    candidate_list *candidates; /* by op */
+    reader_list *readers;       /* by tensor */
+    bool is_exact;
+} placer;
+
+static const oar_problem_candidate *candidate_of(const placer *p, size_t op, size_t choice)
+{
+    return &p->problem->candidates[p->candidates[op].items[choice]];
+}
+
+/* A zeroed table whose first variable counts fastest. One with no choice is left out of it, and
+ * `second` may be OAR_NO_OP. */
+static double *add_table(placer *p, size_t first, size_t second)
+{
+    const size_t columns = p->choice_counts[first];
+    const size_t rows = second == OAR_NO_OP ? 1 : p->choice_counts[second];
+    size_t *variables = OAR_NEW(&p->arena, size_t, 2), count = 0;
+    double *costs = OAR_NEW(&p->arena, double, rows *columns);
+
+    if (!variables || !costs)
+        return NULL;
+    if (columns > 1)
+        variables[count++] = first;
+    if (rows > 1)
+        variables[count++] = second;
+    return !count || OAR_APPEND(&p->arena, p->sum.factors, (oar_factor){variables, count, costs})
+               ? costs
+               : NULL;
+}
+
+/* ---- Ops ---- */
+
+static oar_key outline(const oar_problem_candidate *candidate)
+{
+    oar_key key = oar__hash(candidate->ops, candidate->op_count * sizeof *candidate->ops);
+
+    key = oar__hash_more(key, candidate->inputs, candidate->input_count * sizeof(oar_use));
+    return oar__hash_more(key, candidate->outputs, candidate->output_count * sizeof(oar_use));
+}
+
+/* Of candidates that cover the same ops in the same forms, only the first of the cheapest. */
+static oar_status list_candidates(placer *p)
+{
+    const oar_problem *problem = p->problem;
+    oar_key *keys = OAR_NEW(&p->arena, oar_key, problem->candidate_count);
+    oar_map cheapest = {0};
+
+    if (!keys)
+        return OAR_NO_MEMORY;
+    for (size_t i = 0; i < problem->candidate_count; i++) {
+        const oar_problem_candidate *candidate = &problem->candidates[i];
+        const oar_problem_candidate *rival = oar__map_find(&cheapest, keys[i] = outline(candidate));
+        if ((!rival || candidate->cost_us < rival->cost_us) &&
+            !oar__map_put(&p->arena, &cheapest, keys[i], (void *)candidate))
+            return OAR_NO_MEMORY;
+    }
+    for (size_t i = 0; i < problem->candidate_count; i++) {
+        const oar_problem_candidate *candidate = &problem->candidates[i];
+        if (oar__map_find(&cheapest, keys[i]) != candidate)
+            continue;
+        for (size_t j = 0; j < candidate->op_count; j++)
+            if (!OAR_APPEND(&p->arena, p->candidates[candidate->ops[j]], i))
+                return OAR_NO_MEMORY;
+    }
+    for (size_t op = 0; op < problem->op_count; op++) {
+        p->choice_counts[op] = p->candidates[op].count;
+        if (!p->choice_counts[op])
+            return oar__fail(OAR_UNSUPPORTED, "no candidate covers '%s'", problem->ops[op].id);
+    }
+    return OAR_OK;
+}
+
+/* Two ops of a block take it together, or not at all. */
+static oar_status add_link(placer *p, size_t block, size_t first, size_t second)
+{
+    const candidate_list *columns = &p->candidates[first], *rows = &p->candidates[second];
+    double *cost = add_table(p, first, second);
+
+    if (!cost)
+        return OAR_NO_MEMORY;
+    for (size_t row = 0; row < rows->count; row++)
+        for (size_t column = 0; column < columns->count; column++)
+            *cost++ =
+                (columns->items[column] == block) == (rows->items[row] == block) ? 0 : INFINITY;
+    return OAR_OK;
+}
+
+/* A block's cost and links go with its first op. */
+static oar_status add_op(placer *p, size_t op)
+{
+    double *costs = add_table(p, op, OAR_NO_OP);
+
+    if (!costs)
+        return OAR_NO_MEMORY;
+    for (size_t choice = 0; choice < p->choice_counts[op]; choice++) {
+        const oar_problem_candidate *candidate = candidate_of(p, op, choice);
+        if (candidate->ops[0] != op)
+            continue;
+        costs[choice] = candidate->cost_us;
+        for (size_t i = 1; i < candidate->op_count; i++)
+            OAR_TRY(add_link(p, p->candidates[op].items[choice], candidate->ops[i - 1],
+                             candidate->ops[i]));
+    }
+    return OAR_OK;
+}
+
+/* ---- Tensors ---- */
+
+/* Each op of a block reads what the block does, but only the first needs to say so. */
+static oar_status note_reads(placer *p, size_t op, size_t choice)
+{
+    const oar_problem_candidate *candidate = candidate_of(p, op, choice);
+
+    for (size_t i = 0; candidate->ops[0] == op && i < candidate->input_count; i++) {
+        reader_list *readers = &p->readers[candidate->inputs[i].tensor];
+
+        if (!readers->count || readers->items[readers->count - 1].op != op) {
+            const reader added = {op, OAR_NEW(&p->arena, oar_form_set, p->choice_counts[op])};
+            if (!added.forms || !OAR_APPEND(&p->arena, *readers, added))
+                return OAR_NO_MEMORY;
+        }
+        readers->items[readers->count - 1].forms[choice] |= OAR_FORM_BIT(candidate->inputs[i].form);
+    }
+    return OAR_OK;
+}
+
+typedef struct set_list {
+    oar_form_set items[MAX_SETS];
+    size_t count;
+} set_list;
+
+/* In a full list, the last set grows to hold the new one. */
+static void add_set(placer *p, set_list *sets, oar_form_set set)
+{
+    for (size_t i = 0; i < sets->count; i++)
+        if (sets->items[i] == set)
+            return;
+    if (sets->count < MAX_SETS) {
+        sets->items[sets->count++] = set;
+    } else {
+        sets->items[MAX_SETS - 1] |= set;
+        p->is_exact = false;
+    }
+}
+
+static set_list list_sets(placer *p, size_t tensor)
+{
+    set_list sets = {{p->problem->tensors[tensor].is_output ? OAR_FORM_BIT(0) : 0}, 1};
+
+    for (size_t r = 0; r < p->readers[tensor].count; r++) {
+        const reader *next = &p->readers[tensor].items[r];
+        const set_list before = sets;
+
+        sets.count = 0;
+        for (size_t i = 0; i < before.count; i++)
+            for (size_t choice = 0; choice < p->choice_counts[next->op]; choice++)
+                add_set(p, &sets, before.items[i] | next->forms[choice]);
+    }
+    return sets;
+}
+
+static oar_status add_producer(placer *p, size_t index, const set_list *sets)
+{
+    const oar_problem_tensor *tensor = &p->problem->tensors[index];
+    const bool is_input = tensor->producer == OAR_NO_OP;
+    double *cost = add_table(p, p->problem->op_count + index, tensor->producer);
+
+    if (!cost)
+        return OAR_NO_MEMORY;
+    for (size_t choice = 0; choice < (is_input ? 1 : p->choice_counts[tensor->producer]);
+         choice++) {
+        const size_t source =
+            is_input ? 0 : oar__form_made(candidate_of(p, tensor->producer, choice), index);
+
+        for (size_t i = 0; i < sets->count; i++, cost++) {
+            *cost = sets->items[i] ? INFINITY : 0;
+            if (source < OAR_MAX_FORMS)
+                OAR_TRY(oar__tree_cost(&p->forest, &p->problem->charts[tensor->chart], source,
+                                       sets->items[i], cost));
+        }
+    }
+    return OAR_OK;
+}
+
+static oar_status add_tensor(placer *p, size_t index)
+{
+    const size_t variable = p->problem->op_count + index;
+    const set_list sets = list_sets(p, index);
+
+    p->choice_counts[variable] = sets.count;
+    OAR_TRY(add_producer(p, index, &sets));
+    for (size_t r = 0; sets.count > 1 && r < p->readers[index].count; r++) {
+        const reader *next = &p->readers[index].items[r];
+        double *cost = add_table(p, variable, next->op);
+
+        if (!cost)
+            return OAR_NO_MEMORY;
+        for (size_t choice = 0; choice < p->choice_counts[next->op]; choice++)
+            for (size_t i = 0; i < sets.count; i++)
+                *cost++ = next->forms[choice] & ~sets.items[i] ? INFINITY : 0;
+    }
+    return OAR_OK;
+}
+
+/* ---- The whole ---- */
+
+/* A guess may leave a block with only some of its ops. Those take a candidate of their own. */
+static oar_status mend_blocks(const placer *p, size_t *choices)
+{
+    for (size_t op = 0; op < p->problem->op_count; op++) {
+        const oar_problem_candidate *chosen = &p->problem->candidates[choices[op]], *best = NULL;
+
+        if (chosen->ops[0] == op ? oar__is_agreed(p->problem, choices, choices[op])
+                                 : choices[chosen->ops[0]] == choices[op])
+            continue;
+        for (size_t choice = 0; choice < p->choice_counts[op]; choice++) {
+            const oar_problem_candidate *other = candidate_of(p, op, choice);
+            if (other->op_count == 1 && (!best || other->cost_us < best->cost_us))
+                best = other;
+        }
+        if (!best)
+            return oar__fail(OAR_UNSUPPORTED, "no block that covers '%s' fits with its neighbours",
+                             p->problem->ops[op].id);
+        choices[op] = (size_t)(best - p->problem->candidates);
+    }
+    return OAR_OK;
+}
+
+static oar_status place(placer *p, oar_placement *placement)
+{
+    const oar_problem *problem = p->problem;
+    const size_t count = problem->op_count + problem->tensor_count;
+    size_t *choices = OAR_NEW(&p->arena, size_t, count);
+
+    p->choice_counts = OAR_NEW(&p->arena, size_t, count);
+    p->candidates = OAR_NEW(&p->arena, candidate_list, problem->op_count);
+    p->readers = OAR_NEW(&p->arena, reader_list, problem->tensor_count);
+    if (!choices || !p->choice_counts || !p->candidates || !p->readers)
+        return OAR_NO_MEMORY;
+    p->sum = (oar_sum){
+        .choice_counts = p->choice_counts, .variable_count = count, .max_table = MAX_TABLE};
+
+    OAR_TRY(list_candidates(p));
+    for (size_t op = 0; op < problem->op_count; op++) {
+        OAR_TRY(add_op(p, op));
+        for (size_t choice = 0; choice < p->choice_counts[op]; choice++)
+            OAR_TRY(note_reads(p, op, choice));
+    }
+    for (size_t tensor = 0; tensor < problem->tensor_count; tensor++)
+        OAR_TRY(add_tensor(p, tensor));
+
+    OAR_TRY(oar__solve(&p->sum, &p->arena, choices, &placement->is_optimal));
+    placement->is_optimal &= p->is_exact && !p->forest.has_guessed;
+    for (size_t op = 0; op < problem->op_count; op++)
+        placement->choices[op] = p->candidates[op].items[choices[op]];
+    return mend_blocks(p, placement->choices);
+}
+
+oar_status oar__place(oar_placement *placement, double penalty_us)
+{
+    placer p = {.problem = placement->problem,
+                .forest = {.arena = &p.arena, .penalty_us = penalty_us},
+                .is_exact = true};
+    const oar_status status = place(&p, placement);
+
+    oar__arena_clear(&p.arena);
+    return status;
+}

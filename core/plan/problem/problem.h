@@ -1,0 +1,36 @@
+/* The placement problem of oarlock/placement.h: checking it, and solving it. No device is needed.
+ */
+#ifndef OAR_PLAN_PROBLEM_PROBLEM_H
+#define OAR_PLAN_PROBLEM_PROBLEM_H
+
+#include <oarlock/placement.h>
+
+#include <stdbool.h>
+
+/* A problem, and a candidate for each of its ops. */
+typedef struct oar_placement {
+    const oar_problem *problem;
+    size_t *choices;
+    bool is_optimal;
+} oar_placement;
+
+/* For a problem from outside. The other functions rely on it. */
+oar_status oar__check_problem(const oar_problem *problem);
+
+/* Fills in the choices, as if each conversion cost `penalty_us` more. They cover each op once, but
+ * may need a conversion that does not exist. */
+oar_status oar__place(oar_placement *placement, double penalty_us);
+
+/* Fails unless the choices cover each op once. */
+oar_status oar__check_choices(const oar_problem *problem, const size_t *choices);
+
+/* For choices that have been checked. */
+oar_status oar__placement_cost(const oar_problem *problem, const size_t *choices, double *cost_us);
+
+/* Whether all the ops of a candidate have chosen it. */
+bool oar__is_agreed(const oar_problem *problem, const size_t *choices, size_t candidate);
+
+/* The form in which a candidate writes a tensor; OAR_MAX_FORMS if it keeps that to itself. */
+size_t oar__form_made(const oar_problem_candidate *candidate, size_t tensor);
+
+#endif

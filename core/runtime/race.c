@@ -1,0 +1,196 @@
+/* Kernels that are timed alone meet other caches, and other clocks, than in a whole run. So the
+ * solver's plan runs against the plans by priority, with each rank of places first in turn. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/shape.h"
+#include "base/status.h"
+#include "base/threads.h"
+#include "runtime/instance.h"
+
+#include <string.h>
+
+/* A plan whose kernels add up to so many times the best one's cannot win, and may take minutes. */
+#define HOPELESS 4.0
+
+#define MIN_ROUNDS 3
+#define MAX_ROUNDS 31
+#define ENOUGH_US 400e3 /* for each plan */
+
+typedef struct runner {
+    oar_stage *stage;          /* NULL if it does not start */
+    const struct runner *twin; /* an earlier one with the same steps, which runs for both */
+    oar_key steps;
+    oar_instance *instance;
+    oar_workspace workspace;
+    double times_us[MAX_ROUNDS];
+} runner;
+
+typedef struct race {
+    oar_stage_order order;
+    oar_arena arena;
+    runner *runners; /* by 1 + their favourite */
+    size_t count;
+    oar_queue *queues;
+    oar_tensor *inputs, *outputs;
+} race;
+
+/* ---- The field ---- */
+
+static oar_key hash_steps(const oar_plan *plan)
+{
+    oar_key key = {0};
+
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const oar_step *step = &plan->steps.items[i];
+        const oar_timing work = oar__describe_work(&step->work);
+        key = oar__hash_text(oar__hash_more(key, &work, sizeof work), step->report.place);
+    }
+    return key;
+}
+
+/* A draft tells whether the plan is worth preparing. */
+static oar_status enter(race *r, runner *rival)
+{
+    oar_stage_order order = r->order;
+    oar_stage *draft;
+
+    order.job.favourite = (int32_t)(rival - r->runners) - 1;
+    order.job.is_draft = true;
+    OAR_TRY(oar__make_stage(order, &draft));
+
+    const bool has_hope =
+        draft->plan.predicted_us < HOPELESS * r->runners[0].stage->plan.predicted_us;
+    rival->steps = hash_steps(&draft->plan);
+    oar__drop_stage(draft);
+    for (const runner *other = r->runners; other < rival; other++)
+        if (other->stage && oar__same_key(other->steps, rival->steps))
+            rival->twin = other;
+
+    order.job.is_draft = false;
+    return has_hope && !rival->twin ? oar__make_stage(order, &rival->stage) : OAR_OK;
+}
+
+static oar_status enter_rivals(race *r)
+{
+    const oar_places *places = &r->order.job.settings->places;
+
+    r->runners[0].steps = hash_steps(&r->runners[0].stage->plan);
+    for (size_t i = 0; i < places->list.count; i++) {
+        const oar_listed_place *place = &places->list.items[i];
+        if (!place->device || place->is_fallback || place->is_extra ||
+            (i && place->rank == place[-1].rank))
+            continue;
+
+        const oar_status status = enter(r, &r->runners[1 + place->rank]);
+        if (status != OAR_UNSUPPORTED)
+            OAR_TRY(status);
+    }
+    return OAR_OK;
+}
+
+/* ---- Running ---- */
+
+static oar_tensor *make_rooms(race *r, const oar_value *const *values, size_t count)
+{
+    oar_tensor *rooms = OAR_NEW(&r->arena, oar_tensor, count);
+
+    for (size_t i = 0; rooms && i < count; i++) {
+        const size_t bytes =
+            oar__round_up(oar__tensor_bytes(values[i]->dtype, &values[i]->shape), OAR_ALIGNMENT);
+        char *room = oar__arena_dirty(&r->arena, bytes + OAR_ALIGNMENT);
+        if (!room)
+            return NULL;
+        rooms[i] = (oar_tensor){values[i]->dtype, values[i]->shape,
+                                room + -(uintptr_t)room % OAR_ALIGNMENT};
+    }
+    return rooms;
+}
+
+/* The inputs are copies, since a plan may reuse their memory. */
+static oar_status run_lap(race *r, runner *one, int32_t threads, double *time_us)
+{
+    for (size_t i = 0; i < one->stage->plan.graph.inputs.count; i++)
+        if (oar_shape_count(&r->inputs[i].shape))
+            memcpy((void *)r->inputs[i].data, r->order.trace.inputs[i].data,
+                   oar__tensor_bytes(r->inputs[i].dtype, &r->inputs[i].shape));
+
+    const double start = oar__now_us();
+    OAR_TRY(oar__instance_run(one->instance, r->queues, threads, r->inputs, r->outputs));
+    *time_us = oar__now_us() - start;
+    return OAR_OK;
+}
+
+/* The first of a turn's two laps fills the caches again. */
+static oar_status run_rounds(race *r, int32_t threads, oar_verdict *verdict)
+{
+    double spent_us = 0;
+    size_t rounds = 0;
+
+    for (; rounds < MIN_ROUNDS || (rounds < MAX_ROUNDS && spent_us < ENOUGH_US); rounds++) {
+        for (runner *one = r->runners; one < r->runners + r->count; one++)
+            for (int lap = 0; one->stage && lap < 2; lap++)
+                OAR_TRY(run_lap(r, one, threads, &one->times_us[rounds]));
+        spent_us += r->runners[0].times_us[rounds];
+    }
+    for (size_t i = 0; i < r->count; i++) {
+        runner *one = &r->runners[i];
+        if (one->stage)
+            verdict->times_us[i] = (float)oar__median(one->times_us, rounds);
+        else if (one->twin)
+            verdict->times_us[i] = verdict->times_us[one->twin - r->runners];
+    }
+    return OAR_OK;
+}
+
+/* The verdict stays empty if another run has the team. */
+static oar_status hold_race(race *r, oar_verdict *verdict)
+{
+    const oar_graph *graph = &r->runners[0].stage->plan.graph;
+    const int32_t team = r->order.job.settings->places.threads;
+
+    OAR_TRY(enter_rivals(r));
+    r->inputs = make_rooms(r, graph->inputs.items, graph->inputs.count);
+    r->outputs = make_rooms(r, graph->outputs.items, graph->outputs.count);
+    if (!r->inputs || !r->outputs)
+        return OAR_NO_MEMORY;
+    for (runner *one = r->runners; one < r->runners + r->count; one++) {
+        if (!one->stage)
+            continue;
+        OAR_TRY(oar__instance_create(one->stage, &r->queues, team, &one->instance));
+        OAR_TRY(oar__instance_bind(one->instance, &one->workspace));
+    }
+
+    const oar_status status = oar__begin_run(team) == team ? run_rounds(r, team, verdict) : OAR_OK;
+    oar__end_run();
+    if (status == OAR_BAD_ARGUMENT) /* the inputs' fault, which the run itself will report */
+        return OAR_OK;
+    OAR_TRY(status);
+    return oar__record_verdict(r->order.job.costs, &r->order.job.settings->places, verdict);
+}
+
+oar_status oar__race(oar_stage_order order, oar_stage **stage)
+{
+    race r = {.order = order, .count = 1 + OAR_MAX_PLACES};
+    oar_verdict verdict = (*stage)->plan.verdict;
+
+    r.runners = OAR_NEW(&r.arena, runner, r.count);
+    if (!r.runners)
+        return OAR_NO_MEMORY;
+    r.runners[0].stage = *stage;
+
+    const oar_status status = hold_race(&r, &verdict);
+    if (status == OAR_OK) {
+        *stage = r.runners[1 + oar__winner(&verdict)].stage;
+        (*stage)->plan.verdict = verdict;
+    }
+    for (runner *one = r.runners; one < r.runners + r.count; one++) {
+        oar__instance_destroy(one->instance);
+        oar__workspace_clear(&one->workspace);
+        if (one->stage != *stage)
+            oar__drop_stage(one->stage);
+    }
+    oar__destroy_queues(&r.queues);
+    oar__drop_idle(order.job.store);
+    oar__arena_clear(&r.arena);
+    return status;
+}
