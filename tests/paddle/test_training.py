@@ -9,7 +9,16 @@ from command import compute_steps, error, input_options, is_on, oarlock, run, wi
 from fixtures import require_place
 from paddle import nn, static
 from paddle.optimizer import SGD, Adam, Momentum
-from training_programs import Training, append, lenet, lenet_loss
+from training_programs import (
+    Training,
+    append,
+    lenet,
+    lenet_loss,
+    open_in_paddle,
+    rows,
+    saved_variables,
+    train,
+)
 
 pytestmark = pytest.mark.program_desc
 
@@ -25,31 +34,6 @@ def digits():
     order = np.random.default_rng(1).permutation(len(data.target))
     images = (data.images[order, None] / 16).astype("float32")
     return {"image": images, "label": data.target[order, None].astype("int64")}
-
-
-def rows(data, start, end):
-    return {name: values[start:end] for name, values in data.items()}
-
-
-def train(model, data, folder, *options):
-    """Saves in `folder`, and gives the report."""
-    folder.mkdir(exist_ok=True)
-    line = *input_options(folder, data), *options, "-o", folder, "--json"
-    return json.loads(oarlock("train", model, *line).stdout)
-
-
-def open_in_paddle(folder):
-    """The program, and a scope with its variables."""
-    scope = static.Scope()
-    with static.scope_guard(scope):
-        executor = static.Executor(paddle.CPUPlace())
-        return static.load_inference_model(str(folder / "model"), executor)[0], scope
-
-
-def saved_variables(folder):
-    program, scope = open_in_paddle(folder)
-    names = [variable.name for variable in program.list_vars() if variable.persistable]
-    return {name: np.array(scope.find_var(name).get_tensor()) for name in names}
 
 
 @pytest.mark.parametrize("where", ["host", "cpu_onednn", SLOW_DEVICE])

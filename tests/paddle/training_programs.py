@@ -1,12 +1,13 @@
 """Builds Paddle training programs, exports them as ProgramDesc, and takes steps in Paddle."""
 
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import paddle
-from command import Tensors
+from command import Tensors, input_options, oarlock
 from paddle import nn, static
 from programs import EXPORTED, WRITES_PIR, Variable, execute, old_ir, store_weights
 
@@ -118,3 +119,31 @@ def lenet(
     """With batch norm: image [N, 1, side, side] and label [N, 1]. Its scores are "logits"."""
     optimizer = optimizer or (lambda: paddle.optimizer.Momentum(0.01, 0.9))
     return Training(lambda: lenet_loss(side, dropout), optimizer).export(folder)
+
+
+# ---- Training in Oarlock ----
+
+
+def rows(data: Tensors, start: int, end: int) -> Tensors:
+    return {name: values[start:end] for name, values in data.items()}
+
+
+def train(model: Path, data: Tensors, folder: Path, *options: object) -> dict[str, Any]:
+    """Saves in `folder`, and gives the report."""
+    folder.mkdir(exist_ok=True)
+    line = *input_options(str(folder), data), *options, "-o", folder, "--json"
+    return json.loads(oarlock("train", model, *line).stdout)
+
+
+def open_in_paddle(folder: Path) -> tuple[Any, Any]:
+    """The program, and a scope with its variables."""
+    scope = static.Scope()
+    with static.scope_guard(scope):
+        executor = static.Executor(paddle.CPUPlace())
+        return static.load_inference_model(str(folder / "model"), executor)[0], scope
+
+
+def saved_variables(folder: Path) -> Tensors:
+    program, scope = open_in_paddle(folder)
+    names = [variable.name for variable in program.list_vars() if variable.persistable]
+    return {name: np.array(scope.find_var(name).get_tensor()) for name in names}

@@ -41,6 +41,26 @@ static bool has_optimizer(const oar_program *program)
     return false;
 }
 
+/* That exporter sets "is_test" everywhere, so the program would train otherwise than it was built
+ * to. It is known by the op that it puts before each output. */
+static oar_status refuse_inference_export(const oar_program *program)
+{
+    bool is_such_export = false, has_modes = false;
+
+    for (size_t i = 0; i < program->ops.count; i++) {
+        const oar_source_op *op = &program->ops.items[i];
+
+        is_such_export |= strstr(oar__declared_result(op).name, "save_infer_model/") != NULL;
+        has_modes |=
+            strcmp(op->type, "dropout_grad") == 0 || strcmp(op->type, "batch_norm_grad") == 0;
+    }
+    if (is_such_export && has_modes)
+        return oar__fail(OAR_UNSUPPORTED,
+                         "save_inference_model has turned its dropout and batch statistics off; "
+                         "export it with paddle.save and save_persistables instead");
+    return OAR_OK;
+}
+
 /* ---- The ops that training alone needs ---- */
 
 /* Old files have no roles. There, such an op makes a gradient, updates a weight, or reads what
@@ -129,6 +149,7 @@ oar_status oar__paddle_find_training(oar_program *program, oar_arena *scratch, o
         return OAR_OK;
     }
 
+    OAR_TRY(refuse_inference_export(program));
     program->trains = program->has_modes = true;
     program->file = (oar_bytes){oar__arena_copy(&program->arena, file.data, file.size), file.size};
     if (!program->file.data)
