@@ -2,7 +2,7 @@
 
 Its inputs are `image`, and `size` with the height and the width that boxes are scaled to. Its
 outputs are the detections (label, score and box) and their count, and then the boxes and the
-scores of all candidates.
+scores of all candidates. The tiny one has only the picture, and ends with its heads.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from paddle import Tensor, nn
 
 # The channels of the first layer, and the residual blocks at each of the five scales.
 VARIANTS = {"yolov3": (32, (1, 2, 8, 8, 4)), "yolov3_narrow": (4, (1, 1, 1, 1, 1))}
+TINY = "yolov3_tiny"
 SIZE = 416
 CLASSES = 80
 ANCHORS = {  # by the side of a cell
@@ -63,13 +64,13 @@ def neck(inputs: int, channels: int) -> nn.Layer:
     return nn.Sequential(*units)
 
 
-def head(channels: int) -> nn.Layer:
+def head(inputs: int, channels: int) -> nn.Layer:
     """As in a trained network, few cells hold an object, and boxes stay near their anchors."""
-    fields = nn.Conv2D(2 * channels, 3 * (5 + CLASSES), 1)
+    fields = nn.Conv2D(channels, 3 * (5 + CLASSES), 1)
     gains = np.tile(np.array([1, 1, 0.25, 0.25, 1] + [1] * CLASSES, np.float32), 3)
     fields.weight.set_value(fields.weight.numpy() * gains.reshape(-1, 1, 1, 1))
     fields.bias.set_value(np.tile(np.array([0, 0, 0, 0, -2] + [-3] * CLASSES, np.float32), 3))
-    return nn.Sequential(unit(channels, 2 * channels, 3), fields)
+    return nn.Sequential(unit(inputs, channels, 3), fields)
 
 
 class Body(nn.Layer):
@@ -83,7 +84,7 @@ class Body(nn.Layer):
         self.necks = nn.LayerList(
             neck(a * width, b * width) for a, b in ((32, 16), (24, 8), (12, 4))
         )
-        self.heads = nn.LayerList(head(channels * width) for channels in (16, 8, 4))
+        self.heads = nn.LayerList(head(n * width, 2 * n * width) for n in (16, 8, 4))
         self.routes = nn.LayerList(
             nn.Sequential(unit(2 * channels, channels, 1), nn.Upsample(scale_factor=2))
             for channels in (8 * width, 4 * width)
@@ -96,6 +97,31 @@ class Body(nn.Layer):
         second = self.necks[1](paddle.concat([self.routes[0](first), middle], 1))
         third = self.necks[2](paddle.concat([self.routes[1](second), fine], 1))
         return [self.heads[0](first), self.heads[1](second), self.heads[2](third)]
+
+
+class TinyBody(nn.Layer):
+    """Tiny YOLOv3, from a picture to the maps of its two heads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        layers = [unit(3, 16, 3)]
+        for channels in (16, 32, 64, 128):
+            layers += [nn.MaxPool2D(2), unit(channels, 2 * channels, 3)]
+        self.fine = nn.Sequential(*layers)
+        self.coarse = nn.Sequential(
+            nn.MaxPool2D(2),
+            unit(256, 512, 3),
+            nn.MaxPool2D(2, stride=1, padding="SAME"),
+            unit(512, 1024, 3),
+            unit(1024, 256, 1),
+        )
+        self.route = nn.Sequential(unit(256, 128, 1), nn.Upsample(scale_factor=2))
+        self.heads = nn.LayerList([head(256, 512), head(384, 256)])
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        fine = self.fine(image)
+        coarse = self.coarse(fine)
+        return [self.heads[0](coarse), self.heads[1](paddle.concat([self.route(coarse), fine], 1))]
 
 
 def multiclass_nms(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
@@ -136,19 +162,21 @@ def export(folder: Path, name: str) -> Path:
     paddle.disable_static()
     paddle.seed(1)
     with paddle.utils.unique_name.guard():
-        body = Body(*VARIANTS[name])
+        body = TinyBody() if name == TINY else Body(*VARIANTS[name])
     vision_models.calibrate(body, np.random.default_rng(1))
     inputs = [
         paddle.static.InputSpec([None, 3, SIZE, SIZE], "float32", "image"),
         paddle.static.InputSpec([None, 2], "int32", "size"),
     ]
+    if name == TINY:
+        return vision_models.save(body, inputs[:1], folder / name)
     return vision_models.save(Detector(body), inputs, folder / name)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("name", choices=VARIANTS)
+    parser.add_argument("name", choices=[*VARIANTS, TINY])
     arguments = parser.parse_args()
     print(export(arguments.folder, arguments.name))
 

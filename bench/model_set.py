@@ -1,0 +1,126 @@
+"""Gathers the models that speed is measured on, each with its inputs, at batch 1.
+
+FOLDER/NAME holds the model's files, and `inputs/0.npy` and so on. The samples are linked, MiniLM
+is downloaded, and the rest are exported by Paddle with seeded weights.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+SAMPLES = Path(os.environ.get("OARLOCK_TEST_MODELS", ROOT.parent / "shared/models"))
+FOLDER = ROOT / "build/models"
+
+
+@dataclass(frozen=True)
+class Picture:
+    file: str
+    height: int
+    width: int
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
+    deviation: tuple[float, ...] = (0.229, 0.224, 0.225)
+
+    def load(self) -> np.ndarray:
+        from PIL import Image
+
+        image = Image.open(SAMPLES / "images" / self.file)
+        image = image.convert("RGB" if len(self.mean) == 3 else "L")
+        pixels = np.atleast_3d(image.resize((self.width, self.height))) / 255
+        normalised = (pixels - self.mean) / self.deviation
+        return np.ascontiguousarray(normalised.transpose(2, 0, 1)[None], dtype=np.float32)
+
+
+HALVES = (0.5, 0.5, 0.5)
+PICTURES = {
+    "resnet50": Picture("chelsea.png", 224, 224),
+    "mobilenet_v2": Picture("chelsea.png", 224, 224),
+    "mobilenet_v3_small": Picture("chelsea.png", 224, 224),
+    "yolov3_tiny": Picture("astronaut.png", 416, 416),
+    "ppocr_v3_det": Picture("en.jpg", 640, 640),
+    "ppocr_mobile_v2_rec_en": Picture("en_rec.jpg", 32, 320, HALVES, HALVES),
+    "onnx_picodet_xs": Picture("astronaut.png", 416, 416),
+    "onnx_ultraface": Picture("astronaut.png", 240, 320, HALVES, HALVES),
+    "onnx_super_resolution": Picture("chelsea.png", 224, 224, (0,), (1,)),
+}
+NAMES = [*PICTURES, "minilm"]
+
+
+@dataclass(frozen=True)
+class Model:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def input_files(self) -> list[Path]:
+        return sorted((self.folder / "inputs").glob("*.npy"))
+
+    @property
+    def arguments(self) -> list[str]:
+        """The model and its inputs, for the command."""
+        return [
+            str(self.folder),
+            *(word for file in self.input_files for word in ("-i", str(file))),
+        ]
+
+
+def link(files: list[Path], folder: Path) -> None:
+    folder.mkdir(parents=True)
+    for file in files:
+        (folder / file.name).symlink_to(file.resolve())
+
+
+def fetch(name: str, folder: Path) -> None:
+    if name == "minilm":
+        from huggingface_hub import hf_hub_download
+
+        link([Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))], folder / name)
+    elif name.startswith(("ppocr", "onnx")):
+        link(list((SAMPLES / name).iterdir()), folder / name)
+    else:
+        exporter = ROOT / "tests/paddle" / ("yolo.py" if "yolo" in name else "vision_models.py")
+        subprocess.run([sys.executable, exporter, folder, name], check=True, stdout=sys.stderr)
+
+
+def make_inputs(name: str) -> list[np.ndarray]:
+    if name in PICTURES:
+        return [PICTURES[name].load()]
+    tokens = np.random.default_rng(0).integers(1000, 30000, (1, 128))
+    return [tokens, np.ones_like(tokens), np.zeros_like(tokens)]
+
+
+def gather(name: str, folder: Path = FOLDER) -> Model:
+    """Makes whatever is missing."""
+    model = Model(folder / name)
+    if not model.folder.exists():
+        fetch(name, folder)
+    if not model.input_files:
+        (model.folder / "inputs").mkdir(exist_ok=True)
+        for index, tensor in enumerate(make_inputs(name)):
+            np.save(model.folder / f"inputs/{index}.npy", tensor)
+    return model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES, metavar="NAME")
+    parser.add_argument("--folder", type=Path, default=FOLDER, help="where the models are kept")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_arguments(parser)
+    arguments = parser.parse_args()
+    for name in arguments.models:
+        print(*gather(name, arguments.folder).arguments)
+
+
+if __name__ == "__main__":
+    main()
