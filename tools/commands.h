@@ -9,6 +9,7 @@ bool devices_command(session *work);
 bool info_command(session *work);
 bool run_command(session *work);
 bool plan_command(session *work);
+bool solve_command(session *work);
 bool bench_command(session *work);
 bool train_command(session *work);
 bool compress_command(session *work);

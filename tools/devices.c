@@ -2,26 +2,89 @@
 #include "commands.h"
 #include "json.h"
 
-static json_t *device_json(const oar_device_report *device)
+#include <oarlock/placement.h>
+
+/* A place that cannot be timed is a failure, but does not hide the others. */
+static bool measure(const session *work, const char *place, oar_rates *rates)
+{
+    return succeeded(oar_runtime_measure(work->runtime, place, work->given->threads, rates));
+}
+
+static json_t *rates_json(const session *work, const oar_device_report *device)
+{
+    json_t *list = json_array();
+    oar_rates rates;
+
+    for (size_t i = 0; i < device->place_count; i++)
+        if (measure(work, device->places[i], &rates))
+            json_array_append_new(
+                list, json_pack("{so so so so so so}", "place", text_json(device->places[i]),
+                                "gflops", real_json(rates.gflops), "gigabytes",
+                                real_json(rates.gigabytes), "launch_us", real_json(rates.launch_us),
+                                "transfer_gigabytes", real_json(rates.transfer_gigabytes),
+                                "wait_us", real_json(rates.wait_us)));
+    return list;
+}
+
+static json_t *device_json(const session *work, const oar_device_report *device)
 {
     json_t *places = json_array();
     for (size_t i = 0; i < device->place_count; i++)
         json_array_append_new(places, text_json(device->places[i]));
-    return json_pack("{so sb so}", "name", text_json(device->name), "is_cpu", device->is_cpu,
-                     "places", places);
+    return json_pack("{so sb so so*}", "name", text_json(device->name), "is_cpu", device->is_cpu,
+                     "places", places, "rates",
+                     work->given->measures ? rates_json(work, device) : NULL);
 }
 
-static json_t *plugin_json(const oar_plugin_report *plugin)
+static json_t *plugin_json(const session *work, const oar_plugin_report *plugin)
 {
     json_t *devices = json_array();
     for (size_t i = 0; i < plugin->device_count; i++)
-        json_array_append_new(devices, device_json(plugin->devices[i]));
+        json_array_append_new(devices, device_json(work, plugin->devices[i]));
     return json_pack("{so so so so}", "name", text_json(plugin->name), "path",
                      text_json(plugin->path), "problem", text_json(plugin->problem), "devices",
                      devices);
 }
 
-static void print_plugin(const oar_plugin_report *plugin)
+static void add_rate(table *rows, double rate, const char *unit)
+{
+    if (rate)
+        add_cell(rows, "%.*f %s", rate < 1 ? 2 : 1, rate, unit);
+    else
+        add_cell(rows, "-");
+}
+
+static void print_rates(const session *work, const oar_device_report *device)
+{
+    static const char *const titles[] = {"  place", "compute", "bandwidth",
+                                         "launch",  "upload",  "wait"};
+    table rows = {.alignment = "lrrrrr"};
+    oar_rates rates;
+
+    for (size_t i = 0; i < LENGTH(titles); i++)
+        add_cell(&rows, "%s", titles[i]);
+    for (size_t i = 0; i < device->place_count; i++) {
+        if (!measure(work, device->places[i], &rates))
+            continue;
+        add_cell(&rows, "  %s", device->places[i]);
+        add_rate(&rows, rates.gflops, "GFLOP/s");
+        add_rate(&rows, rates.gigabytes, "GB/s");
+        add_rate(&rows, rates.launch_us, "us");
+        add_rate(&rows, rates.transfer_gigabytes, "GB/s");
+        add_rate(&rows, rates.wait_us, "us");
+    }
+    print_table(&rows);
+}
+
+static void print_places(const oar_device_report *device)
+{
+    print("    places:");
+    for (size_t i = 0; i < device->place_count; i++)
+        print(" %s", device->places[i]);
+    end_line();
+}
+
+static void print_plugin(const session *work, const oar_plugin_report *plugin)
 {
     print("%s", plugin->name);
     if (plugin->path)
@@ -33,10 +96,10 @@ static void print_plugin(const oar_plugin_report *plugin)
     for (size_t i = 0; i < plugin->device_count; i++) {
         const oar_device_report *device = plugin->devices[i];
         print_line("  device %zu: %s%s", i, device->name, device->is_cpu ? "  [CPU]" : "");
-        print("    places:");
-        for (size_t place = 0; place < device->place_count; place++)
-            print(" %s", device->places[place]);
-        end_line();
+        if (work->given->measures)
+            print_rates(work, device);
+        else
+            print_places(device);
     }
 }
 
@@ -53,9 +116,9 @@ bool devices_command(session *work)
             return false;
         }
         if (plugins)
-            json_array_append_new(plugins, plugin_json(plugin));
+            json_array_append_new(plugins, plugin_json(work, plugin));
         else
-            print_plugin(plugin);
+            print_plugin(work, plugin);
     }
     if (plugins)
         print_json(json_pack("{ss so}", "version", oar_version(), "plugins", plugins));

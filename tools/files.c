@@ -1,6 +1,7 @@
 #include "files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,12 @@ bool read_file(const char *path, file_contents *file)
     const bool done = read_stream(stream, file);
     fclose(stream);
     return done;
+}
+
+bool read_text_file(const char *path, file_contents *file)
+{
+    return read_file(path, file) &&
+           (strlen(file->data) == file->size || fail("'%s' is not a text file", path));
 }
 
 bool starts_with(const file_contents *file, const char *signature)
@@ -107,5 +114,28 @@ bool write_file(const char *path, const void *header, size_t header_size, const 
     if (!done && descriptor >= 0)
         unlink(temporary);
     free(temporary);
+    return done;
+}
+
+static bool write_in_place(const char *path, const char *text)
+{
+    const int descriptor = open(path, O_WRONLY);
+    const bool done = (descriptor >= 0 && write_all(descriptor, text, strlen(text))) ||
+                      system_failure("write", path);
+
+    if (descriptor >= 0)
+        close(descriptor);
+    return done;
+}
+
+bool write_text_file(const char *path, const char *text)
+{
+    struct stat info;
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
+        return write_in_place(path, text);
+
+    char *target = realpath(path, NULL);
+    const bool done = write_file(target ? target : path, NULL, 0, text, strlen(text));
+    free(target);
     return done;
 }

@@ -10,6 +10,7 @@ oarlock_SOURCES = \
 	tools/compress.c \
 	tools/devices.c \
 	tools/files.c tools/files.h \
+	tools/forecasts.c tools/forecasts.h \
 	tools/info.c \
 	tools/inputs.c tools/inputs.h \
 	tools/json.c tools/json.h \
@@ -20,8 +21,10 @@ oarlock_SOURCES = \
 	tools/options.c tools/options.h \
 	tools/picture.c tools/picture.h \
 	tools/plan.c \
+	tools/plan_json.c tools/plan_json.h \
 	tools/run.c \
 	tools/session.c tools/session.h \
+	tools/solve.c \
 	tools/summary.c tools/summary.h \
 	tools/tensor.c tools/tensor.h \
 	tools/terminal.c tools/terminal.h \

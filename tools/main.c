@@ -19,14 +19,16 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
-    {"devices", devices_command, TAKES_BASICS, "",
+    {"devices", devices_command, TAKES_BASICS | TAKES_RATES, "",
      "List the plugins, their devices and places, and why any did not load."},
     {"info", info_command, TAKES_BASICS | TAKES_MODEL, " MODEL",
      "List a model's inputs, outputs and ops, and every op that is not supported."},
     {"run", run_command, TAKES_PREDICTOR | TAKES_MODE | TAKES_RESULTS, " MODEL -i [NAME=]FILE...",
      "Run a model, and print or write its outputs."},
-    {"plan", plan_command, TAKES_PREDICTOR | TAKES_MODE, " MODEL",
+    {"plan", plan_command, TAKES_PREDICTOR | TAKES_MODE | TAKES_VIEWS, " MODEL",
      "Show where each op runs and why, the conversions, and the working memory."},
+    {"solve", solve_command, TAKES_BASICS | TAKES_PROBLEM, " PROBLEM [-o PLAN]",
+     "Find the cheapest plan for an exported problem, with no device or model."},
     {"bench", bench_command, TAKES_PREDICTOR | TAKES_MODE | TAKES_TIMING, " MODEL",
      "Time a model, from inputs in host memory to outputs in host memory."},
     {"train", train_command, TAKES_PREDICTOR | TAKES_TRAINING, " MODEL -i [NAME=]FILE... [-o DIR]",

@@ -115,6 +115,40 @@ static bool append_setting(const char *text, void *field)
     return equals && equals > text && equals[1] && append_word(text, field);
 }
 
+static bool append_pin(const char *text, bool is_by_type, pin_list *list)
+{
+    const char *equals = strrchr(text, '=');
+    if (!equals || equals == text || !equals[1])
+        return false;
+
+    oar_pin *items = reallocate(list->items, (list->count + 1) * sizeof *items);
+    if (!items)
+        return false;
+    list->items = items;
+
+    const char *ops = format_text("%.*s", (int)(equals - text), text);
+    items[list->count++] = (oar_pin){is_by_type ? NULL : ops, is_by_type ? ops : NULL, equals + 1};
+    return ops != NULL;
+}
+
+static bool append_name_pin(const char *text, void *field)
+{
+    return append_pin(text, false, field);
+}
+
+static bool append_type_pin(const char *text, void *field)
+{
+    return append_pin(text, true, field);
+}
+
+static bool parse_seconds(const char *text, void *field)
+{
+    char *end;
+    const double seconds = *(double *)field = strtod(text, &end);
+
+    return !*end && isfinite(seconds) && seconds > 0;
+}
+
 static bool parse_means(const char *text, void *field)
 {
     channel_values *list = field;
@@ -169,6 +203,16 @@ static bool parse_reuse(const char *text, void *field)
     return find_keyword(levels, text, strlen(text), field);
 }
 
+static bool parse_policy(const char *text, void *field)
+{
+    static const keyword policies[] = {
+        {"priority", OAR_POLICY_PRIORITY},
+        {"cost", OAR_POLICY_COST},
+        {0},
+    };
+    return find_keyword(policies, text, strlen(text), field);
+}
+
 static bool parse_passes(const char *text, void *field)
 {
     static const keyword passes[] = {
@@ -206,6 +250,10 @@ static const value_kind means = {parse_means, "one number, or three with commas 
 static const value_kind deviations = {parse_deviations,
                                       "one number above 0, or three with commas between"};
 static const value_kind a_level = {parse_reuse, "none, keep-inputs or all"};
+static const value_kind a_policy = {parse_policy, "priority or cost"};
+static const value_kind a_duration = {parse_seconds, "a number of seconds above 0"};
+static const value_kind name_pins = {append_name_pin, "NAME=PLACE"};
+static const value_kind type_pins = {append_type_pin, "TYPE=PLACE"};
 static const value_kind pass_names = {parse_passes,
                                       "a list of constants, scales, epilogues, dead-code or all"};
 
@@ -287,14 +335,39 @@ static const option_entry options[] = {
      "places by priority, such as opencl:fp16:image,cpu_onednn; or auto"},
     {TAKES_PLACES, 0, "strict", NULL, &a_flag, FIELD(strict),
      "fail if no listed place takes an op, instead of using host"},
-    {TAKES_PLACES, 0, "threads", "N", &a_team, FIELD(threads),
+    {TAKES_PLACES | TAKES_RATES, 0, "threads", "N", &a_team, FIELD(threads),
      "CPU threads (default: all that the process may use)"},
     {TAKES_PLACES, 0, "reuse", "LEVEL", &a_level, FIELD(reuse),
      "reuse of tensors' memory: none, keep-inputs (default) or all"},
     {TAKES_PLACES, 0, "no-pass", "LIST", &pass_names, FIELD(disabled_passes),
      "passes to skip: constants, scales, epilogues, dead-code, all"},
-    {TAKES_PLACES, 0, "cache-dir", "DIR", &any_text, FIELD(cache_folder),
-     "where compiled programs are kept; '' keeps none"},
+    {TAKES_PLACES | TAKES_RATES, 0, "cache-dir", "DIR", &any_text, FIELD(cache_folder),
+     "where compiled programs and measured times are kept; '' keeps none"},
+
+    {TAKES_PLACES, 0, "policy", "POLICY", &a_policy, FIELD(policy),
+     "priority (default with a list of places) or cost, which measures"},
+    {TAKES_PLACES, 0, "measure", NULL, &a_flag, FIELD(measures),
+     "time each kernel that has not been timed at these very shapes"},
+    {TAKES_PLACES, 0, "no-measure", NULL, &a_flag, FIELD(never_measures),
+     "time nothing; plan from cached times and estimates"},
+    {TAKES_PLACES, 0, "measure-seconds", "S", &a_duration, FIELD(measuring_seconds),
+     "stop timing after S seconds, and estimate the rest (default: 60)"},
+    {TAKES_PLACES, 0, "pin", "NAME=PLACE", &name_pins, FIELD(pins),
+     "send an op, or those of a pattern such as 'conv2d_1*', to a place"},
+    {TAKES_PLACES, 0, "pin-type", "TYPE=PLACE", &type_pins, FIELD(pins),
+     "send the ops of a type, such as conv, to a place"},
+    {TAKES_PLACES, 0, "plan", "FILE", &a_word, FIELD(given_plan),
+     "follow a plan that 'plan -o' or 'solve' wrote"},
+
+    {TAKES_VIEWS | TAKES_PROBLEM, 'o', "output", "FILE", &a_word, FIELD(plan_file),
+     "write the plan as JSON, for --plan"},
+    {TAKES_VIEWS, 0, "export-problem", "FILE", &a_word, FIELD(problem_file),
+     "write the ops, candidates and costs as JSON; implies --policy cost"},
+    {TAKES_VIEWS, 0, "compare", NULL, &a_flag, FIELD(compares),
+     "predict the model's time on each place of this machine alone"},
+
+    {TAKES_RATES, 0, "measure", NULL, &a_flag, FIELD(measures),
+     "time each place's compute rate, bandwidth and launch"},
 
     {TAKES_BASICS, 0, "json", NULL, &a_flag, FIELD(json), "print one JSON object"},
     {TAKES_BASICS, 0, "verbose", NULL, &a_flag, FIELD(verbose),
@@ -362,15 +435,20 @@ static bool take_plain_word(const char *word, bool follows_input, unsigned group
 {
     if (groups & TAKES_MODEL && !given->model)
         return parse_text(word, &given->model);
+    if (groups & TAKES_PROBLEM && !given->problem_file)
+        return parse_text(word, &given->problem_file);
     return (follows_input && append_word(word, &given->inputs)) ||
            fail("unexpected argument '%s'", word);
 }
 
-static bool take_option(const option_entry *entry, const char *command, unsigned groups,
-                        arguments *given)
+/* A name may stand for different options in different commands. */
+static bool take_option(const char *name, const char *command, unsigned groups, arguments *given)
 {
-    if (!(entry->group & groups))
-        return fail("'%s' has no option --%s", command, entry->name);
+    const option_entry *entry = options;
+
+    while (!(entry->group & groups) || strcmp(entry->name, name) != 0)
+        if (++entry == options + LENGTH(options))
+            return fail("'%s' has no option --%s", command, name);
     return entry->kind->parse(optarg, (char *)given + entry->offset) ||
            fail("--%s takes %s, not '%s'", entry->name, entry->kind->expected, optarg);
 }
@@ -382,6 +460,21 @@ static bool reject_option(const char *word)
     if (entry)
         return fail("--%s takes %s", entry->name, entry->kind->expected);
     return optopt ? fail("unknown option '-%c'", optopt) : fail("unknown option '%s'", word);
+}
+
+static bool check_placement(unsigned groups, const arguments *given)
+{
+    const bool may_measure = given->measures || chosen_policy(given) == OAR_POLICY_COST;
+
+    if (groups & TAKES_PROBLEM && !given->problem_file)
+        return fail("no problem is given; 'oarlock plan --export-problem' writes one");
+    if (given->measures && given->never_measures)
+        return fail("give --measure or --no-measure, not both");
+    if (given->measuring_seconds && (!may_measure || given->never_measures))
+        return fail("--measure-seconds needs --measure or --policy cost, and no --no-measure");
+    if (groups & TAKES_RATES && given->threads && !given->measures)
+        return fail("--threads needs --measure");
+    return true;
 }
 
 static bool check_together(unsigned groups, const arguments *given)
@@ -418,18 +511,29 @@ bool parse_arguments(int count, char **line, unsigned groups, arguments *given)
         if (code == PLAIN_WORD) {
             valid = take_plain_word(optarg, follows_input, groups, given);
         } else {
-            valid = entry ? take_option(entry, line[0], groups, given)
+            valid = entry ? take_option(entry->name, line[0], groups, given)
                           : reject_option(line[optind - 1]);
             follows_input = code == 'i';
         }
     }
     for (int i = optind; valid && i < count; i++) /* the words after "--" */
         valid = take_plain_word(line[i], follows_input, groups, given);
-    return valid && (given->help || check_together(groups, given));
+    return valid &&
+           (given->help || (check_together(groups, given) && check_placement(groups, given)));
+}
+
+oar_policy chosen_policy(const arguments *given)
+{
+    return !given->policy && given->problem_file ? OAR_POLICY_COST : given->policy;
 }
 
 void free_arguments(arguments *given)
 {
+    for (size_t i = 0; i < given->pins.count; i++) {
+        free((void *)given->pins.items[i].name);
+        free((void *)given->pins.items[i].type);
+    }
+    free(given->pins.items);
     free(given->inputs.items);
     free(given->shapes.items);
     free(given->lods.items);

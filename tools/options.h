@@ -14,7 +14,10 @@ enum {
     TAKES_TIMING = 1 << 5,
     TAKES_COPY = 1 << 6,
     TAKES_MODE = 1 << 7,
-    TAKES_TRAINING = 1 << 8
+    TAKES_TRAINING = 1 << 8,
+    TAKES_VIEWS = 1 << 9,
+    TAKES_PROBLEM = 1 << 10,
+    TAKES_RATES = 1 << 11
 };
 
 /* The values of an option that may be repeated. */
@@ -22,6 +25,11 @@ typedef struct word_list {
     const char **items;
     size_t count;
 } word_list;
+
+typedef struct pin_list {
+    oar_pin *items; /* which own their names and types */
+    size_t count;
+} pin_list;
 
 typedef struct seed_option {
     bool is_given;
@@ -45,6 +53,15 @@ typedef struct arguments {
     uint32_t disabled_passes;
     word_list fetches;
 
+    oar_policy policy;
+    bool measures, never_measures;
+    double measuring_seconds;
+    pin_list pins;
+    const char *given_plan;
+
+    bool compares;
+    const char *problem_file, *plan_file;
+
     const char *output_folder;
     int32_t sample_count, sample_stride;
     int32_t fold;
@@ -64,6 +81,9 @@ enum { DEFAULT_SAMPLE_COUNT = 16, DEFAULT_RUNS = 20, DEFAULT_FOLD = 1, DEFAULT_B
 /* `line` starts with the command's name. Free the result after a failure too. */
 bool parse_arguments(int count, char **line, unsigned groups, arguments *given);
 void free_arguments(arguments *given);
+
+/* That of --policy, or the one that other options imply. */
+oar_policy chosen_policy(const arguments *given);
 
 void print_options(unsigned groups);
 

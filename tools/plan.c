@@ -1,67 +1,24 @@
-/* oarlock plan: the steps of a run, where the arithmetic is done, and the working memory. */
+/* oarlock plan: the steps of a run with their places and times, and the working memory. */
 #include "commands.h"
+#include "files.h"
+#include "forecasts.h"
 #include "inputs.h"
-#include "json.h"
+#include "plan_json.h"
 #include "tensor.h"
+
+#include <oarlock/placement.h>
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The compute steps of one place. */
-typedef struct place_share {
-    const char *place;
-    size_t step_count;
-    uint64_t multiply_adds;
-} place_share;
-
-typedef struct plan_totals {
-    place_share *places; /* in the order of their first steps */
-    size_t place_count, conversion_count;
-    uint64_t multiply_adds;
-} plan_totals;
-
-static place_share *share_of(plan_totals *totals, const char *place)
-{
-    for (size_t i = 0; i < totals->place_count; i++)
-        if (strcmp(totals->places[i].place, place) == 0)
-            return &totals->places[i];
-    totals->places[totals->place_count].place = place;
-    return &totals->places[totals->place_count++];
-}
-
-static bool add_up(const oar_plan_report *plan, plan_totals *totals)
-{
-    *totals = (plan_totals){.places = allocate(plan->step_count, sizeof *totals->places)};
-    if (!totals->places)
-        return false;
-
-    for (size_t i = 0; i < plan->step_count; i++) {
-        const oar_step_report *step = plan->steps[i];
-        if (strcmp(step->kind, "compute") != 0) {
-            totals->conversion_count++;
-            continue;
-        }
-        place_share *share = share_of(totals, step->place);
-        share->step_count++;
-        share->multiply_adds += step->multiply_adds;
-        totals->multiply_adds += step->multiply_adds;
-    }
-    return true;
-}
-
-static double ratio(uint64_t part, uint64_t whole)
-{
-    return whole ? (double)part / (double)whole : 0;
-}
-
 /* ---- As text ---- */
 
 static void print_steps(const oar_plan_report *plan, size_t first, size_t end)
 {
-    static const char *const titles[] = {"#",     "kind",  "op",     "tensor",
-                                         "shape", "place", "kernel", "reason"};
-    table rows = {.alignment = "rlllllll"};
+    static const char *const titles[] = {"#",     "kind",   "op",   "tensor", "shape",
+                                         "place", "kernel", "time", "reason"};
+    table rows = {.alignment = "rllllllrl"};
 
     for (size_t i = 0; i < LENGTH(titles); i++)
         add_cell(&rows, "%s", titles[i]);
@@ -74,6 +31,7 @@ static void print_steps(const oar_plan_report *plan, size_t first, size_t end)
         add_cell(&rows, "%s", shape_text(&step->shape).text);
         add_cell(&rows, "%s", step->place);
         add_cell(&rows, "%s", step->kernel);
+        add_cell(&rows, "%s", time_text(step->cost_us, step->is_measured).text);
         add_cell(&rows, "%s", step->reason);
     }
     print_table(&rows);
@@ -96,7 +54,7 @@ static void print_stages(const oar_plan_report *plan)
 
 static void print_shares(const plan_totals *totals)
 {
-    table rows = {.alignment = "lrrr"};
+    table rows = {.alignment = "lrrrr"};
 
     print_line("work by place:");
     for (size_t i = 0; i < totals->place_count; i++) {
@@ -105,9 +63,44 @@ static void print_shares(const plan_totals *totals)
         add_cell(&rows, "%zu step%s", share->step_count, share->step_count == 1 ? " " : "s");
         add_cell(&rows, "%" PRIu64 " multiply-adds", share->multiply_adds);
         add_cell(&rows, "%.1f%%", 100 * ratio(share->multiply_adds, totals->multiply_adds));
+        add_cell(&rows, "%s", time_text(share->cost_us, !totals->estimated_us).text);
     }
     print_table(&rows);
-    print_line("conversions: %zu", totals->conversion_count);
+    print_line("conversions: %zu, in %s", totals->conversion_count,
+               time_text(totals->conversions_us, !totals->estimated_us).text);
+}
+
+static void print_race(const oar_plan_report *plan)
+{
+    const bool has_stages = plan->contenders[plan->contender_count - 1]->stage > 0;
+    table rows = {.alignment = has_stages ? "llrl" : "lrl"};
+
+    print_line("whole plans, timed against each other:");
+    for (size_t i = 0; i < plan->contender_count; i++) {
+        const oar_contender *contender = plan->contenders[i];
+        if (has_stages)
+            add_cell(&rows, "stage %zu", contender->stage);
+        add_cell(&rows, strcmp(contender->name, "cost") == 0 ? "by %s" : "by priority, %s first",
+                 contender->name);
+        add_cell(&rows, "%s", time_text(1e3 * contender->measured_ms, true).text);
+        add_cell(&rows, "%s", contender->is_kept ? "kept" : "");
+    }
+    print_table(&rows);
+}
+
+static void print_prediction(const oar_plan_report *plan, const plan_totals *totals)
+{
+    print("predicted time: %s", time_text(1e3 * plan->predicted_ms, !totals->estimated_us).text);
+    if (totals->estimated_us)
+        print(", of which %.0f%% is estimated (~)", totals->estimated_us / plan->predicted_ms / 10);
+    end_line();
+    if (plan->policy == OAR_POLICY_COST)
+        print_line("policy: cost; %s optimal; solved in %.1f ms",
+                   plan->is_optimal ? "proven" : "not proven", plan->solve_ms);
+    else
+        print_line("policy: priority");
+    if (plan->contender_count)
+        print_race(plan);
 }
 
 static void print_memory(const char *sort, const oar_memory_report *memory)
@@ -124,67 +117,45 @@ static void print_plan(const oar_plan_report *plan, const plan_totals *totals)
 {
     print_stages(plan);
     print_shares(totals);
+    print_prediction(plan, totals);
     print_line("working memory:");
     print_memory("buffers", &plan->buffers);
     print_memory("images", &plan->images);
 }
 
-/* ---- As JSON ---- */
+/* ---- The command ---- */
 
-static json_t *step_json(const oar_step_report *step)
+static bool export_to(const char *path, oar_predictor *predictor,
+                      oar_status (*export)(oar_predictor *, const char **))
 {
-    const oar_tensor_info result = {step->name, step->dtype, step->shape, 0};
-    json_t *object = json_pack("{ss ss so so so so so sI sI sI}", "kind", step->kind, "op",
-                               step->op, "detail", text_json(step->detail), "place",
-                               text_json(step->place), "device", text_json(step->device), "kernel",
-                               text_json(step->kernel), "reason", text_json(step->reason),
-                               "node_count", (json_int_t)step->node_count, "multiply_adds",
-                               (json_int_t)step->multiply_adds, "stage", (json_int_t)step->stage);
-
-    json_object_update_new(object, tensor_info_json(&result));
-    return object;
+    const char *json;
+    return !path || (succeeded(export(predictor, &json)) && write_text_file(path, json));
 }
 
-static json_t *share_json(const place_share *share, const plan_totals *totals)
-{
-    return json_pack("{so sI sI sf}", "place", text_json(share->place), "steps",
-                     (json_int_t)share->step_count, "multiply_adds",
-                     (json_int_t)share->multiply_adds, "share",
-                     ratio(share->multiply_adds, totals->multiply_adds));
-}
-
-static json_t *memory_json(const oar_memory_report *memory)
-{
-    return json_pack("{sI sI}", "bytes", (json_int_t)memory->bytes, "largest_live_set",
-                     (json_int_t)memory->largest_live_set);
-}
-
-static json_t *plan_json(const oar_plan_report *plan, const plan_totals *totals)
-{
-    json_t *steps = json_array(), *places = json_array();
-
-    for (size_t i = 0; i < plan->step_count; i++)
-        json_array_append_new(steps, step_json(plan->steps[i]));
-    for (size_t i = 0; i < totals->place_count; i++)
-        json_array_append_new(places, share_json(&totals->places[i], totals));
-    return json_pack("{so so so s{so so}}", "steps", steps, "places", places, "outputs",
-                     tensor_infos_json(plan->outputs, plan->output_count), "memory", "buffers",
-                     memory_json(&plan->buffers), "images", memory_json(&plan->images));
-}
-
-bool plan_command(session *work)
+static bool show_plan(session *work)
 {
     const oar_plan_report *plan;
     plan_totals totals;
 
-    if (!open_predictor(work) || !load_inputs(work, MISSING_INPUTS_ARE_RANDOM) ||
-        !plan_predictor(work, &plan) || !add_up(plan, &totals))
+    if (!plan_predictor(work, &plan) || !add_up(plan, &totals))
         return false;
-
     if (work->given->json)
         print_json(plan_json(plan, &totals));
     else
         print_plan(plan, &totals);
     free(totals.places);
     return true;
+}
+
+/* Each export ends the life of a report. The first one is for the hints that a failure gets. */
+bool plan_command(session *work)
+{
+    const arguments *given = work->given;
+    const oar_plan_report *plan;
+
+    return open_predictor(work) && load_inputs(work, MISSING_INPUTS_ARE_RANDOM) &&
+           plan_predictor(work, &plan) &&
+           export_to(given->problem_file, work->predictor, oar_predictor_export_problem) &&
+           export_to(given->plan_file, work->predictor, oar_predictor_export_plan) &&
+           (given->compares ? show_forecasts(work) : show_plan(work));
 }

@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include "files.h"
 #include "lod.h"
 #include "tensor.h"
 
@@ -81,7 +82,13 @@ bool draw_variables(const session *work)
            succeeded(oar_predictor_draw_variables(work->predictor, seed.value));
 }
 
-bool open_predictor(session *work)
+static void show_measuring(void *context, size_t done, size_t total)
+{
+    (void)context;
+    show_progress("timing kernels", done, total);
+}
+
+static bool create_predictor(session *work, const char *plan)
 {
     const arguments *given = work->given;
     const oar_predictor_options options = {
@@ -93,10 +100,29 @@ bool open_predictor(session *work)
         .reuse = given->reuse,
         .fetches = given->fetches.items,
         .fetch_count = given->fetches.count,
+        .policy = chosen_policy(given),
+        .measuring = given->measures         ? OAR_MEASURE_EACH_SHAPE
+                     : given->never_measures ? OAR_MEASURE_NEVER
+                                             : OAR_MEASURE_DEFAULT,
+        .measuring_seconds = given->measuring_seconds,
+        .pins = given->pins.items,
+        .pin_count = given->pins.count,
+        .plan = plan,
+        .on_measuring = show_measuring,
     };
+    return succeeded(oar_predictor_create(work->runtime, work->model, &options, &work->predictor));
+}
 
-    if (!open_model(work, false) || !open_runtime(work) ||
-        !succeeded(oar_predictor_create(work->runtime, work->model, &options, &work->predictor)))
+bool open_predictor(session *work)
+{
+    const arguments *given = work->given;
+    file_contents plan = {0};
+    const bool is_open = (!given->given_plan || read_text_file(given->given_plan, &plan)) &&
+                         open_model(work, false) && open_runtime(work) &&
+                         create_predictor(work, plan.data);
+
+    free(plan.data);
+    if (!is_open)
         return false;
     work->inputs = allocate(work->info->input_count, sizeof *work->inputs);
     work->lods = allocate(work->info->input_count, sizeof *work->lods);

@@ -1,16 +1,20 @@
 #include "terminal.h"
 
+#include "clock.h"
+
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <wchar.h>
 #include <wctype.h>
 
-enum { MAX_COLUMNS = 12 };
+enum { MAX_COLUMNS = 12, BAR_INTERVAL_MS = 100, LINE_INTERVAL_MS = 10000 };
 
-static bool has_failed;
+static bool has_failed, shows_bar;
 
 static void *unless_out_of_memory(void *memory)
 {
@@ -64,11 +68,19 @@ void make_printable(char *text)
     }
 }
 
+static void erase_bar(void)
+{
+    if (shows_bar)
+        fputs("\r\033[K", stderr);
+    shows_bar = false;
+}
+
 /* Takes over `text`. */
 static void write_text(FILE *stream, char *text)
 {
     if (!text)
         return;
+    erase_bar();
     make_printable(text);
     fprintf(stream, stream == stderr ? "oarlock: %s\n" : "%s", text);
     free(text);
@@ -98,6 +110,26 @@ void report_failure(const char *format, ...)
     has_failed = true;
 }
 
+void show_progress(const char *activity, size_t done, size_t total)
+{
+    static const char bar[] = "##############################";
+    static double last_ms = -INFINITY;
+    const int width = sizeof bar - 1;
+    const bool is_terminal = isatty(STDERR_FILENO);
+
+    if (done == total) {
+        erase_bar();
+    } else if (now_ms() - last_ms >= (is_terminal ? BAR_INTERVAL_MS : LINE_INTERVAL_MS)) {
+        last_ms = now_ms();
+        if (is_terminal)
+            fprintf(stderr, "\r%s [%-*.*s] %zu of %zu\033[K", activity, width,
+                    (int)(width * done / total), bar, done, total);
+        else
+            remark("%s: %zu of %zu", activity, done, total);
+        shows_bar = is_terminal;
+    }
+}
+
 bool succeeded(oar_status status)
 {
     return status == OAR_OK || fail("%s", oar_last_error());
@@ -120,6 +152,16 @@ short_text bytes_text(uint64_t bytes)
     for (; amount >= 1024 && unit + 1 < LENGTH(units); unit++)
         amount /= 1024;
     snprintf(result.text, sizeof result.text, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
+    return result;
+}
+
+short_text time_text(double microseconds, bool is_measured)
+{
+    const bool is_short = microseconds < 1000;
+    short_text result;
+
+    snprintf(result.text, sizeof result.text, is_short ? "%s%.1f us" : "%s%.2f ms",
+             is_measured ? "" : "~", is_short ? microseconds : microseconds / 1e3);
     return result;
 }
 

@@ -23,6 +23,9 @@ void remark(const char *format, ...) OAR_PRINTF(1, 2);
 void report_failure(const char *format, ...) OAR_PRINTF(1, 2);
 #define fail(...) (report_failure(__VA_ARGS__), false)
 
+/* On stderr: a bar that is erased at the end, or without a terminal a line now and then. */
+void show_progress(const char *activity, size_t done, size_t total);
+
 /* Reports the library's message unless `status` is OAR_OK. */
 bool succeeded(oar_status status);
 
@@ -41,7 +44,8 @@ typedef struct short_text {
     char text[192];
 } short_text;
 
-short_text bytes_text(uint64_t bytes); /* such as "1.5 MiB" */
+short_text bytes_text(uint64_t bytes);                       /* such as "1.5 MiB" */
+short_text time_text(double microseconds, bool is_measured); /* "1.50 ms"; an estimate has a ~ */
 
 /* Cells in aligned columns, filled row by row. */
 typedef struct table {

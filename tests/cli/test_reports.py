@@ -49,6 +49,7 @@ def test_the_plans_table_has_a_row_for_each_step():
     for index, (row, step) in enumerate(zip(rows, steps, strict=True)):
         shape = "x".join(map(str, step["shape"]))
         what = [step["kind"], step["detail"], step["name"], shape]
+        assert re.fullmatch(r"~?[\d.]+ [um]s", row.pop(-2))
         assert row == [str(index), *what, step["place"], step["kernel"], step["reason"]]
     assert "100.0%" in text and "times the largest live set" in text
 
