@@ -154,6 +154,7 @@ void oar__remove_node(oar_graph *graph, const oar_node *node)
 void oar__replace_node(oar_graph *graph, const oar_node *old, const oar_node *node)
 {
     oar__node(node)->view.outputs = old->outputs;
+    oar__node(node)->updates_state = oar__node(old)->updates_state;
     if (!old->outputs[0]->is_constant)
         oar__value(old->outputs[0])->view.producer = node;
     oar__remove_node(graph, old);

@@ -41,6 +41,7 @@ typedef struct oar_node_record {
     size_t index;   /* its position, as of oar__link */
     const char *id; /* unique; the planner gives it */
     bool is_removed;
+    bool updates_state; /* it is part of an op that changes a variable, so it must not round */
 } oar_node_record;
 
 static inline oar_value_record *oar__value(const oar_value *view)

@@ -157,6 +157,20 @@ static bool is_left_out(const tracer *t, const oar_source_op *source)
            (!t->op.is_training || (result && t->is_frozen[result->index]));
 }
 
+/* Marks the nodes of the op that has just been lowered, if it changes a variable. */
+static void mark_update(const tracer *t)
+{
+    const oar_lowering *op = &t->op;
+    bool updates = false;
+
+    for (size_t i = 0; op->program->trains && i < op->assignments.count; i++) {
+        const oar_variable *variable = op->assignments.items[i].variable;
+        updates |= variable->is_weight && !t->is_frozen[variable->index];
+    }
+    for (size_t i = 0; updates && i < op->graph->op_nodes.count; i++)
+        oar__node(op->graph->op_nodes.items[i])->updates_state = true;
+}
+
 static void lower_op(tracer *t, const oar_source_op *source)
 {
     oar_lowering *op = &t->op;
@@ -171,6 +185,7 @@ static void lower_op(tracer *t, const oar_source_op *source)
 
     source->rule->lower(op);
     refuse_unread_operands(op);
+    mark_update(t);
 
     oar_assignment *assignments = op->assignments.items;
     for (size_t i = 0; op->program->lod_levels && i < op->assignments.count; i++)

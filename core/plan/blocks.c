@@ -22,12 +22,15 @@ static bool is_read_by(const oar_option *block, const oar_value *value)
     return false;
 }
 
-/* Whether its nodes are in the graph, in order, and not sent to another place. */
+/* Whether its nodes are in the graph, in order, and free to run on its place. */
 static bool may_cover(const oar_planner *planner, const oar_option *block)
 {
     for (uint32_t i = 0; i < block->node_count; i++) {
         const oar_node_record *node = oar__node(block->nodes[i]);
         if (node->is_removed || (i && node->index <= oar__node(block->nodes[i - 1])->index))
+            return false;
+
+        if (node->updates_state && block->place->place.precision != OAR_FLOAT32)
             return false;
 
         const oar_place_set places = planner->offers[node->index]->direction.places;

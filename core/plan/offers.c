@@ -16,12 +16,20 @@ const char *oar__declines_text(oar_planner *planner, const oar_task *task)
     return text;
 }
 
+static bool collect(oar_planner *planner, const oar_node *const *node,
+                    const oar_listed_place *place, oar_arena *arena, oar_options *options)
+{
+    if (!oar__node(*node)->updates_state || place->place.precision == OAR_FLOAT32 || !place->device)
+        return oar__collect(planner, place, oar__request_for(node), arena, options);
+    oar__set_message("small updates would be rounded away, so variables change in fp32 alone");
+    return false;
+}
+
 static bool ask_place(oar_planner *planner, oar_task *task, const oar_listed_place *place)
 {
     oar_options offered = {0};
     const size_t before = task->options.count;
-    const bool has_offered = oar__collect(planner, place, oar__request_for(&task->node),
-                                          &planner->graph->arena, &offered);
+    const bool has_offered = collect(planner, &task->node, place, &planner->graph->arena, &offered);
 
     for (size_t i = 0; i < offered.count; i++) {
         if (offered.items[i].node_count == 1)
@@ -44,12 +52,12 @@ static int depth_to_peel(oar_planner *planner, const oar_node *product,
 {
     for (int depth = OAR_PEEL_ACTIVATION; depth <= OAR_PEEL_ALL; depth++) {
         const oar_value *inputs[4];
-        oar_node trial;
-        const oar_node *offered = &trial;
+        oar_node_record trial = *oar__node(product);
+        const oar_node *offered = &trial.view;
         oar_options options = {0};
 
-        if (oar__try_peeling(product, depth, &trial, inputs) &&
-            oar__collect(planner, place, oar__request_for(&offered), &planner->scratch, &options))
+        if (oar__try_peeling(product, depth, &trial.view, inputs) &&
+            collect(planner, &offered, place, &planner->scratch, &options))
             return depth;
     }
     return 0;
@@ -140,6 +148,7 @@ static void split(oar_planner *planner, product_offer *offer)
          part = part->next) {
         if (part->view.outputs[0]->is_constant) /* the bias, reshaped */
             continue;
+        oar__node(&part->view)->updates_state = oar__node(product)->updates_state;
         oar__name_node(planner, &part->view,
                        oar__part_id(planner, product, offer->peel, offer->parts.count));
         OAR_KEEP(planner, offer->parts, &part->view);

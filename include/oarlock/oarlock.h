@@ -258,7 +258,8 @@ OAR_API oar_status oar_predictor_find_input(const oar_predictor *predictor, cons
 OAR_API oar_status oar_predictor_find_output(const oar_predictor *predictor, const char *name,
                                              size_t *index);
 
-/* Copies `tensor` in. Its type must be the model's; its shape may change from run to run. */
+/* Copies `tensor` in. Its type must be the model's, but for the sparse rows of docs/models.md. Its
+ * shape may change from run to run. */
 OAR_API oar_status oar_predictor_set_input(oar_predictor *predictor, size_t index,
                                            const oar_tensor *tensor);
 

@@ -327,3 +327,18 @@ TEST(a_model_for_inference_is_not_saved)
                  OAR_BAD_ARGUMENT, "does not train");
     oar_predictor_destroy(predictor);
 }
+
+/* From ones the error is 1, so the step is 2^-15: far below what float16 can add to 1. */
+TEST_ON_EVERY_PLACE(no_precision_loses_a_small_update, place)
+{
+    oar_predictor *predictor = open_line(place);
+
+    fill(predictor, WEIGHTS, 1);
+    fill(predictor, BIAS, 1);
+    fill(predictor, RATE, 0x1p-16);
+    step(predictor, 1);
+    ck_assert_double_eq(test_element(variable(predictor, BIAS), 0), 1 + 0x1p-15);
+    ck_assert_double_eq(test_element(variable(predictor, WEIGHTS), 1), 1 + 0x1p-14);
+    test_assert_ran_on(predictor, "matmul", place);
+    oar_predictor_destroy(predictor);
+}
