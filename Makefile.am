@@ -10,7 +10,8 @@ PLUGIN_LINKING = -module -avoid-version -shared -no-undefined
 
 # The library finds its plugins in the folder "oarlock" beside itself.
 plugindir = $(libdir)/oarlock
-pkginclude_HEADERS = include/oarlock/oarlock.h include/oarlock/ops.h include/oarlock/placement.h \
+pkginclude_HEADERS = include/oarlock/inspection.h \
+	include/oarlock/oarlock.h include/oarlock/ops.h include/oarlock/placement.h \
 	include/oarlock/plugin.h include/oarlock/types.h
 pkgconfig_DATA = oarlock.pc
 

@@ -75,7 +75,9 @@ core_libcore_la_SOURCES = \
 	core/runtime/model.c core/runtime/model.h \
 	core/runtime/options.h \
 	core/runtime/predictor.c core/runtime/predictor.h \
+	core/runtime/profile.c \
 	core/runtime/race.c \
+	core/runtime/rehearsal.c core/runtime/rehearsal.h \
 	core/runtime/report.c \
 	core/runtime/research.c \
 	core/runtime/run.c \

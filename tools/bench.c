@@ -2,7 +2,7 @@
 #include "clock.h"
 #include "commands.h"
 #include "inputs.h"
-#include "json.h"
+#include "profile.h"
 
 #include <stdlib.h>
 
@@ -20,6 +20,7 @@ typedef struct benchmark {
     timings at_first_shape, at_new_shape;
     oar_counters counters;
     json_t *devices; /* each place that has a step, and the name of its device */
+    json_t *profile; /* with --profile and --json */
 } benchmark;
 
 static bool time_run(session *work, double *elapsed)
@@ -66,6 +67,22 @@ static bool note_devices(session *work, json_t *devices)
     return true;
 }
 
+/* A profile lasts only until the next run, so it is shown at once. */
+static bool profile_steps(session *work, benchmark *found)
+{
+    const arguments *given = work->given;
+    const oar_profile *profile;
+
+    if (!given->profiles && !given->trace)
+        return true;
+    if (!succeeded(oar_predictor_profile(work->predictor, found->runs, &profile)) ||
+        (given->trace && !write_trace(profile, given->trace)))
+        return false;
+    if (given->profiles && given->json)
+        found->profile = profile_json(profile);
+    return !given->profiles || given->json || print_profile(profile);
+}
+
 static bool measure(session *work, benchmark *found)
 {
     const double start = now_ms();
@@ -75,7 +92,7 @@ static bool measure(session *work, benchmark *found)
 
     if (!load_inputs(work, MISSING_INPUTS_ARE_RANDOM) ||
         !time_runs(work, found->runs, &found->at_first_shape) ||
-        !note_devices(work, found->devices) ||
+        !note_devices(work, found->devices) || !profile_steps(work, found) ||
         !succeeded(oar_predictor_counters(work->predictor, &found->counters)))
         return false;
     return !work->given->new_shapes.count ||
@@ -120,6 +137,8 @@ static json_t *benchmark_json(const benchmark *found, bool has_new_shape)
     json_object_update_new(object, timings_json(&found->at_first_shape));
     if (has_new_shape)
         json_object_set_new(object, "new_shape", timings_json(&found->at_new_shape));
+    if (found->profile)
+        json_object_set(object, "profile", found->profile);
     return object;
 }
 
@@ -138,5 +157,6 @@ bool bench_command(session *work)
     else if (done)
         print_benchmark(&found, given->new_shapes.count > 0);
     json_decref(found.devices);
+    json_decref(found.profile);
     return done;
 }

@@ -22,6 +22,7 @@ oarlock_SOURCES = \
 	tools/picture.c tools/picture.h \
 	tools/plan.c \
 	tools/plan_json.c tools/plan_json.h \
+	tools/profile.c tools/profile.h \
 	tools/run.c \
 	tools/session.c tools/session.h \
 	tools/solve.c \

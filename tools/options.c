@@ -308,6 +308,9 @@ static const option_entry options[] = {
     {TAKES_TIMING, 0, "runs", "N", &a_count, FIELD(runs), "how many runs to time (default: 20)"},
     {TAKES_TIMING, 0, "new-shape", "[NAME=]SHAPE", &shapes, FIELD(new_shapes),
      "afterwards, time the first run at this shape"},
+    {TAKES_TIMING, 0, "profile", NULL, &a_flag, FIELD(profiles), "time each step too"},
+    {TAKES_TIMING, 0, "trace", "FILE", &a_word, FIELD(trace),
+     "write the steps' times as a Chrome trace"},
 
     {TAKES_MODE, 0, "evaluate", NULL, &a_flag, FIELD(evaluates),
      "run a model that trains with training off"},

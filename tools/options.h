@@ -68,6 +68,8 @@ typedef struct arguments {
 
     int32_t runs;
     word_list new_shapes;
+    bool profiles;
+    const char *trace;
 
     bool evaluates, keeps_order;
     int32_t batch, epochs, steps, held_out, save_interval;

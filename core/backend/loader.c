@@ -69,8 +69,9 @@ static oar_status check_table(const oar_plugin *plugin)
     const int memory_calls = !!plugin->measure + !!plugin->allocate + !!plugin->free +
                              !!plugin->upload + !!plugin->download;
     const int queue_calls = !!plugin->create_queue + !!plugin->finish + !!plugin->destroy_queue;
-    if (memory_calls % 5 || queue_calls % 3)
-        return oar__fail(OAR_BAD_PLUGIN, "its table has only some of the memory or queue calls");
+    if (memory_calls % 5 || queue_calls % 3 || !plugin->start_timer != !plugin->stop_timer)
+        return oar__fail(OAR_BAD_PLUGIN,
+                         "its table has only some of the memory, queue or timer calls");
     return OAR_OK;
 }
 

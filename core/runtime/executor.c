@@ -105,6 +105,8 @@ static oar_status get_ready(oar_executor *executor, oar_instance *instance)
 static oar_status run_instance(oar_executor *executor, oar_instance *instance,
                                const oar_tensor *inputs, const oar_tensor *outputs)
 {
+    instance->watcher = executor->watcher;
+
     const int32_t threads = oar__begin_run(executor->family->settings.places.threads);
     const oar_status status =
         oar__instance_run(instance, executor->queues, threads, inputs, outputs);

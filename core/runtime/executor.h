@@ -12,7 +12,8 @@ typedef struct oar_executor {
     oar_workspace workspace;
     oar_queue *queues;
     OAR_LIST(struct oar_depth) depths;
-    size_t last; /* the depth of the stage that is ready to run */
+    size_t last;                /* the depth of the stage that is ready to run */
+    const oar_watcher *watcher; /* of its runs; NULL unless they are being inspected */
 } oar_executor;
 
 /* Runs every stage but the last, and gets that one ready. It allocates nothing if it has lately

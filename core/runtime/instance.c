@@ -132,20 +132,37 @@ void oar__instance_unbind(oar_instance *instance)
 
 /* ---- Running ---- */
 
+static oar_status run_step(oar_queue *queues, const oar_step *step, const bound_step *mine)
+{
+    if (oar__is_view(step))
+        return OAR_OK;
+    OAR_TRY(oar__enter_queue(queues, mine->queue, step->touches_host));
+    return step->work.option ? oar__run(step->work.option, mine->instance, &mine->binding)
+                             : oar__transfer(mine->queue, step->work.is_upload, mine->buffers[0],
+                                             mine->buffers[1], step->work.bytes);
+}
+
+oar_status oar__run_watched(const oar_watched_step *step)
+{
+    return oar__finish_queues(step->queue, run_step(NULL, step->step, step->bound));
+}
+
 static oar_status run_steps(oar_queue *queues, const oar_instance *instance, int32_t threads)
 {
+    const oar_watcher *watcher = instance->watcher;
+
+    if (watcher)
+        OAR_TRY(watcher->begin_stage(watcher->context, instance->stage));
     for (size_t s = 0; s < instance->plan->steps.count; s++) {
         const oar_step *step = &instance->plan->steps.items[s];
         bound_step *mine = &instance->steps[s];
 
-        if (oar__is_view(step))
-            continue;
         mine->binding.threads = threads;
-        OAR_TRY(oar__enter_queue(queues, mine->queue, step->touches_host));
-        OAR_TRY(step->work.option
-                    ? oar__run(step->work.option, mine->instance, &mine->binding)
-                    : oar__transfer(mine->queue, step->work.is_upload, mine->buffers[0],
-                                    mine->buffers[1], step->work.bytes));
+        OAR_TRY(watcher ? watcher->run_step(watcher->context,
+                                            &(oar_watched_step){step, mine->binding.inputs,
+                                                                mine->binding.outputs, mine->queue,
+                                                                mine})
+                        : run_step(queues, step, mine));
     }
     return OAR_OK;
 }

@@ -5,15 +5,34 @@
 #include "runtime/stage.h"
 #include "runtime/workspace.h"
 
+/* A step whose turn it is. All earlier work has finished. */
+typedef struct oar_watched_step {
+    const oar_step *step;
+    const oar_buffer *inputs, *outputs; /* where its operands lie */
+    oar_queue *queue;
+    struct oar_bound_step *bound;
+} oar_watched_step;
+
+/* Takes part in a run. `run_step` is given each step, views too, and calls oar__run_watched. */
+typedef struct oar_watcher {
+    oar_status (*begin_stage)(void *context, const oar_stage *stage);
+    oar_status (*run_step)(void *context, const oar_watched_step *step);
+    void *context;
+} oar_watcher;
+
+/* Runs the step, and waits for it. */
+oar_status oar__run_watched(const oar_watched_step *step);
+
 typedef struct oar_instance {
     oar_arena arena; /* holds this struct too */
     oar_stage *stage;
     const oar_plan *plan;
     void **bases; /* of the plan's areas */
     struct oar_bound_step *steps;
-    size_t bound_count;  /* the steps before this one have their plugins' instances */
-    bool is_ready;       /* all have, in the workspace as it was */
-    uint64_t generation; /* of the workspace, then */
+    size_t bound_count;         /* the steps before this one have their plugins' instances */
+    bool is_ready;              /* all have, in the workspace as it was */
+    uint64_t generation;        /* of the workspace, then */
+    const oar_watcher *watcher; /* of the next run; most have none */
 } oar_instance;
 
 /* It is not bound yet. The stage must outlive it. */

@@ -237,6 +237,11 @@ typedef struct oar_plugin {
     oar_status (*create_queue)(void *device, void **queue);
     oar_status (*finish)(void *queue);
     void (*destroy_queue)(void *queue);
+
+    /* For a device with its own clock: both, or none. `stop_timer` gives the time that the work
+     * since `start_timer` took on the device. The queue has finished before either call. */
+    oar_status (*start_timer)(void *queue);
+    oar_status (*stop_timer)(void *queue, double *time_us);
 } oar_plugin;
 
 /* The one export of a plugin, called once in a process. The table must last as long. */

@@ -1,5 +1,7 @@
 #include "instance.h"
 
+#include "queue.h"
+
 /* Work groups are laid out in rows, since PoCL compiles again for a grid 65536 items wide. */
 #define GROUPS_PER_ROW 256
 
@@ -96,11 +98,12 @@ oar_status run_instance(void *instance, const oar_binding *binding)
 {
     static const size_t group[2] = {GROUP_SIZE, 1};
     const bound_node *bound = instance;
+    opencl_queue *queue = binding->queue;
 
     for (uint32_t i = 0; i < bound->launch_count; i++) {
         const bound_launch *launch = &bound->launches[i];
-        TRY(check_driver(clEnqueueNDRangeKernel(binding->queue, launch->kernel, 2, NULL,
-                                                launch->grid, group, 0, NULL, NULL),
+        TRY(check_driver(clEnqueueNDRangeKernel(queue->commands, launch->kernel, 2, NULL,
+                                                launch->grid, group, 0, NULL, next_event(queue)),
                          "launch a kernel"));
     }
     return OAR_OK;

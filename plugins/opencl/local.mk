@@ -24,6 +24,7 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/plugin.c \
 	plugins/opencl/products.c \
 	plugins/opencl/program.c plugins/opencl/program.h \
+	plugins/opencl/queue.c plugins/opencl/queue.h \
 	plugins/opencl/recipe.c plugins/opencl/recipe.h \
 	plugins/opencl/reductions.c \
 	plugins/opencl/sampling.c

@@ -1,6 +1,7 @@
 #include "memory.h"
 
 #include "image.h"
+#include "queue.h"
 
 oar_status measure_image(void *device, oar_form form, const oar_shape *shape, oar_storage *storage)
 {
@@ -47,35 +48,16 @@ oar_status upload(void *queue, oar_buffer to, const void *from, uint64_t bytes)
 {
     if (bytes == 0)
         return OAR_OK;
-    return check_driver(
-        clEnqueueWriteBuffer(queue, to.base, CL_FALSE, to.offset, bytes, from, 0, NULL, NULL),
-        "copy to the device");
+    return check_driver(clEnqueueWriteBuffer(((opencl_queue *)queue)->commands, to.base, CL_FALSE,
+                                             to.offset, bytes, from, 0, NULL, next_event(queue)),
+                        "copy to the device");
 }
 
 oar_status download(void *queue, void *to, oar_buffer from, uint64_t bytes)
 {
     if (bytes == 0)
         return OAR_OK;
-    return check_driver(
-        clEnqueueReadBuffer(queue, from.base, CL_FALSE, from.offset, bytes, to, 0, NULL, NULL),
-        "copy from the device");
-}
-
-oar_status create_queue(void *opened, void **queue)
-{
-    const opencl_device *device = opened;
-    cl_int error;
-    *queue = clCreateCommandQueue(device->context, device->id, 0, &error);
-    return check_driver(error, "create a queue");
-}
-
-oar_status finish_queue(void *queue)
-{
-    return check_driver(clFinish(queue), "finish its work");
-}
-
-void destroy_queue(void *queue)
-{
-    clFinish(queue);
-    clReleaseCommandQueue(queue);
+    return check_driver(clEnqueueReadBuffer(((opencl_queue *)queue)->commands, from.base, CL_FALSE,
+                                            from.offset, bytes, to, 0, NULL, next_event(queue)),
+                        "copy from the device");
 }

@@ -1,4 +1,4 @@
-/* Device memory and queues. A block is a cl_mem: a buffer, or an image. */
+/* Device memory. A block is a cl_mem: a buffer, or an image. */
 #ifndef OPENCL_MEMORY_H
 #define OPENCL_MEMORY_H
 
@@ -11,9 +11,5 @@ void free_block(void *device, void *block);
 /* Both return once the copy is queued. */
 oar_status upload(void *queue, oar_buffer to, const void *from, uint64_t bytes);
 oar_status download(void *queue, void *to, oar_buffer from, uint64_t bytes);
-
-oar_status create_queue(void *opened, void **queue);
-oar_status finish_queue(void *queue);
-void destroy_queue(void *queue);
 
 #endif

@@ -2,6 +2,7 @@
 #include "instance.h"
 #include "memory.h"
 #include "program.h"
+#include "queue.h"
 
 const oar_core *core;
 
@@ -168,6 +169,8 @@ const oar_plugin *oar_plugin_entry(const oar_core *services)
         .create_queue = create_queue,
         .finish = finish_queue,
         .destroy_queue = destroy_queue,
+        .start_timer = start_timer,
+        .stop_timer = stop_timer,
     };
 
     core = services;
