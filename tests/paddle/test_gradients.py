@@ -110,7 +110,7 @@ def finite_differences(topic):
 
 def places_of_gradients(test):
     """Gradients near a corner fall on either side in fp16, and OpenCL takes long to compile."""
-    slow = pytest.param("opencl:fp32:buffer", marks=pytest.mark.full)
+    slow = pytest.param("opencl:fp32:image", marks=pytest.mark.full)
     return pytest.mark.parametrize("place", ["host", "cpu_onednn", slow], indirect=True)(test)
 
 
