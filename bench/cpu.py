@@ -25,6 +25,7 @@ from typing import Any
 import numpy as np
 from cpu_engines import ENGINES, Engine, Oarlock, Setup
 from PIL import Image
+from tables import print_row, print_titles
 
 ROOT = Path(__file__).resolve().parent.parent
 SIZES = {"resnet50": 224, "mobilenet_v2": 224, "ppocr_v3_det": 640}
@@ -137,10 +138,6 @@ def compare(setup: Setup, picture: np.ndarray, rounds: int, peak: float) -> bool
     return all(ratios[peer] <= most for peer, most in TARGETS.items())
 
 
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 def measure_peak() -> float:
     """One core's multiply-adds per second."""
     with tempfile.TemporaryDirectory() as folder:
@@ -190,10 +187,9 @@ def main() -> int:
     models = [find_model(name, arguments.samples, arguments.build) for name in arguments.models]
     peak = measure_peak()
 
-    print(f"Milliseconds. One core's peak is {2 * peak / 1e9:.0f} GFLOP/s.\n")
+    print(f"Milliseconds. One core's peak is {2 * peak / 1e9:.0f} GFLOP/s.")
     titles = ["model", "threads", "floor", *ENGINES, *(f"/ {peer}" for peer in TARGETS), "new size"]
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
+    print_titles(*titles)
     met = [
         compare(
             Setup(model, threads, arguments.library),

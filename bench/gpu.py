@@ -17,7 +17,8 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from cpu import ROOT, SIZES, find_model, print_row
+from cpu import ROOT, SIZES, find_model
+from tables import print_row, print_titles
 
 MOST_ERROR = {"opencl:fp32:image": 1e-4, "opencl:fp16:image": 3e-2}
 NORMALISATION = ("--mean", "0.485,0.456,0.406", "--std", "0.229,0.224,0.225")
@@ -105,9 +106,8 @@ def main() -> None:
 
     titles = ["model", "place", "run", "cold first run", "warm first run", "new size"]
     titles += ["error", "images / live set", "device"]
-    print("Times are in milliseconds.\n")
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
+    print("Times are in milliseconds.")
+    print_titles(*titles)
     for name in arguments.models:
         model = find_model(name, samples, arguments.build)
         with tempfile.TemporaryDirectory() as folder:

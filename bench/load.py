@@ -18,11 +18,12 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
+import graphs
 import numpy as np
 import onnx
 from huggingface_hub import hf_hub_download
 from load_engines import ENGINES, Tensors
-from onnx import TensorProto, helper
+from tables import print_row, print_titles
 
 ROOT = Path(__file__).resolve().parent.parent
 PICTURE_MODELS = {
@@ -74,15 +75,6 @@ class Starter:
         ]
 
 
-def print_rows(*rows: list[object]) -> None:
-    print("\n".join(f"| {' | '.join(map(str, row))} |" for row in rows), flush=True)
-
-
-def print_titles(*titles: str) -> None:
-    print()
-    print_rows([*titles], ["---"] * len(titles))
-
-
 def find_model(name: str, samples: Path) -> tuple[Path, Tensors]:
     random = np.random.default_rng(0)
     if name in PICTURE_MODELS:
@@ -106,50 +98,23 @@ def compare_models(starter: Starter, arguments: argparse.Namespace) -> bool:
             ours, theirs = starter.medians(list(ENGINES), model, inputs, threads)
             cells = [f"{figures[key]:.1f}" for key in ("ms", "MiB") for figures in (ours, theirs)]
             apart = f"{theirs['import ms']:.0f} ms, {theirs['import MiB']:.0f} MiB"
-            print_rows([name, threads, *cells, apart])
+            print_row(name, threads, *cells, apart)
             met &= ours["ms"] <= theirs["ms"] and ours["MiB"] <= theirs["MiB"]
     return met
 
 
-def step(index: int, operand: str) -> onnx.NodeProto:
-    kind = ("Conv", "Tanh", "Add", "Transpose", "Softmax")[index % 5]
-    others = {"Conv": ["filter"], "Add": ["x"]}.get(kind, [])
-    order = [0, 1, 3, 2] if kind == "Transpose" else None
-    return helper.make_node(kind, [operand, *others], [f"t{index}"], perm=order)
-
-
-def chain(count: int) -> list[onnx.NodeProto]:
-    return [step(i, f"t{i - 1}" if i else "x") for i in range(count)]
-
-
-def wide(count: int) -> list[onnx.NodeProto]:
-    """Branches of five nodes, whose results all live until they are joined."""
-    branches = [step(i, f"t{i - 1}" if i % 5 else "x") for i in range(count)]
-    ends = [f"t{i}" for i in range(4, count, 5)]
-    return [*branches, helper.make_node("Concat", ends, ["joined"], axis=1)]
-
-
 def time_graph(starter: Starter, make: Callable[[int], list[onnx.NodeProto]], count: int) -> float:
-    random = np.random.default_rng(0)
-    nodes, x = make(count), random.random((1, 4, 4, 4), "f")
-    graph = helper.make_graph(
-        nodes,
-        make.__name__,
-        [helper.make_tensor_value_info("x", TensorProto.FLOAT, x.shape)],
-        [helper.make_tensor_value_info(nodes[-1].output[0], TensorProto.FLOAT, None)],
-        [onnx.numpy_helper.from_array(random.random((4, 4, 1, 1), "f"), "filter")],
-    )
-    model = starter.folder / "graph.onnx"
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), model)
+    model, x = starter.folder / "graph.onnx", np.random.default_rng(0).random(graphs.SHAPE, "f")
+    graphs.save(make(count), model)
     return starter.medians(["Oarlock"], model, {"x": x}, 1)[0]["ms"]
 
 
 def compare_graphs(starter: Starter, arguments: argparse.Namespace) -> bool:
     met = True
     print_titles("graph", *(f"{count:,} nodes, ms" for count in NODE_COUNTS))
-    for make in (chain, wide):
+    for make in (graphs.chain, graphs.wide):
         times = [time_graph(starter, make, count) for count in NODE_COUNTS]
-        print_rows([make.__name__, *(f"{ms:.0f}" for ms in times)])
+        print_row(make.__name__, *(f"{ms:.0f}" for ms in times))
         met &= all(larger <= MOST_GROWTH * smaller for smaller, larger in pairwise(times))
     return met
 

@@ -18,8 +18,9 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from cpu import ROOT, engine_process, measure_peak, print_row, take_turn
+from cpu import ROOT, engine_process, measure_peak, take_turn
 from cpu_engines import Engine, Oarlock, Setup
+from tables import print_row, print_titles
 
 PICTURES = 4096  # too many to learn by heart, which would leave denormal gradients
 CHECKED_STEPS = 10
@@ -127,10 +128,9 @@ def main() -> int:
         parser.error(f"{library} is missing")
     peak = measure_peak()
 
-    print(f"Milliseconds a step. One core's peak is {2 * peak / 1e9:.0f} GFLOP/s.\n")
+    print(f"Milliseconds a step. One core's peak is {2 * peak / 1e9:.0f} GFLOP/s.")
     titles = ["batch", "threads", "floor", "Oarlock", *PEERS, "/ Paddle's best"]
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
+    print_titles(*titles)
     with tempfile.TemporaryDirectory() as folder:
         met = [
             compare(Setup(Path(folder), threads, library), batch, arguments.rounds, peak)
