@@ -192,25 +192,43 @@ static set_list list_sets(placer *p, size_t tensor)
     return sets;
 }
 
-static oar_status add_producer(placer *p, size_t index, const set_list *sets)
+static size_t source_count(const placer *p, size_t tensor)
+{
+    const size_t producer = p->problem->tensors[tensor].producer;
+    return producer == OAR_NO_OP ? 1 : p->choice_counts[producer];
+}
+
+/* What it costs to have a tensor in these forms, under one choice of its producer. */
+static oar_status supply(placer *p, size_t index, size_t choice, oar_form_set forms, double *cost)
 {
     const oar_problem_tensor *tensor = &p->problem->tensors[index];
-    const bool is_input = tensor->producer == OAR_NO_OP;
-    double *cost = add_table(p, p->problem->op_count + index, tensor->producer);
+    const size_t source = tensor->producer == OAR_NO_OP
+                              ? 0
+                              : oar__form_made(candidate_of(p, tensor->producer, choice), index);
+
+    *cost = forms ? INFINITY : 0;
+    if (source == OAR_MAX_FORMS)
+        return OAR_OK;
+    return oar__tree_cost(&p->forest, &p->problem->charts[tensor->chart], source, forms, cost);
+}
+
+/* A reader that wants more than the set pays for its forms from the worst source. That is never the
+ * cheaper way, but it leaves a way out after a guess. */
+static oar_status add_reader(placer *p, size_t tensor, const reader *next, const set_list *sets)
+{
+    double *cost = add_table(p, p->problem->op_count + tensor, next->op);
 
     if (!cost)
         return OAR_NO_MEMORY;
-    for (size_t choice = 0; choice < (is_input ? 1 : p->choice_counts[tensor->producer]);
-         choice++) {
-        const size_t source =
-            is_input ? 0 : oar__form_made(candidate_of(p, tensor->producer, choice), index);
+    for (size_t choice = 0; choice < p->choice_counts[next->op]; choice++) {
+        double worst = 0, alone;
 
-        for (size_t i = 0; i < sets->count; i++, cost++) {
-            *cost = sets->items[i] ? INFINITY : 0;
-            if (source < OAR_MAX_FORMS)
-                OAR_TRY(oar__tree_cost(&p->forest, &p->problem->charts[tensor->chart], source,
-                                       sets->items[i], cost));
+        for (size_t source = 0; source < source_count(p, tensor); source++) {
+            OAR_TRY(supply(p, tensor, source, next->forms[choice], &alone));
+            worst = fmax(worst, alone);
         }
+        for (size_t i = 0; i < sets->count; i++)
+            *cost++ = next->forms[choice] & ~sets->items[i] ? worst : 0;
     }
     return OAR_OK;
 }
@@ -221,17 +239,15 @@ static oar_status add_tensor(placer *p, size_t index)
     const set_list sets = list_sets(p, index);
 
     p->choice_counts[variable] = sets.count;
-    OAR_TRY(add_producer(p, index, &sets));
-    for (size_t r = 0; sets.count > 1 && r < p->readers[index].count; r++) {
-        const reader *next = &p->readers[index].items[r];
-        double *cost = add_table(p, variable, next->op);
 
-        if (!cost)
-            return OAR_NO_MEMORY;
-        for (size_t choice = 0; choice < p->choice_counts[next->op]; choice++)
-            for (size_t i = 0; i < sets.count; i++)
-                *cost++ = next->forms[choice] & ~sets.items[i] ? INFINITY : 0;
-    }
+    double *cost = add_table(p, variable, p->problem->tensors[index].producer);
+    if (!cost)
+        return OAR_NO_MEMORY;
+    for (size_t source = 0; source < source_count(p, index); source++)
+        for (size_t i = 0; i < sets.count; i++)
+            OAR_TRY(supply(p, index, source, sets.items[i], cost++));
+    for (size_t r = 0; sets.count > 1 && r < p->readers[index].count; r++)
+        OAR_TRY(add_reader(p, index, &p->readers[index].items[r], &sets));
     return OAR_OK;
 }
 

@@ -6,6 +6,11 @@
 #include "base/status.h"
 
 #include <math.h>
+#include <string.h>
+
+/* After so many lookups, about a third of a second, only small tables are made. */
+#define MOST_LOOKUPS 30000000
+#define HURRIED_TABLE 64
 
 typedef struct live_factor {
     oar_factor table;
@@ -29,6 +34,7 @@ typedef struct solver {
     variable *variables;
     size_t *choices;
     size_t mark;
+    size_t max_table, lookups;
     OAR_LIST(candidate) heap; /* stale entries are passed over */
     OAR_LIST(size_t) eliminated;
     size_t *neighbours, neighbour_count;
@@ -132,8 +138,8 @@ static size_t find_neighbours(solver *s, size_t index)
                 continue;
             s->variables[other].mark = s->mark;
             s->neighbours[s->neighbour_count++] = other;
-            if ((size *= s->problem->choice_counts[other]) > s->problem->max_table)
-                return s->problem->max_table + 1;
+            if ((size *= s->problem->choice_counts[other]) > s->max_table)
+                return s->max_table + 1;
         }
     }
     return size;
@@ -172,13 +178,21 @@ static oar_status eliminate(solver *s, size_t index)
     double *costs = OAR_NEW(s->arena, double, find_neighbours(s, index));
     const size_t count = s->neighbour_count;
     const size_t *scope = oar__arena_copy(s->arena, s->neighbours, count * sizeof *scope);
+    bool is_possible = false;
     size_t at = 0;
 
     if (!costs || !scope || !OAR_APPEND(s->arena, s->eliminated, index))
         return OAR_NO_MEMORY;
-    do
-        costs[at++] = choose_best(s, index);
-    while (oar__next_combination(s->problem, scope, count, s->choices));
+    do {
+        costs[at] = choose_best(s, index);
+        is_possible |= costs[at++] < INFINITY;
+    } while (oar__next_combination(s->problem, scope, count, s->choices));
+    if (!is_possible) /* a guess has gone wrong, which must not blind the choices elsewhere */
+        memset(costs, 0, at * sizeof *costs);
+
+    s->lookups += at * s->problem->choice_counts[index] * v->factors.count;
+    if (s->lookups > MOST_LOOKUPS && s->max_table > HURRIED_TABLE)
+        s->max_table = HURRIED_TABLE;
 
     for (size_t i = 0; i < v->factors.count; i++)
         v->factors.items[i]->is_used_up = true;
@@ -235,6 +249,7 @@ oar_status oar__solve(const oar_sum *problem, oar_arena *arena, size_t *choices,
     solver s = {
         .problem = problem,
         .arena = arena,
+        .max_table = problem->max_table,
         .variables = OAR_NEW(arena, variable, problem->variable_count),
         .choices = choices,
         .neighbours = OAR_NEW(arena, size_t, problem->variable_count),
@@ -256,7 +271,7 @@ oar_status oar__solve(const oar_sum *problem, oar_arena *arena, size_t *choices,
         if (v->is_gone || v->table_size != next.table_size)
             continue;
 
-        const bool fits = next.table_size <= problem->max_table;
+        const bool fits = next.table_size <= s.max_table;
         *is_optimal &= fits;
         OAR_TRY(fits ? eliminate(&s, next.variable) : guess(&s, next.variable));
     }
