@@ -6,6 +6,7 @@ core_libcore_la_SOURCES = \
 	core/base/arena.c core/base/arena.h \
 	core/base/cache.c core/base/cache.h \
 	core/base/clock.c core/base/clock.h \
+	core/base/elements.h \
 	core/base/file.c core/base/file.h \
 	core/base/hash.c core/base/hash.h \
 	core/base/json.c core/base/json.h \
@@ -44,6 +45,7 @@ core_libcore_la_SOURCES = \
 	core/plan/blocks.c \
 	core/plan/charts.c core/plan/charts.h \
 	core/plan/directions.c core/plan/directions.h \
+	core/plan/ferry.c core/plan/ferry.h \
 	core/plan/naming.c \
 	core/plan/offers.c \
 	core/plan/packing.c core/plan/packing.h \
@@ -68,6 +70,7 @@ core_libcore_la_SOURCES = \
 	core/plan/problem/problem_file.c \
 	core/plan/problem/solver.c core/plan/problem/solver.h \
 	core/plan/problem/trees.c core/plan/problem/trees.h \
+	core/runtime/check.c \
 	core/runtime/executor.c core/runtime/executor.h \
 	core/runtime/family.c core/runtime/family.h \
 	core/runtime/hardware.c \
@@ -78,6 +81,7 @@ core_libcore_la_SOURCES = \
 	core/runtime/profile.c \
 	core/runtime/race.c \
 	core/runtime/rehearsal.c core/runtime/rehearsal.h \
+	core/runtime/replay.c core/runtime/replay.h \
 	core/runtime/report.c \
 	core/runtime/research.c \
 	core/runtime/run.c \
@@ -86,6 +90,7 @@ core_libcore_la_SOURCES = \
 	core/runtime/sequences.c \
 	core/runtime/stage.c core/runtime/stage.h \
 	core/runtime/state.c core/runtime/state.h \
+	core/runtime/tolerance.c core/runtime/tolerance.h \
 	core/runtime/workspace.c core/runtime/workspace.h
 
 # The team's workers outlive their last job, so the library must never be unloaded.

@@ -11,6 +11,7 @@ bool run_command(session *work);
 bool plan_command(session *work);
 bool solve_command(session *work);
 bool bench_command(session *work);
+bool check_command(session *work);
 bool train_command(session *work);
 bool compress_command(session *work);
 

@@ -4,6 +4,7 @@ oarlock_LDADD = core/liboarlock.la $(TOOL_LIBS) -lm
 oarlock_SOURCES = \
 	tools/batches.c tools/batches.h \
 	tools/bench.c \
+	tools/check.c \
 	tools/clock.h \
 	tools/columns.c tools/columns.h \
 	tools/commands.h \

@@ -31,6 +31,8 @@ static const command commands[] = {
      "Find the cheapest plan for an exported problem, with no device or model."},
     {"bench", bench_command, TAKES_PREDICTOR | TAKES_MODE | TAKES_TIMING, " MODEL",
      "Time a model, from inputs in host memory to outputs in host memory."},
+    {"check", check_command, TAKES_PREDICTOR | TAKES_MODE | TAKES_TOLERANCE, " MODEL",
+     "Compare each step with the reference, and name the first that goes wrong."},
     {"train", train_command, TAKES_PREDICTOR | TAKES_TRAINING, " MODEL -i [NAME=]FILE... [-o DIR]",
      "Train a Paddle program that holds its gradient and optimizer ops."},
     {"compress", compress_command, TAKES_BASICS | TAKES_MODEL | TAKES_COPY, " MODEL -o DIR",

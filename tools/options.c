@@ -141,12 +141,12 @@ static bool append_type_pin(const char *text, void *field)
     return append_pin(text, true, field);
 }
 
-static bool parse_seconds(const char *text, void *field)
+static bool parse_positive(const char *text, void *field)
 {
     char *end;
-    const double seconds = *(double *)field = strtod(text, &end);
+    const double number = *(double *)field = strtod(text, &end);
 
-    return !*end && isfinite(seconds) && seconds > 0;
+    return !*end && isfinite(number) && number > 0;
 }
 
 static bool parse_means(const char *text, void *field)
@@ -251,7 +251,8 @@ static const value_kind deviations = {parse_deviations,
                                       "one number above 0, or three with commas between"};
 static const value_kind a_level = {parse_reuse, "none, keep-inputs or all"};
 static const value_kind a_policy = {parse_policy, "priority or cost"};
-static const value_kind a_duration = {parse_seconds, "a number of seconds above 0"};
+static const value_kind a_duration = {parse_positive, "a number of seconds above 0"};
+static const value_kind an_error = {parse_positive, "a number above 0"};
 static const value_kind name_pins = {append_name_pin, "NAME=PLACE"};
 static const value_kind type_pins = {append_type_pin, "TYPE=PLACE"};
 static const value_kind pass_names = {parse_passes,
@@ -311,6 +312,8 @@ static const option_entry options[] = {
     {TAKES_TIMING, 0, "profile", NULL, &a_flag, FIELD(profiles), "time each step too"},
     {TAKES_TIMING, 0, "trace", "FILE", &a_word, FIELD(trace),
      "write the steps' times as a Chrome trace"},
+    {TAKES_TOLERANCE, 0, "max-error", "E", &an_error, FIELD(max_error),
+     "the error that one op may add (default: by its precision)"},
 
     {TAKES_MODE, 0, "evaluate", NULL, &a_flag, FIELD(evaluates),
      "run a model that trains with training off"},

@@ -17,7 +17,8 @@ enum {
     TAKES_TRAINING = 1 << 8,
     TAKES_VIEWS = 1 << 9,
     TAKES_PROBLEM = 1 << 10,
-    TAKES_RATES = 1 << 11
+    TAKES_RATES = 1 << 11,
+    TAKES_TOLERANCE = 1 << 12
 };
 
 /* The values of an option that may be repeated. */
@@ -70,6 +71,7 @@ typedef struct arguments {
     word_list new_shapes;
     bool profiles;
     const char *trace;
+    double max_error;
 
     bool evaluates, keeps_order;
     int32_t batch, epochs, steps, held_out, save_interval;

@@ -1,5 +1,6 @@
 #include "graph/constants.h"
 
+#include "base/elements.h"
 #include "base/shape.h"
 #include "base/status.h"
 #include "graph/build.h"
@@ -119,24 +120,6 @@ static void store(void *data, oar_dtype dtype, int64_t at, double number, int64_
     }
 }
 
-static double load_number(const void *data, oar_dtype dtype, int64_t at)
-{
-    switch (dtype) {
-    case OAR_FLOAT32:
-        return ((const float *)data)[at];
-    case OAR_FLOAT64:
-        return ((const double *)data)[at];
-    case OAR_INT8:
-        return ((const int8_t *)data)[at];
-    case OAR_INT32:
-        return ((const int32_t *)data)[at];
-    case OAR_INT64:
-        return (double)((const int64_t *)data)[at];
-    default:
-        return ((const uint8_t *)data)[at];
-    }
-}
-
 const oar_value *oar__from_numbers(oar_graph *graph, oar_dtype dtype, const oar_shape *shape,
                                    const double *numbers)
 {
@@ -199,7 +182,7 @@ const double *oar__numbers(oar_graph *graph, const oar_value *value)
     double *numbers = OAR_ARRAY(graph, double, (size_t)count);
 
     for (int64_t i = 0; i < count; i++)
-        numbers[i] = load_number(data, value->dtype, i);
+        numbers[i] = oar__load_number(data, value->dtype, i);
     return numbers;
 }
 
@@ -212,7 +195,7 @@ const int64_t *oar__integers(oar_graph *graph, const oar_value *value)
     for (int64_t i = 0; i < count; i++)
         integers[i] = value->dtype == OAR_INT64
                           ? ((const int64_t *)data)[i]
-                          : saturate(load_number(data, value->dtype, i), OAR_INT64);
+                          : saturate(oar__load_number(data, value->dtype, i), OAR_INT64);
     return integers;
 }
 

@@ -37,9 +37,12 @@ typedef struct oar_hop {
 const oar_hop *oar__route(oar_planner *planner, const oar_value *value, oar_full_form to);
 const oar_hop *oar__route_from_plain(oar_planner *planner, const oar_value *value,
                                      oar_full_form to);
+const oar_hop *oar__route_between(oar_planner *planner, const oar_value *value, oar_full_form from,
+                                  oar_full_form to);
 
-/* Fills `block` with the value as it is after `hop`, given its plain data. */
-oar_status oar__follow_route(oar_workshop *workshop, const oar_value *value, const void *plain,
+/* Fills `block` with the value as it is after `hop`, given where it lies in the route's first form.
+ */
+oar_status oar__follow_route(oar_workshop *workshop, const oar_value *value, oar_buffer source,
                              const oar_hop *hop, void *block);
 
 /* Such as "opencl fp16 image". */

@@ -5,8 +5,6 @@
 #include "passes/passes.h"
 #include "plan/planner.h"
 
-#define PRIORITY_PENALTY_US 1e8 /* more than any kernel takes */
-
 void oar__require_memory(oar_planner *planner, bool has_it)
 {
     oar__require(planner->graph, has_it ? OAR_OK : OAR_NO_MEMORY);
@@ -63,7 +61,7 @@ static void place_nodes(oar_planner *planner)
         oar__keep_chosen(planner);
     } else {
         planner->forest =
-            (oar_forest){.arena = &planner->scratch, .penalty_us = PRIORITY_PENALTY_US};
+            (oar_forest){.arena = &planner->scratch, .penalty_us = OAR_PRIORITY_PENALTY_US};
         oar__keep_best_ranked(planner);
         oar__require_places(planner);
     }

@@ -7,6 +7,9 @@
 #include "plan/plan.h"
 #include "plan/problem/trees.h"
 
+/* Makes the number of conversions come before their time: no kernel takes this long. */
+#define OAR_PRIORITY_PENALTY_US 1e8
+
 /* Where a pin or a given plan sends a node. */
 typedef struct oar_direction {
     oar_place_set places; /* 0: nowhere in particular */

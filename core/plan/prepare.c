@@ -13,7 +13,8 @@ static oar_status fill(const conversion *job, void *block)
     const void *plain;
 
     OAR_TRY(oar__compute(job->workshop->graph, job->copy->value, &plain));
-    return oar__follow_route(job->workshop, job->copy->value, plain, job->copy->hop, block);
+    return oar__follow_route(job->workshop, job->copy->value, (oar_buffer){(void *)plain, 0},
+                             job->copy->hop, block);
 }
 
 static oar_status convert(void *context, oar_stored *entry)

@@ -81,12 +81,19 @@ static const oar_tree *grow_tree(oar_planner *planner, const oar_value *value, o
     return tree;
 }
 
-const oar_hop *oar__route_from_plain(oar_planner *planner, const oar_value *value, oar_full_form to)
+const oar_hop *oar__route_between(oar_planner *planner, const oar_value *value, oar_full_form from,
+                                  oar_full_form to)
 {
     oar_charted *charted = oar__chart_of(planner, value);
+    const size_t source = oar__chart_form(planner, charted, from);
     const size_t target = oar__chart_form(planner, charted, to);
 
-    return grow_tree(planner, value, charted, 0, OAR_FORM_BIT(target))->hops[target];
+    return grow_tree(planner, value, charted, source, OAR_FORM_BIT(target))->hops[target];
+}
+
+const oar_hop *oar__route_from_plain(oar_planner *planner, const oar_value *value, oar_full_form to)
+{
+    return oar__route_between(planner, value, oar__plain_form(value), to);
 }
 
 static oar_form_set forms_among(oar_planner *planner, oar_charted *charted, const oar_value *value,
@@ -135,9 +142,10 @@ const oar_hop *oar__route(oar_planner *planner, const oar_value *value, oar_full
 
 /* ---- Following a route while planning ---- */
 
-static oar_status take_hop(oar_workshop *workshop, const oar_work *work, const void *from, void *to)
+static oar_status take_hop(oar_workshop *workshop, const oar_work *work, oar_buffer source,
+                           void *to)
 {
-    const oar_buffer source = {(void *)from, 0}, target = {to, 0};
+    const oar_buffer target = {to, 0};
     oar_queue *queue;
 
     if (work->option)
@@ -148,7 +156,7 @@ static oar_status take_hop(oar_workshop *workshop, const oar_work *work, const v
                               oar__transfer(queue, work->is_upload, source, target, work->bytes));
 }
 
-oar_status oar__follow_route(oar_workshop *workshop, const oar_value *value, const void *plain,
+oar_status oar__follow_route(oar_workshop *workshop, const oar_value *value, oar_buffer source,
                              const oar_hop *hop, void *block)
 {
     const oar_hop *previous = hop->previous;
@@ -156,18 +164,18 @@ oar_status oar__follow_route(oar_workshop *workshop, const oar_value *value, con
     void *halfway;
 
     if (!previous) {
-        memcpy(block, plain, oar__tensor_bytes(value->dtype, &value->shape));
+        memcpy(block, source.base, oar__tensor_bytes(value->dtype, &value->shape));
         return OAR_OK;
     }
     if (!previous->previous)
-        return take_hop(workshop, &hop->work, plain, block);
+        return take_hop(workshop, &hop->work, source, block);
 
     OAR_TRY(oar__measure(previous->form, &value->shape, &storage));
     OAR_TRY(oar__allocate_block(previous->form.device, &storage, &halfway));
 
-    oar_status status = oar__follow_route(workshop, value, plain, previous, halfway);
+    oar_status status = oar__follow_route(workshop, value, source, previous, halfway);
     if (status == OAR_OK)
-        status = take_hop(workshop, &hop->work, halfway, block);
+        status = take_hop(workshop, &hop->work, (oar_buffer){halfway, 0}, block);
     oar__free_block(previous->form.device, halfway);
     return status;
 }

@@ -108,8 +108,8 @@ static oar_status fill_block(trial *t, const trial_block *block, void *base)
     else if (!(plain = made_up = make_up(block->value)))
         return OAR_NO_MEMORY;
 
-    const oar_status status =
-        oar__follow_route(&t->workshop, block->value, plain, block->route, base);
+    const oar_status status = oar__follow_route(&t->workshop, block->value,
+                                                (oar_buffer){(void *)plain, 0}, block->route, base);
     oar__free(made_up);
     return status;
 }

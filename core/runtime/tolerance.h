@@ -1,0 +1,31 @@
+/* How far a tensor is from its reference, and how far a step may take it. */
+#ifndef OAR_RUNTIME_TOLERANCE_H
+#define OAR_RUNTIME_TOLERANCE_H
+
+#include "plan/plan.h"
+
+#include <oarlock/inspection.h>
+
+typedef struct oar_standard {
+    double tolerance;
+    bool has_jumps;  /* it rounds a number and then steps on it, so a few elements may be far off */
+    bool is_lenient; /* an input is not finite, so anything goes where the reference is not */
+} oar_standard;
+
+typedef struct oar_distance {
+    double error;
+    bool overflows; /* it has an infinity or a NaN where the reference has a number */
+    bool departs;
+} oar_distance;
+
+/* `max_error` is 0 for the default of the step's precision. */
+oar_standard oar__standard_of(const oar_step *step, double max_error);
+
+/* Both are the value's plain data. */
+oar_distance oar__distance(const oar_value *value, const void *data, const void *reference,
+                           oar_standard standard);
+
+/* Returns whether all elements are finite. */
+bool oar__find_range(const oar_value *value, const void *data, oar_range *range);
+
+#endif
