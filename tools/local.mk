@@ -10,6 +10,7 @@ oarlock_SOURCES = \
 	tools/commands.h \
 	tools/compress.c \
 	tools/devices.c \
+	tools/drawings.h \
 	tools/files.c tools/files.h \
 	tools/forecasts.c tools/forecasts.h \
 	tools/info.c \
@@ -22,7 +23,9 @@ oarlock_SOURCES = \
 	tools/options.c tools/options.h \
 	tools/picture.c tools/picture.h \
 	tools/plan.c \
+	tools/plan_dot.c \
 	tools/plan_json.c tools/plan_json.h \
+	tools/plan_page.c \
 	tools/profile.c tools/profile.h \
 	tools/run.c \
 	tools/session.c tools/session.h \
@@ -32,3 +35,18 @@ oarlock_SOURCES = \
 	tools/terminal.c tools/terminal.h \
 	tools/train.c \
 	tools/variables.c tools/variables.h
+
+PAGE_PARTS = tools/page/elements.js tools/page/graph.js tools/page/layout.js tools/page/page.css \
+	tools/page/page.js tools/page/panels.js
+EXTRA_DIST += tools/page/page.html $(PAGE_PARTS)
+BUILT_SOURCES += tools/page.inc
+CLEANFILES += tools/page.inc
+$(oarlock_OBJECTS): tools/page.inc
+
+# The page as a list of bytes, with each line @PART@ replaced by that file. All of them are ASCII.
+tools/page.inc: tools/page/page.html $(PAGE_PARTS)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && while IFS= read -r line; do case $$line in \
+		@*@) part=$${line%@}; cat $(srcdir)/tools/page/$${part#@};; \
+		*) printf '%s\n' "$$line";; \
+	esac; done <$(srcdir)/tools/page/page.html | \
+	od -An -v -tu1 | $(SED) 's/[0-9][0-9]*/&,/g' >$@.tmp && mv $@.tmp $@

@@ -369,6 +369,9 @@ static const option_entry options[] = {
      "write the plan as JSON, for --plan"},
     {TAKES_VIEWS, 0, "export-problem", "FILE", &a_word, FIELD(problem_file),
      "write the ops, candidates and costs as JSON; implies --policy cost"},
+    {TAKES_VIEWS, 0, "dot", NULL, &a_flag, FIELD(prints_dot), "print the graph for Graphviz"},
+    {TAKES_VIEWS, 0, "html", "FILE", &a_word, FIELD(page_file),
+     "write a web page with the graph, times and rejected alternatives"},
     {TAKES_VIEWS, 0, "compare", NULL, &a_flag, FIELD(compares),
      "predict the model's time on each place of this machine alone"},
 
@@ -474,6 +477,8 @@ static bool check_placement(unsigned groups, const arguments *given)
 
     if (groups & TAKES_PROBLEM && !given->problem_file)
         return fail("no problem is given; 'oarlock plan --export-problem' writes one");
+    if (given->prints_dot && (given->json || given->compares))
+        return fail("give --dot or --%s, not both", given->json ? "json" : "compare");
     if (given->measures && given->never_measures)
         return fail("give --measure or --no-measure, not both");
     if (given->measuring_seconds && (!may_measure || given->never_measures))

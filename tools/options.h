@@ -60,8 +60,8 @@ typedef struct arguments {
     pin_list pins;
     const char *given_plan;
 
-    bool compares;
-    const char *problem_file, *plan_file;
+    bool compares, prints_dot;
+    const char *problem_file, *plan_file, *page_file;
 
     const char *output_folder;
     int32_t sample_count, sample_stride;

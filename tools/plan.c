@@ -1,9 +1,9 @@
 /* oarlock plan: the steps of a run with their places and times, and the working memory. */
 #include "commands.h"
+#include "drawings.h"
 #include "files.h"
 #include "forecasts.h"
 #include "inputs.h"
-#include "plan_json.h"
 #include "tensor.h"
 
 #include <oarlock/placement.h>
@@ -132,30 +132,42 @@ static bool export_to(const char *path, oar_predictor *predictor,
     return !path || (succeeded(export(predictor, &json)) && write_text_file(path, json));
 }
 
-static bool show_plan(session *work)
+static bool show_plan(session *work, const oar_plan_report *plan, const plan_totals *totals)
 {
-    const oar_plan_report *plan;
-    plan_totals totals;
+    const arguments *given = work->given;
 
-    if (!plan_predictor(work, &plan) || !add_up(plan, &totals))
+    if (given->page_file && !write_page(given->page_file, given->model, plan, totals))
         return false;
-    if (work->given->json)
-        print_json(plan_json(plan, &totals));
+    if (given->compares)
+        return show_forecasts(work);
+
+    if (given->prints_dot)
+        print_dot(plan, totals);
+    else if (given->json)
+        print_json(plan_json(plan, totals));
     else
-        print_plan(plan, &totals);
-    free(totals.places);
+        print_plan(plan, totals);
     return true;
 }
 
-/* Each export ends the life of a report. The first one is for the hints that a failure gets. */
 bool plan_command(session *work)
 {
     const arguments *given = work->given;
     const oar_plan_report *plan;
+    plan_totals totals;
 
-    return open_predictor(work) && load_inputs(work, MISSING_INPUTS_ARE_RANDOM) &&
-           plan_predictor(work, &plan) &&
-           export_to(given->problem_file, work->predictor, oar_predictor_export_problem) &&
-           export_to(given->plan_file, work->predictor, oar_predictor_export_plan) &&
-           (given->compares ? show_forecasts(work) : show_plan(work));
+    if (!open_predictor(work) || !load_inputs(work, MISSING_INPUTS_ARE_RANDOM) ||
+        !plan_predictor(work, &plan) ||
+        !export_to(given->problem_file, work->predictor, oar_predictor_export_problem) ||
+        !export_to(given->plan_file, work->predictor, oar_predictor_export_plan))
+        return false;
+
+    /* An export ends the life of the report before it. */
+    const bool has_exported = given->problem_file || given->plan_file;
+    if ((has_exported && !plan_predictor(work, &plan)) || !add_up(plan, &totals))
+        return false;
+
+    const bool done = show_plan(work, plan, &totals);
+    free(totals.places);
+    return done;
 }

@@ -59,6 +59,18 @@ def test_each_option_of_the_help_is_in_the_manual(command):
         ("run m --no-pass scales,fusion", "constants, scales, epilogues, dead-code or all"),
         ("run m --fetch x --sample-count 2 --sample-stride 2", "not both"),
         ("run m --sample-count 2", "--fetch"),
+        ("run m --policy luck", "priority or cost"),
+        ("run m --measure --no-measure", "not both"),
+        ("run m --measure-seconds 5", "needs --measure or --policy cost"),
+        ("run m --measure --measure-seconds 0", "seconds above 0"),
+        ("run m --measure --measure-seconds nan", "seconds above 0"),
+        ("run m --pin host", "NAME=PLACE"),
+        ("run m --pin-type conv=", "TYPE=PLACE"),
+        ("run m --dot", "'run' has no option --dot"),
+        ("plan m --dot --json", "not both"),
+        ("solve", "no problem"),
+        ("solve p --places host", "'solve' has no option --places"),
+        ("devices --threads 2", "needs --measure"),
     ],
 )
 def test_wrong_usage_exits_with_2(line, cause):
