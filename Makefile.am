@@ -33,6 +33,8 @@ include core/import/model_config/local.mk
 include core/import/onnx/local.mk
 include plugins/host/local.mk
 include plugins/cpu_onednn/local.mk
+include plugins/simd/local.mk
+include plugins/x86_avx/local.mk
 include plugins/opencl/local.mk
 include bindings/paddle_capi/local.mk
 include tools/local.mk

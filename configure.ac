@@ -43,11 +43,13 @@ AC_DEFUN([OAR_OPTIONAL], [
 AC_OPENMP
 OAR_OPTIONAL([onednn], [HAVE_ONEDNN], [AS_IF([test -n "$OPENMP_CFLAGS"], [
     AC_CHECK_HEADER([oneapi/dnnl/dnnl.h], [AC_CHECK_LIB([dnnl], [dnnl_engine_create], [found=yes])])])])
+OAR_OPTIONAL([avx], [HAVE_AVX], [AC_CHECK_DECL([__x86_64__], [found=yes])])
 OAR_OPTIONAL([opencl], [HAVE_OPENCL], [PKG_CHECK_MODULES([OPENCL], [OpenCL], [found=yes], [:])])
 OAR_OPTIONAL([check], [HAVE_CHECK], [PKG_CHECK_MODULES([CHECK], [check], [found=yes], [:])])
 
 BUILT_PLUGINS=host
 AS_IF([test $have_onednn = yes], [BUILT_PLUGINS="$BUILT_PLUGINS cpu_onednn"])
+AS_IF([test $have_avx = yes], [BUILT_PLUGINS="$BUILT_PLUGINS x86_avx"])
 AS_IF([test $have_opencl = yes], [BUILT_PLUGINS="$BUILT_PLUGINS opencl"])
 AC_SUBST([BUILT_PLUGINS])
 
@@ -60,6 +62,7 @@ AC_MSG_NOTICE([
 
   plugin host         yes
   plugin cpu_onednn   $have_onednn	(needs oneDNN 2.6 or 3.x, and OpenMP)
+  plugin x86_avx      $have_avx	(needs an x86-64 target)
   plugin opencl       $have_opencl	(needs the OpenCL ICD loader)
   unit tests          $have_check	(need Check)
 ])

@@ -57,37 +57,3 @@ oar_status propose_in_each_layout(const oar_request *request, oar_candidate cand
         TRY(propose(request, candidate, layout, layout));
     return OAR_OK;
 }
-
-int64_t count_outside(const oar_shape *shape, int32_t layout, int32_t axis)
-{
-    int64_t count = 1;
-
-    for (int32_t position = 0; axis_at(shape, layout, position) != axis; position++)
-        count *= shape->dims[axis_at(shape, layout, position)];
-    return count;
-}
-
-void window_axes(const oar_node *node, const oar_window *window, window_axis axes[OAR_MAX_SPATIAL])
-{
-    const oar_shape *input = &node->inputs[0]->shape, *output = &node->outputs[0]->shape;
-    const int32_t missing = OAR_MAX_SPATIAL + 2 - input->rank;
-
-    for (int32_t at = 0; at < OAR_MAX_SPATIAL; at++) {
-        const int32_t i = at - missing;
-        axes[at] =
-            i < 0 ? (window_axis){1, 1, 1, 1, 1, 0, 0}
-                  : (window_axis){input->dims[2 + i], output->dims[2 + i],  window->sizes[i],
-                                  window->strides[i], window->dilations[i], window->pads_begin[i],
-                                  window->pads_end[i]};
-    }
-}
-
-range range_inside(int64_t start, int64_t step, int64_t count, int64_t size)
-{
-    if (start >= 0 && start + (count - 1) * step < size)
-        return (range){0, count};
-
-    const int64_t begin = start < 0 ? smaller(divide_up(-start, step), count) : 0;
-    const int64_t end = start < size ? smaller(divide_up(size - start, step), count) : 0;
-    return (range){begin, larger(begin, end)};
-}

@@ -6,6 +6,7 @@
 #ifndef CPU_ONEDNN_KERNEL_H
 #define CPU_ONEDNN_KERNEL_H
 
+#include "../common/geometry.h"
 #include "primitive.h"
 
 #include <oarlock/plugin.h>
@@ -141,71 +142,5 @@ oar_status propose(const oar_request *request, oar_candidate candidate, int32_t 
 
 /* The same in nchw and, where that is another layout, in nhwc. */
 oar_status propose_in_each_layout(const oar_request *request, oar_candidate candidate);
-
-/* ---- Shapes ---- */
-
-/* The last layout worth offering for tensors of this shape; the first is nchw. */
-static inline int32_t last_layout(const oar_shape *shape)
-{
-    return shape->rank < 3 ? OAR_LAYOUT_NCHW : OAR_LAYOUT_NHWC;
-}
-
-/* The axis that comes at `position` in memory, counting from the outermost. */
-static inline int32_t axis_at(const oar_shape *shape, int32_t layout, int32_t position)
-{
-    if (layout == OAR_LAYOUT_NCHW || position == 0)
-        return position;
-    return position == shape->rank - 1 ? 1 : position + 1;
-}
-
-/* The product of the dimensions that lie outside `axis` in memory. */
-int64_t count_outside(const oar_shape *shape, int32_t layout, int32_t axis);
-
-/* A window over exactly three axes: those that the op lacks come first, with size 1. */
-typedef struct window_axis {
-    int64_t input, output, size, stride, dilation, pad_begin, pad_end;
-} window_axis;
-
-enum { DEPTH, HEIGHT, WIDTH };
-
-void window_axes(const oar_node *node, const oar_window *window, window_axis axes[OAR_MAX_SPATIAL]);
-
-/* The distance from a window's first tap to its last, inclusive. */
-static inline int64_t window_span(const window_axis *axis)
-{
-    return (axis->size - 1) * axis->dilation + 1;
-}
-
-static inline int64_t tap_position(const window_axis *axis, int64_t output, int64_t tap)
-{
-    return output * axis->stride + tap * axis->dilation - axis->pad_begin;
-}
-
-typedef struct range {
-    int64_t begin, end;
-} range;
-
-/* The i in [0, count) for which start + i * step lies in [0, size). `step` is positive. */
-range range_inside(int64_t start, int64_t step, int64_t count, int64_t size);
-
-static inline int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline int64_t divide_up(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}
-
-static inline int64_t round_up(int64_t a, int64_t multiple)
-{
-    return divide_up(a, multiple) * multiple;
-}
 
 #endif

@@ -92,9 +92,13 @@ TEST_ON_EVERY_PLACE(a_plain_cnn_runs_strictly_with_its_conversions_in_the_plan, 
 TEST(the_default_places_are_cpu_plugins_at_fp32)
 {
     oar_predictor *predictor = plan_mixed(NULL, false);
-    const char *best = test_is_built("cpu_onednn") ? "cpu_onednn:fp32" : "host:fp32";
+    const size_t on_cpu_plugins = test_count_steps(predictor, "conv", "cpu_onednn:fp32") +
+                                  test_count_steps(predictor, "conv", "x86_avx:fp32");
 
-    test_assert_ran_on(predictor, "conv", best);
+    if (test_is_built("cpu_onednn"))
+        ck_assert_uint_eq(on_cpu_plugins, test_count_steps(predictor, "conv", NULL));
+    else if (!on_cpu_plugins)
+        test_assert_ran_on(predictor, "conv", "host:fp32");
     oar_predictor_destroy(predictor);
 }
 

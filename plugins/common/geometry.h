@@ -1,0 +1,100 @@
+/* Arithmetic on shapes, layouts and windows, for the CPU plugins. */
+#ifndef COMMON_GEOMETRY_H
+#define COMMON_GEOMETRY_H
+
+#include <oarlock/ops.h>
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static inline int64_t round_up(int64_t a, int64_t multiple)
+{
+    return divide_up(a, multiple) * multiple;
+}
+
+/* The last layout worth offering for tensors of this shape; the first is nchw. */
+static inline int32_t last_layout(const oar_shape *shape)
+{
+    return shape->rank < 3 ? OAR_LAYOUT_NCHW : OAR_LAYOUT_NHWC;
+}
+
+/* The axis that comes at `position` in memory, counting from the outermost. */
+static inline int32_t axis_at(const oar_shape *shape, int32_t layout, int32_t position)
+{
+    if (layout == OAR_LAYOUT_NCHW || position == 0)
+        return position;
+    return position == shape->rank - 1 ? 1 : position + 1;
+}
+
+/* The product of the dimensions that lie outside `axis` in memory. */
+static inline int64_t count_outside(const oar_shape *shape, int32_t layout, int32_t axis)
+{
+    int64_t count = 1;
+
+    for (int32_t position = 0; axis_at(shape, layout, position) != axis; position++)
+        count *= shape->dims[axis_at(shape, layout, position)];
+    return count;
+}
+
+/* A window over exactly three axes: those that the op lacks come first, with size 1. */
+typedef struct window_axis {
+    int64_t input, output, size, stride, dilation, pad_begin, pad_end;
+} window_axis;
+
+enum { DEPTH, HEIGHT, WIDTH };
+
+static inline void window_axes(const oar_node *node, const oar_window *window,
+                               window_axis axes[OAR_MAX_SPATIAL])
+{
+    const oar_shape *input = &node->inputs[0]->shape, *output = &node->outputs[0]->shape;
+    const int32_t missing = OAR_MAX_SPATIAL + 2 - input->rank;
+
+    for (int32_t at = 0; at < OAR_MAX_SPATIAL; at++) {
+        const int32_t i = at - missing;
+        axes[at] =
+            i < 0 ? (window_axis){1, 1, 1, 1, 1, 0, 0}
+                  : (window_axis){input->dims[2 + i], output->dims[2 + i],  window->sizes[i],
+                                  window->strides[i], window->dilations[i], window->pads_begin[i],
+                                  window->pads_end[i]};
+    }
+}
+
+/* The distance from a window's first tap to its last, inclusive. */
+static inline int64_t window_span(const window_axis *axis)
+{
+    return (axis->size - 1) * axis->dilation + 1;
+}
+
+static inline int64_t tap_position(const window_axis *axis, int64_t output, int64_t tap)
+{
+    return output * axis->stride + tap * axis->dilation - axis->pad_begin;
+}
+
+typedef struct range {
+    int64_t begin, end;
+} range;
+
+/* The i in [0, count) for which start + i * step lies in [0, size). `step` is positive. */
+static inline range range_inside(int64_t start, int64_t step, int64_t count, int64_t size)
+{
+    if (start >= 0 && start + (count - 1) * step < size)
+        return (range){0, count};
+
+    const int64_t begin = start < 0 ? smaller(divide_up(-start, step), count) : 0;
+    const int64_t end = start < size ? smaller(divide_up(size - start, step), count) : 0;
+    return (range){begin, larger(begin, end)};
+}
+
+#endif

@@ -1,0 +1,113 @@
+/* What the kernels have in common. To add one, define its kernel_type and list it in KERNEL_TYPES.
+ *
+ * A result must have the same bits however its work is shared out between threads. */
+#ifndef SIMD_KERNEL_H
+#define SIMD_KERNEL_H
+
+#include "../common/geometry.h"
+#include "set.h"
+#include "vector.h"
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        const oar_status tried = (call);                                                           \
+        if (tried != OAR_OK)                                                                       \
+            return tried;                                                                          \
+    } while (0)
+
+/* ---- Kernels ---- */
+
+#define KERNEL_TYPES(X)                                                                            \
+    X(conv_direct)                                                                                 \
+    X(conv_pointwise)                                                                              \
+    X(matmul)
+
+/* The values of oar_candidate.variant. */
+#define X(name) VARIANT_##name,
+enum { KERNEL_TYPES(X) VARIANT_COUNT };
+#undef X
+
+typedef struct kernel {
+    const struct kernel_type *type;
+    const oar_candidate *candidate;
+    const oar_node *node; /* the candidate's first */
+    int32_t threads;      /* the full team */
+    void *state;          /* the type's `state_bytes`, zeroed, for `prepare` to fill */
+    void *owned;          /* the chain of kernel_allocate's blocks */
+} kernel;
+
+/* One run of a kernel. It is the context of the kernel's loops. */
+typedef struct job {
+    const kernel *kernel;
+    const oar_binding *binding;
+} job;
+
+#define OP_BIT(op) (UINT64_C(1) << (op))
+#define PRODUCT_OPS (OP_BIT(OAR_OP_CONV) | OP_BIT(OAR_OP_CONV_TRANSPOSE) | OP_BIT(OAR_OP_MATMUL))
+
+typedef struct kernel_type {
+    uint64_t ops; /* the OP_BIT of each op that it is asked about */
+
+    /* Proposes candidates, or returns OAR_UNSUPPORTED; the last reason given is the plugin's. The
+     * node's inputs are float32 and not empty, and a product's activation is one of functions.h. */
+    oar_status (*offer)(const oar_request *request);
+
+    size_t state_bytes;
+    oar_status (*prepare)(kernel *self, const oar_preparation *preparation); /* may be NULL */
+    void (*run)(job *work); /* with denormal numbers flushed */
+} kernel_type;
+
+#define X(name) extern const kernel_type name##_kernel PER_SET(name##_kernel);
+KERNEL_TYPES(X)
+#undef X
+
+/* Zeroed and aligned memory that is released with the kernel. On NULL, return OAR_NO_MEMORY. */
+void *kernel_allocate(kernel *self, size_t bytes) PER_SET(kernel_allocate);
+
+/* ---- Costs, in microseconds on one core ---- */
+
+/* Reading or writing floats that the second-level cache does not hold. */
+static inline float moving_cost(int64_t floats)
+{
+    return (float)floats / 8000;
+}
+
+/* The threads that are worth waking for work of this cost. */
+int32_t useful_threads(int32_t threads, float cost_us) PER_SET(useful_threads);
+
+/* ---- Runs ---- */
+
+#define LINE_FLOATS 16 /* in a cache line */
+
+/* Runs items [0, count) of `body`, on as many threads as the candidate's cost_us is worth. */
+void run_items(job *work, int64_t count, oar_loop_fn *body) PER_SET(run_items);
+
+/* Part `index` of `parts` nearly equal ones of [0, count). */
+static inline range part_of(int64_t count, int64_t parts, int64_t index)
+{
+    return (range){count * index / parts, count * (index + 1) / parts};
+}
+
+/* NULL for an operand that the candidate leaves out. */
+static inline const float *job_input(const job *work, uint32_t index)
+{
+    return work->kernel->candidate->inputs[index].value ? work->binding->inputs[index].base : NULL;
+}
+
+static inline float *job_output(const job *work)
+{
+    return work->binding->outputs[0].base;
+}
+
+/* A candidate's scratch_bytes, for `floats` that each of `threads` has to itself. */
+static inline uint64_t scratch_for(int32_t threads, int64_t floats)
+{
+    return (uint64_t)(threads * round_up(floats, LINE_FLOATS)) * sizeof(float);
+}
+
+static inline float *thread_scratch(const job *work, int32_t thread, int64_t floats)
+{
+    return (float *)work->binding->scratch.base + thread * round_up(floats, LINE_FLOATS);
+}
+
+#endif

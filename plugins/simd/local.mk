@@ -1,0 +1,14 @@
+# A plugin compiles these once for each of its instruction sets, with -DVECTOR_HEADER.
+SIMD_FILES = \
+	plugins/common/geometry.h \
+	plugins/simd/conv_direct.c \
+	plugins/simd/functions.c plugins/simd/functions.h \
+	plugins/simd/kernel.c plugins/simd/kernel.h \
+	plugins/simd/matmul.c \
+	plugins/simd/multiply.c plugins/simd/multiply.h \
+	plugins/simd/packing.c \
+	plugins/simd/product.c plugins/simd/product.h \
+	plugins/simd/set.c plugins/simd/set.h \
+	plugins/simd/vector.h plugins/simd/portable.h
+
+SIMD_INCLUDES = $(AM_CPPFLAGS) -I$(srcdir)/plugins

@@ -1,0 +1,122 @@
+/* The vector layer in plain C, with the shapes of AVX-512. Tests run it on any processor. */
+#ifndef SIMD_PORTABLE_H
+#define SIMD_PORTABLE_H
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#define SET_NAME "portable"
+#define LANES 16
+#define REGISTERS 32
+
+/* A matrix is cut into panels of PANEL_VECTORS, and the last may have up to MOST_VECTORS. For each
+ * width in vectors, TILE_SHAPES has the most rows whose sums fit the registers. */
+#define PANEL_VECTORS 4
+#define MOST_VECTORS 4
+#define TILE_SHAPES(X) X(1, 8) X(2, 8) X(3, 8) X(4, 6)
+
+/* For estimates of cost: multiply-adds of whole vectors in a microsecond. */
+#define STEPS_PER_US 100.0f
+
+typedef float vec __attribute__((vector_size(4 * LANES)));
+typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
+
+#define EACH_LANE(expression)                                                                      \
+    vec result = {0};                                                                              \
+    for (int i = 0; i < LANES; i++)                                                                \
+        result[i] = (expression);                                                                  \
+    return result
+
+INLINED vec vec_all(float x)
+{
+    EACH_LANE(x);
+}
+
+/* No address needs more alignment than a float's. */
+INLINED vec vec_load(const float *from)
+{
+    EACH_LANE(from[i]);
+}
+
+INLINED void vec_store(float *to, vec x)
+{
+    memcpy(to, &x, sizeof x);
+}
+
+/* These two touch `count` floats, from 0 to LANES - 1. The other lanes load as 0. */
+INLINED vec vec_load_first(const float *from, int64_t count)
+{
+    EACH_LANE(i < count ? from[i] : 0);
+}
+
+INLINED void vec_store_first(float *to, vec x, int64_t count)
+{
+    memcpy(to, &x, (size_t)count * sizeof *to);
+}
+
+/* a b + c, which a set may round once or twice. */
+INLINED vec vec_fma(vec a, vec b, vec c)
+{
+    return a * b + c;
+}
+
+/* These two keep a NaN in b. */
+INLINED vec vec_max(vec a, vec b)
+{
+    EACH_LANE(a[i] > b[i] ? a[i] : b[i]);
+}
+
+INLINED vec vec_min(vec a, vec b)
+{
+    EACH_LANE(a[i] < b[i] ? a[i] : b[i]);
+}
+
+/* a where the comparison holds, else b. */
+INLINED vec vec_select(ivec comparison, vec a, vec b)
+{
+    EACH_LANE(comparison[i] ? a[i] : b[i]);
+}
+
+INLINED vec vec_sqrt(vec x)
+{
+    EACH_LANE(sqrtf(x[i]));
+}
+
+/* The sum and the largest of the lanes. */
+INLINED float vec_sum(vec x)
+{
+    for (int i = 1; i < LANES; i++)
+        x[0] += x[i];
+    return x[0];
+}
+
+INLINED float vec_largest(vec x)
+{
+    for (int i = 1; i < LANES; i++)
+        x[0] = x[0] > x[i] ? x[0] : x[i];
+    return x[0];
+}
+
+INLINED void vec_transpose(vec rows[LANES])
+{
+    for (int i = 0; i < LANES; i++)
+        for (int j = 0; j < i; j++) {
+            const float swapped = rows[i][j];
+            rows[i][j] = rows[j][i];
+            rows[j][i] = swapped;
+        }
+}
+
+/* Makes denormal numbers count as 0, where they are slow. Returns the mode to restore. */
+INLINED uint32_t flush_denormals(void)
+{
+    return 0;
+}
+
+INLINED void restore_mode(uint32_t mode)
+{
+    (void)mode;
+}
+
+#endif
