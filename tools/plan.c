@@ -95,7 +95,7 @@ static void print_prediction(const oar_plan_report *plan, const plan_totals *tot
         print(", of which %.0f%% is estimated (~)", totals->estimated_us / plan->predicted_ms / 10);
     end_line();
     if (plan->policy == OAR_POLICY_COST)
-        print_line("policy: cost; %s optimal; solved in %.1f ms",
+        print_line("policy: cost; the solver's plan is %s optimal, after %.1f ms",
                    plan->is_optimal ? "proven" : "not proven", plan->solve_ms);
     else
         print_line("policy: priority");

@@ -47,7 +47,7 @@ def test_only_the_cost_policy_promises_a_time():
     (kept,) = (one for one in plan["contenders"] if one["is_kept"])
     assert {"cost", ONEDNN} <= {one["name"] for one in plan["contenders"]} and kept["measured_ms"]
     text = call("plan", SHAPES, *BOTH, "--policy", "cost").stdout
-    assert "; proven optimal;" in text and text.count("  kept\n") == 1 and "~" not in text
+    assert "is proven optimal" in text and text.count("  kept\n") == 1 and "~" not in text
 
 
 def test_a_new_shape_is_estimated_unless_it_is_to_be_measured():

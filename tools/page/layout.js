@@ -107,8 +107,8 @@ function positionLayer(layer, side) {
         const block = {first: i, end: i + 1, x: x - offsets[i], weight};
         while (blocks.length && blocks.at(-1).x > block.x) {
             const left = blocks.pop();
-            block.x = (block.x * block.weight + left.x * left.weight) / (block.weight + left.weight);
             block.weight += left.weight;
+            block.x += (left.x - block.x) * left.weight / block.weight;
             block.first = left.first;
         }
         blocks.push(block);
@@ -118,7 +118,7 @@ function positionLayer(layer, side) {
             layer[i].x = block.x + offsets[i];
 }
 
-/* `sources` and `readers` list each node's neighbours, once each. A slot's x and y are its centre. */
+/* `sources` and `readers` list each node's neighbours once. A slot's x and y are its centre. */
 function layOut(sources, readers) {
     const nodes = assignLayers(sources, readers).map(layer => newSlot(layer, NODE.width));
     const {edges, slots} = routeEdges(nodes, sources);

@@ -29,7 +29,8 @@ function chooseByAddress() {
 /* ---- Searching ---- */
 
 const searchTexts = steps.map(step => [
-    step.kind, isConversion(step) ? "conversion" : "", step.detail, step.name, step.place, step.kernel,
+    step.kind, isConversion(step) ? "conversion" : "", step.detail, step.name,
+    step.place, step.kernel,
 ].join(" ").toLowerCase());
 
 /* "conv" is an op, and must not find every conversion. */

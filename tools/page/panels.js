@@ -20,7 +20,9 @@ function stepRow(index) {
 
 function showSummary() {
     const estimated = timeOf(steps.filter(step => !step.is_measured));
-    const proof = plan.optimal ? "proven optimal" : "not proven optimal";
+    const isBeaten = plan.contenders?.some(one => one.is_kept && one.name !== "cost");
+    const byCost = isBeaten ? "placed by priority, which ran faster than the plan by cost" :
+        `placed by cost, ${plan.optimal ? "proven" : "not proven"} optimal`;
 
     document.title = `${plan.model}: Oarlock plan`;
     byId("model").textContent = plan.model;
@@ -28,13 +30,13 @@ function showSummary() {
         " predicted",
         estimated ? `${shareText(estimated)} estimated (~)` : "all measured",
         countText(steps.length, "step"),
-        plan.policy === "cost" ? `placed by cost, ${proof}` : "placed by priority",
+        plan.policy === "cost" ? byCost : "placed by priority",
     ].join(" \u00b7 "));
 }
 
 function groupRow(look, label, members, query) {
-    const note = [countText(members.length, "step"), totalText(members), shareText(timeOf(members))];
-    return row(look, label, "", note.join(", "), {"data-query": query});
+    const count = countText(members.length, "step"), share = shareText(timeOf(members));
+    return row(look, label, "", `${count}, ${totalText(members)}, ${share}`, {"data-query": query});
 }
 
 function showPlaces() {
@@ -100,7 +102,8 @@ function alternativeRows(step) {
         ...offers.sort((a, b) => a.cost_us - b.cost_us).map(other => row(lookOfPlace(other.place),
             other.place, Number.isFinite(other.cost_us) ? timeText(other) : "ruled out",
             `${other.kernel}: ${other.reason}`)),
-        ...declines.map(other => row(lookOfPlace(other.place), other.place, "declined", other.reason)),
+        ...declines.map(other =>
+            row(lookOfPlace(other.place), other.place, "declined", other.reason)),
     ];
 }
 
@@ -116,8 +119,10 @@ function unaskedNote(step) {
         return [];
     if (plan.policy === "priority")
         return [html("p", {class: "faint"},
-                     "Places of lower priority were not asked. With --policy cost, all are.")];
-    return step.alternatives.length ? [] : [html("p", {class: "faint"}, "Nothing else was on offer.")];
+                     "Places of lower priority were not asked. The cost policy asks all.")];
+    if (!step.alternatives.length)
+        return [html("p", {class: "faint"}, "No other candidate was considered.")];
+    return [];
 }
 
 function showDetail(index) {
