@@ -12,6 +12,7 @@ from command_runner import OARLOCK, SHAPES, STAR, call, error, failure, report, 
 from program_writer import chain
 
 BOTH = ["--places", "cpu_onednn,host"]
+ONEDNN_ALONE = ["--places", "cpu_onednn"]
 HOST, ONEDNN = "host:fp32:nchw", "cpu_onednn:fp32:nhwc"
 
 
@@ -26,7 +27,7 @@ def computing(*words):
 
 
 def places_of_convs(*words):
-    return [step["place"] for step in computing(*words) if step["op"] == "conv"]
+    return [step["place"] for step in computing(*ONEDNN_ALONE, *words) if step["op"] == "conv"]
 
 
 def measured_convs(*words):
