@@ -23,6 +23,5 @@ int32_t useful_threads(int32_t threads, float cost_us)
 
 void run_items(job *work, int64_t count, oar_loop_fn *body)
 {
-    core->parallel_for(useful_threads(work->binding->threads, work->kernel->candidate->cost_us),
-                       count, body, work);
+    core->parallel_for(job_threads(work), count, body, work);
 }

@@ -20,6 +20,8 @@
 #define KERNEL_TYPES(X)                                                                            \
     X(conv_direct)                                                                                 \
     X(conv_pointwise)                                                                              \
+    X(conv_transpose) \
+    X(conv_winograd) \
     X(matmul)
 
 /* The values of oar_candidate.variant. */
@@ -79,7 +81,13 @@ int32_t useful_threads(int32_t threads, float cost_us) PER_SET(useful_threads);
 
 #define LINE_FLOATS 16 /* in a cache line */
 
-/* Runs items [0, count) of `body`, on as many threads as the candidate's cost_us is worth. */
+/* The threads that the candidate's cost_us is worth. */
+static inline int32_t job_threads(const job *work)
+{
+    return useful_threads(work->binding->threads, work->kernel->candidate->cost_us);
+}
+
+/* Runs items [0, count) of `body` on those. */
 void run_items(job *work, int64_t count, oar_loop_fn *body) PER_SET(run_items);
 
 /* Part `index` of `parts` nearly equal ones of [0, count). */

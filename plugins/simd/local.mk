@@ -2,6 +2,8 @@
 SIMD_FILES = \
 	plugins/common/geometry.h \
 	plugins/simd/conv_direct.c \
+	plugins/simd/conv_transpose.c \
+	plugins/simd/conv_winograd.c plugins/simd/winograd.h \
 	plugins/simd/functions.c plugins/simd/functions.h \
 	plugins/simd/kernel.c plugins/simd/kernel.h \
 	plugins/simd/matmul.c \

@@ -41,7 +41,7 @@ static inline range panel_columns(int64_t columns, range panels)
                    panels.end == panel_count(columns) ? columns : panels.end * PANEL_COLUMNS};
 }
 
-/* Element (k, column) is scale * data[k * depth_step + column * column_step]. One step is 1. */
+/* Element (k, column) is scale * data[k * depth_step + column * column_step]. */
 typedef struct plain_matrix {
     const float *data;
     int64_t depth, columns;

@@ -33,12 +33,22 @@ static void turn_columns(float *to, int64_t width, const plain_matrix *matrix, c
     }
 }
 
+static void gather_columns(float *to, int64_t width, const plain_matrix *matrix, const float *from,
+                           int64_t count)
+{
+    for (int64_t k = 0; k < matrix->depth; k++)
+        for (int64_t i = 0; i < LANES; i++)
+            to[k * width + i] =
+                i < count ? matrix->scale * from[k * matrix->depth_step + i * matrix->column_step]
+                          : 0;
+}
+
 packed_matrix pack_matrix(float *to, const plain_matrix *from)
 {
     for (int64_t first = 0, width; first < from->columns; first += width) {
         width = panel_vectors(from->columns - first) * LANES;
         for (int64_t column = first; column < first + width; column += LANES)
-            (from->column_step == 1 ? copy_rows : turn_columns)(
+            (from->column_step == 1 ? copy_rows : from->depth_step == 1 ? turn_columns : gather_columns)(
                 to + first * from->depth + column - first, width, from,
                 from->data + column * from->column_step, from->columns - column);
     }

@@ -41,6 +41,13 @@ typedef struct weights {
     packed_matrix constant;
 } weights;
 
+/* The cost of work that prefetches `floats` of weights, which a model's run has pushed out of the
+ * cache. The two overlap, but not perfectly. */
+static inline float with_fetching(float cost_us, int64_t floats)
+{
+    return hypotf(cost_us, 2 * moving_cost(floats));
+}
+
 /* Weights that are no constant take this much at the end of the scratch, and this long. */
 uint64_t weights_scratch(const oar_node *node, const weight_matrices *matrices)
     PER_SET(weights_scratch);
