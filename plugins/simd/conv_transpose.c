@@ -39,8 +39,9 @@ static transposed plan_transposed(const oar_node *node)
     const weight_matrices whole = {{NULL, x->dims[1], columns, columns, 1, scale}, 1, 0};
     const weight_matrices by_tap = {{NULL, x->dims[1], filters, columns, taps, scale}, taps, 1};
 
-    return (transposed){axes[HEIGHT], axes[WIDTH], x->dims[0], x->dims[1], filters, taps, is_tiled,
-                        spreads, {.matrices = spreads ? whole : by_tap}};
+    return (transposed){axes[HEIGHT], axes[WIDTH], x->dims[0],
+                        x->dims[1],   filters,     taps,
+                        is_tiled,     spreads,     {.matrices = spreads ? whole : by_tap}};
 }
 
 static int64_t spread_floats(const transposed *plan)
@@ -61,15 +62,15 @@ static oar_status offer_transposed(const oar_request *request)
 
     return propose_product(
         request,
-        (oar_candidate){
-            .name = plan.spreads ? "conv_spread" : "conv_taps",
-            .variant = VARIANT_conv_transpose,
-            .scratch_bytes = scratch_for(request->threads, spread_floats(&plan)) +
-                             weights_scratch(node, matrices),
-            .cost_us = (float)(plan.images * plan.down.input * matrices->count) *
-                           multiply_cost(plan.across.input, plan.channels, matrices->first.columns) +
-                       weights_cost(node, matrices) +
-                       moving_cost(passes * oar_shape_count(&node->outputs[0]->shape))},
+        (oar_candidate){.name = plan.spreads ? "conv_spread" : "conv_taps",
+                        .variant = VARIANT_conv_transpose,
+                        .scratch_bytes = scratch_for(request->threads, spread_floats(&plan)) +
+                                         weights_scratch(node, matrices),
+                        .cost_us = (float)(plan.images * plan.down.input * matrices->count) *
+                                       multiply_cost(plan.across.input, plan.channels,
+                                                     matrices->first.columns) +
+                                   weights_cost(node, matrices) +
+                                   moving_cost(passes * oar_shape_count(&node->outputs[0]->shape))},
         OAR_LAYOUT_NHWC, OAR_LAYOUT_NHWC);
 }
 
@@ -98,9 +99,9 @@ static void start_line(const transposed *plan, const product *line)
             const int64_t at = x * plan->filters + filter, left = plan->filters - filter;
             const vec bias = line->bias ? vec_load_up_to(line->bias + filter, left) : vec_zero();
 
-            vec_store_up_to(line->output + at,
-                            line->residual ? bias + vec_load_up_to(line->residual + at, left) : bias,
-                            left);
+            vec_store_up_to(
+                line->output + at,
+                line->residual ? bias + vec_load_up_to(line->residual + at, left) : bias, left);
         }
 }
 
@@ -116,9 +117,9 @@ static void add_taps(const job *work, int64_t input_line, int64_t tap_row, int64
         if (inputs.begin == inputs.end)
             continue;
 
-        product task = product_at(
-            work, output_line * across->output + tap_position(across, inputs.begin, tap), 0,
-            plan->filters);
+        product task =
+            product_at(work, output_line * across->output + tap_position(across, inputs.begin, tap),
+                       0, plan->filters);
         if (!plan->is_tiled)
             task = (product){.residual = task.output, .output = task.output};
         task.rows = inputs.end - inputs.begin;

@@ -22,11 +22,11 @@ typedef struct winograd {
     int64_t channels, filters;
     int64_t tiles_down, tiles_across, tiles;
     int64_t points, blocks;
-    bool is_shared;         /* the team works on one block */
-    int64_t row_floats;     /* of a tile at one point: inputs or products */
-    int64_t point_floats;   /* of a block at one point */
-    const float *weights;   /* a packed matrix for each point */
-    const float *zeros;     /* a pixel of the padding */
+    bool is_shared;       /* the team works on one block */
+    int64_t row_floats;   /* of a tile at one point: inputs or products */
+    int64_t point_floats; /* of a block at one point */
+    const float *weights; /* a packed matrix for each point */
+    const float *zeros;   /* a pixel of the padding */
 } winograd;
 
 typedef struct block {
@@ -59,7 +59,8 @@ INLINED void transform_panel(int outputs, const winograd *plan, const float *pan
 
             for (int x = 0; x < 3; x++)
                 transform_filter(outputs,
-                                 (vec[]){vec_load(from + x * width), vec_load(from + (3 + x) * width),
+                                 (vec[]){vec_load(from + x * width),
+                                         vec_load(from + (3 + x) * width),
                                          vec_load(from + (6 + x) * width)},
                                  halfway[x]);
             for (int y = 0; y < side; y++) {
@@ -246,9 +247,8 @@ static int64_t weight_floats(const winograd *plan)
 static float winograd_cost(const winograd *plan)
 {
     const int64_t rows = divide_up(plan->tiles, plan->blocks);
-    const float products =
-        (float)(plan->blocks * plan->points) *
-        multiply_cost(rows, plan->channels, round_up(plan->filters, LANES));
+    const float products = (float)(plan->blocks * plan->points) *
+                           multiply_cost(rows, plan->channels, round_up(plan->filters, LANES));
     const int64_t vectors = divide_up(plan->channels, LANES) + divide_up(plan->filters, LANES);
     const float transforms = (float)(plan->tiles * plan->points) * (float)(7 * vectors + 4);
 

@@ -20,8 +20,8 @@
 #define KERNEL_TYPES(X)                                                                            \
     X(conv_direct)                                                                                 \
     X(conv_pointwise)                                                                              \
-    X(conv_transpose) \
-    X(conv_winograd) \
+    X(conv_transpose)                                                                              \
+    X(conv_winograd)                                                                               \
     X(matmul)
 
 /* The values of oar_candidate.variant. */

@@ -48,9 +48,11 @@ packed_matrix pack_matrix(float *to, const plain_matrix *from)
     for (int64_t first = 0, width; first < from->columns; first += width) {
         width = panel_vectors(from->columns - first) * LANES;
         for (int64_t column = first; column < first + width; column += LANES)
-            (from->column_step == 1 ? copy_rows : from->depth_step == 1 ? turn_columns : gather_columns)(
-                to + first * from->depth + column - first, width, from,
-                from->data + column * from->column_step, from->columns - column);
+            (from->column_step == 1 ? copy_rows
+             : from->depth_step == 1
+                 ? turn_columns
+                 : gather_columns)(to + first * from->depth + column - first, width, from,
+                                   from->data + column * from->column_step, from->columns - column);
     }
     return (packed_matrix){to, from->depth, from->columns};
 }

@@ -25,12 +25,12 @@ INLINED float square_of(int outputs, int pair)
 /* The product of (square - p^2) over the pairs but one. */
 INLINED float other_factors(int outputs, float square, int skipped)
 {
-    float product = 1;
+    float result = 1;
 
     UNROLLED
     for (int pair = 0; pair < outputs / 2; pair++)
-        product *= pair == skipped ? 1 : square - square_of(outputs, pair);
-    return product;
+        result *= pair == skipped ? 1 : square - square_of(outputs, pair);
+    return result;
 }
 
 INLINED void transform_filter(int outputs, const vec taps[3], vec *values)

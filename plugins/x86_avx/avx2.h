@@ -16,16 +16,16 @@
 
 #define STEPS_PER_US 5000.0f
 
-typedef __m256 vec;
+typedef float vec __attribute__((vector_size(32)));
 typedef int32_t ivec __attribute__((vector_size(32)));
 
-#define vec_all _mm256_set1_ps
-#define vec_load _mm256_loadu_ps
+#define vec_all (vec) _mm256_set1_ps
+#define vec_load (vec) _mm256_loadu_ps
 #define vec_store _mm256_storeu_ps
-#define vec_fma _mm256_fmadd_ps
-#define vec_max _mm256_max_ps
-#define vec_min _mm256_min_ps
-#define vec_sqrt _mm256_sqrt_ps
+#define vec_fma (vec) _mm256_fmadd_ps
+#define vec_max (vec) _mm256_max_ps
+#define vec_min (vec) _mm256_min_ps
+#define vec_sqrt (vec) _mm256_sqrt_ps
 
 INLINED vec vec_load_first(const float *from, int64_t count)
 {

@@ -16,16 +16,16 @@
 /* Estimates are for a core of 80 GFLOP/s, whatever its vectors. */
 #define STEPS_PER_US 2500.0f
 
-typedef __m512 vec;
+typedef float vec __attribute__((vector_size(64)));
 typedef int32_t ivec __attribute__((vector_size(64)));
 
-#define vec_all _mm512_set1_ps
-#define vec_load _mm512_loadu_ps
+#define vec_all (vec) _mm512_set1_ps
+#define vec_load (vec) _mm512_loadu_ps
 #define vec_store _mm512_storeu_ps
-#define vec_fma _mm512_fmadd_ps
-#define vec_max _mm512_max_ps
-#define vec_min _mm512_min_ps
-#define vec_sqrt _mm512_sqrt_ps
+#define vec_fma (vec) _mm512_fmadd_ps
+#define vec_max (vec) _mm512_max_ps
+#define vec_min (vec) _mm512_min_ps
+#define vec_sqrt (vec) _mm512_sqrt_ps
 #define vec_sum _mm512_reduce_add_ps
 #define vec_largest _mm512_reduce_max_ps
 
