@@ -170,7 +170,9 @@ def test_each_place_has_rates_and_a_forecast():
     for device in devices:
         assert [rates["place"] for rates in device["rates"]] == device["places"]
         for rates in device["rates"]:
-            assert min(rates["gflops"], rates["gigabytes"], rates["launch_us"]) > 0
+            adds = not rates["place"].startswith("x86_avx")  # which has no kernel for that
+            assert rates["gflops"] > 0
+            assert not adds or min(rates["gigabytes"], rates["launch_us"]) > 0
             assert (rates["transfer_gigabytes"] > 0) == rates["place"].startswith("opencl")
 
     line = ["plan", SHAPES, "--compare", "--threads", 1]

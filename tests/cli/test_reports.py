@@ -44,7 +44,8 @@ def test_plan_accounts_for_all_the_work(needs):
 
 
 def test_the_plans_table_has_a_row_for_each_step():
-    steps, text = report("plan", SHAPES)["steps"], call("plan", SHAPES).stdout
+    words = ["plan", SHAPES, "--places", "host"]
+    steps, text = report(*words)["steps"], call(*words).stdout
     rows = [re.split(r"  +", line.strip()) for line in text.splitlines()[2 : 2 + len(steps)]]
     for index, (row, step) in enumerate(zip(rows, steps, strict=True)):
         shape = "x".join(map(str, step["shape"]))
