@@ -1,6 +1,7 @@
-/* A time that is not in the table comes from the nearest that is: of the same layer at another
- * size if there is one, else of the same kernel. The device's rates say how the difference in
- * arithmetic and bytes changes it. With no timing of the kernel at all, the rates alone decide. */
+/* A time that is not in the table starts as a guess: the plugin's own estimate, or the arithmetic
+ * and the bytes, at the device's rates. The nearest timing then corrects it, by how far off the
+ * guess is there: fully for the same layer at another size, and for another layer on the same
+ * kernel the less the more they differ. */
 #include "plan/costs/prices.h"
 
 #include "base/memory.h"
@@ -9,6 +10,9 @@
 
 #include <math.h>
 #include <string.h>
+
+/* The distance at which another layer's timing counts half. */
+#define HALF_TRUST_DISTANCE 6
 
 /* ---- Describing work ---- */
 
@@ -69,6 +73,7 @@ static void describe_option(description *d, const oar_option *option)
 oar_timing oar__describe_work(const oar_work *work)
 {
     description d = {.kernel = oar__hash_text((oar_key){0}, oar__work_name(work))};
+    const float estimate_us = work->option ? work->option->candidate.cost_us : 0;
 
     if (work->option) {
         describe_option(&d, work->option);
@@ -80,7 +85,7 @@ oar_timing oar__describe_work(const oar_work *work)
                         .layer = d.layer.low,
                         .signature = d.signature.low,
                         .flops = (float)d.flops,
-                        .bytes = (float)d.bytes};
+                        .bytes = (float)d.bytes, .estimate_us = estimate_us > 0 && isfinite(estimate_us) ? estimate_us : 0};
 }
 
 /* ---- Rates ---- */
@@ -148,13 +153,24 @@ static oar_rates assumed_rates(const oar_device *device, int32_t threads)
     return rates;
 }
 
-static double time_by_rates(const oar_rates *rates, const oar_work *work, const oar_timing *size)
+static double busy_time(const oar_rates *rates, const oar_timing *size)
+{
+    return size->flops / (1e3 * rates->gflops) + size->bytes / (1e3 * rates->gigabytes);
+}
+
+double oar__difficulty(const oar_work *work)
+{
+    const oar_timing size = oar__describe_work(work);
+    return size.estimate_us ? size.estimate_us / busy_time(nominal_for(work->place->device), &size) : 1;
+}
+
+static double guess(const oar_rates *rates, const oar_work *work, const oar_timing *size)
 {
     if (!work->option)
-        return (work->is_upload ? rates->launch_us : rates->wait_us) +
-               size->bytes / (1e3 * rates->transfer_gigabytes);
-    return rates->launch_us + size->flops / (1e3 * rates->gflops) +
-           size->bytes / (1e3 * rates->gigabytes);
+        return (work->is_upload ? rates->launch_us : rates->wait_us) + size->bytes / (1e3 * rates->transfer_gigabytes);
+    if (!size->estimate_us || !size->bytes)
+        return rates->launch_us + busy_time(rates, size);
+    return rates->launch_us + size->estimate_us * busy_time(rates, size) / busy_time(nominal_for(work->place->device), size);
 }
 
 /* ---- Estimates ---- */
@@ -162,6 +178,12 @@ static double time_by_rates(const oar_rates *rates, const oar_work *work, const 
 static double ratio_between(float a, float b)
 {
     return a > b ? (a + 1.0) / (b + 1.0) : (b + 1.0) / (a + 1.0);
+}
+
+/* In doublings. */
+static double distance_between(const oar_timing *a, const oar_timing *b)
+{
+    return log2(ratio_between(a->flops, b->flops) * ratio_between(a->bytes, b->bytes));
 }
 
 static const oar_timing *nearest(const oar_cost_table *table, const oar_timing *wanted,
@@ -176,8 +198,7 @@ static const oar_timing *nearest(const oar_cost_table *table, const oar_timing *
         if (other->kernel != wanted->kernel || (of_layer && other->layer != wanted->layer))
             break;
 
-        const double distance =
-            ratio_between(other->flops, wanted->flops) * ratio_between(other->bytes, wanted->bytes);
+        const double distance = distance_between(other, wanted);
         if (distance < least) {
             least = distance;
             best = other;
@@ -189,19 +210,18 @@ static const oar_timing *nearest(const oar_cost_table *table, const oar_timing *
 static double estimate(const oar_costs *costs, const oar_cost_table *table, const oar_work *work,
                        const oar_timing *wanted)
 {
-    const oar_device *device = work->place->device;
-    const float own_estimate = work->option ? work->option->candidate.cost_us : 0;
     const oar_timing *known = nearest(table, wanted, true);
-    oar_rates rates = assumed_rates(device, costs->threads);
+    oar_rates rates = assumed_rates(work->place->device, costs->threads);
+    double trust = 1;
 
     oar__noted_rates(table, work->place, &rates);
-
-    const double by_rates = time_by_rates(&rates, work, wanted);
-    if (known || (known = nearest(table, wanted, false)))
-        return known->time_us * by_rates / time_by_rates(&rates, work, known);
-    if (own_estimate > 0 && isfinite(own_estimate))
-        return own_estimate * by_rates / time_by_rates(nominal_for(device), work, wanted);
-    return by_rates;
+    if (!known) {
+        known = nearest(table, wanted, false);
+        if (!known)
+            return guess(&rates, work, wanted);
+        trust = 1 / (1 + pow(distance_between(known, wanted) / HALF_TRUST_DISTANCE, 4));
+    }
+    return guess(&rates, work, wanted) * pow(known->time_us / guess(&rates, work, known), trust);
 }
 
 oar_status oar__find_price(oar_costs *costs, const oar_work *work, oar_price *price)

@@ -35,7 +35,10 @@ oar_timing oar__describe_work(const oar_work *work);
 
 oar_status oar__find_price(oar_costs *costs, const oar_work *work, oar_price *price);
 
-/* The rates of a place, as far as they have been measured. False if they never were. */
+/* How many times longer than its arithmetic and bytes suggest the plugin expects the work to take. */
+double oar__difficulty(const oar_work *work);
+
+/* The rates of a place at a difficulty of 1, as far as they are known. False if never measured. */
 bool oar__noted_rates(const oar_cost_table *table, const oar_listed_place *place, oar_rates *rates);
 oar_status oar__note_rates(oar_cost_table *table, const oar_listed_place *place,
                            const oar_rates *rates);

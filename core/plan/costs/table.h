@@ -11,7 +11,8 @@ typedef struct oar_timing {
     uint64_t kernel;    /* the candidate, the op and the forms */
     uint64_t layer;     /* attributes, and the shapes of constants */
     uint64_t signature; /* every shape */
-    float flops, bytes, time_us;
+    float flops, bytes;
+    float estimate_us, time_us; /* the plugin's own, or 0; and as measured */
     uint32_t is_fresh; /* not from the disk */
 } oar_timing;
 
