@@ -4,6 +4,8 @@
 #include "support/running.h"
 #include "support/sample.h"
 
+#include <oarlock/inspection.h>
+
 #include <errno.h>
 
 int real_allocate(void **memory, size_t alignment, size_t bytes) __asm__("__real_posix_memalign");
@@ -55,5 +57,27 @@ TEST_ON_EVERY_PLACE(a_predictor_is_usable_after_any_allocation_fails, place)
     ck_assert_uint_gt(failures, 0);
     oar_predictor_destroy(references[0]);
     oar_predictor_destroy(references[1]);
+    oar_model_destroy(model);
+}
+
+TEST(an_inspection_can_be_repeated_after_any_allocation_fails)
+{
+    const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 3, 2, 2));
+    oar_model *model = test_sample_model();
+    oar_predictor *predictor = test_predict(model, TEST_OPTIONS(.threads = 1), &input);
+    const oar_profile *profile;
+    const oar_check_report *report = NULL;
+
+    for (uint64_t failures = 0; !report; failures++) {
+        countdown = failures + 1;
+
+        oar_status status = oar_predictor_profile(predictor, 1, &profile);
+        if (status == OAR_OK)
+            status = oar_predictor_check(predictor, 0, &report);
+        ck_assert_int_eq(status, countdown ? OAR_OK : OAR_NO_MEMORY);
+        countdown = 0;
+    }
+    ck_assert_ptr_null(report->first_fault);
+    oar_predictor_destroy(predictor);
     oar_model_destroy(model);
 }

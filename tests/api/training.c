@@ -4,6 +4,8 @@
  * e/8 to the bias and e/8 * x to the weights, which leaves a quarter of the error. */
 #include "support/running.h"
 
+#include <oarlock/inspection.h>
+
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -104,6 +106,22 @@ TEST(a_variable_that_is_set_counts_in_the_next_step)
     fill(predictor, BIAS, 1);
     ck_assert_double_eq(step(predictor, 2), 16);
     assert_state(predictor, 1.5, 0.5, 2);
+    oar_predictor_destroy(predictor);
+}
+
+TEST(a_profile_and_a_check_take_no_step)
+{
+    oar_predictor *predictor = open_line(NULL);
+    const oar_profile *profile;
+    const oar_check_report *report;
+
+    step(predictor, 2);
+    ASSERT_OK(oar_predictor_profile(predictor, 2, &profile));
+    ASSERT_OK(oar_predictor_check(predictor, 0, &report));
+    ck_assert_ptr_null(report->first_fault);
+    assert_state(predictor, 0.625, 0.625, 1);
+    ck_assert_double_eq(test_element(test_result(predictor, 0), 0), 25);
+    ck_assert_double_eq(step(predictor, 2), 25.0 / 16);
     oar_predictor_destroy(predictor);
 }
 

@@ -7,6 +7,7 @@ tests_places_suite_SOURCES = \
 	tests/places/generators.c \
 	tests/places/gradients.c \
 	tests/places/graphs.c \
+	tests/places/inspection.c \
 	tests/places/interface.c \
 	tests/places/layers.c \
 	tests/places/ops.c \
@@ -19,6 +20,7 @@ TEST_PLUGIN_COMMON = tests/places/plugins/elementwise.c tests/places/plugins/ele
 TEST_PLUGINS = \
 	tests/places/plugins/compiler.la \
 	tests/places/plugins/fuser.la \
+	tests/places/plugins/planted.la \
 	tests/places/plugins/remote.la
 check_LTLIBRARIES += $(TEST_PLUGINS)
 EXTRA_tests_places_suite_DEPENDENCIES = $(TEST_PLUGINS)
@@ -27,5 +29,7 @@ tests_places_plugins_compiler_la_SOURCES = tests/places/plugins/compiler.c $(TES
 tests_places_plugins_compiler_la_LDFLAGS = $(TEST_PLUGIN_LINKING)
 tests_places_plugins_fuser_la_SOURCES = tests/places/plugins/fuser.c $(TEST_PLUGIN_COMMON)
 tests_places_plugins_fuser_la_LDFLAGS = $(TEST_PLUGIN_LINKING)
+tests_places_plugins_planted_la_SOURCES = tests/places/plugins/planted.c $(TEST_PLUGIN_COMMON)
+tests_places_plugins_planted_la_LDFLAGS = $(TEST_PLUGIN_LINKING)
 tests_places_plugins_remote_la_SOURCES = tests/places/plugins/remote.c $(TEST_PLUGIN_COMMON)
 tests_places_plugins_remote_la_LDFLAGS = $(TEST_PLUGIN_LINKING)

@@ -2,6 +2,7 @@
  *
  *     fuser      runs linear and the relu after it as one block
  *     compiler   compiles regions of element-wise ops
+ *     planted    has a wrong kernel, or a wrong conversion
  *     remote     a device with its own memory, layout and queue */
 #ifndef TESTS_PLACES_PLUGINS_USE_H
 #define TESTS_PLACES_PLUGINS_USE_H
