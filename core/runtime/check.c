@@ -311,6 +311,8 @@ static oar_status hear_step(checker *c, const oar_watched_step *watched)
     OAR_TRY(gather_inputs(c, &h));
     OAR_TRY(oar__run_watched(watched));
     OAR_TRY(oar__replay_step(&c->replay, step, c->files.own));
+    if (!c->max_error)
+        h.standard.tolerance *= oar__cancellation(step, c->files.own);
 
     /* The reference's indices may not fit a shape that followed from the run's data. */
     const oar_status status =

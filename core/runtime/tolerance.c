@@ -81,6 +81,36 @@ oar_standard oar__standard_of(const oar_step *step, double max_error)
     return standard;
 }
 
+static double norm_of(const oar_value *value, const void *const *data)
+{
+    long double sum = 0;
+
+    for (int64_t i = 0, count = oar_shape_count(&value->shape); i < count; i++) {
+        const long double number =
+            oar__load_number(data[oar__value(value)->index], value->dtype, i);
+        sum += number * number;
+    }
+    return (double)sqrtl(sum);
+}
+
+double oar__cancellation(const oar_step *step, const void *const *data)
+{
+    const size_t node_count = step->report.node_count;
+    const oar_node *last = node_count ? step->work.option->candidate.nodes[node_count - 1] : NULL;
+
+    if (!last || last->op != OAR_OP_REDUCE || last->inputs[0]->is_constant ||
+        (last->attrs.reduce.kind != OAR_REDUCE_SUM && last->attrs.reduce.kind != OAR_REDUCE_MEAN))
+        return 1;
+
+    const double count = (double)oar_shape_count(&last->outputs[0]->shape);
+    const double weight = last->attrs.reduce.kind == OAR_REDUCE_MEAN
+                              ? count / (double)oar_shape_count(&last->inputs[0]->shape)
+                              : 1;
+    const double ratio = weight * norm_of(last->inputs[0], data) /
+                         fmax(norm_of(last->outputs[0], data), LEAST_MAGNITUDE * sqrt(count));
+    return isfinite(ratio) && ratio > 1 ? ratio : 1;
+}
+
 /* ---- What it did ---- */
 
 typedef struct sums {

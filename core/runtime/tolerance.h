@@ -21,6 +21,10 @@ typedef struct oar_distance {
 /* `max_error` is 0 for the default of the step's precision. */
 oar_standard oar__standard_of(const oar_step *step, double max_error);
 
+/* A sum is rounded at the size of its terms. If the step ends in one, this is how many times larger
+ * they are than the result, and else 1. `data` is as oar__replay_step leaves it. */
+double oar__cancellation(const oar_step *step, const void *const *data);
+
 /* Both are the value's plain data. */
 oar_distance oar__distance(const oar_value *value, const void *data, const void *reference,
                            oar_standard standard);

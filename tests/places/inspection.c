@@ -173,6 +173,24 @@ TEST_ON_EVERY_PLACE(step_functions_raise_no_alarm, place)
     oar_predictor_destroy(predictor);
 }
 
+static void build_sum(test_network *net)
+{
+    test_output(net, oar__reduce(net->graph, OAR_REDUCE_SUM, net->inputs[0], 1, true));
+}
+
+TEST_ON_EVERY_PLACE(a_sum_that_cancels_raises_no_alarm, place)
+{
+    const oar_tensor x = test_random_tensor(1, TEST_SHAPE(4000));
+
+    for (int64_t i = 0; i < 2000; i++)
+        test_set_element(x, 2000 + i, -test_element(x, i * 7 % 2000));
+
+    oar_predictor *predictor = feed(build_sum, TEST_OPTIONS(.places = place), x);
+    ck_assert_ptr_null(check(predictor, 0)->first_fault);
+    test_assert_ran_on(predictor, "reduce", place);
+    oar_predictor_destroy(predictor);
+}
+
 TEST(integers_must_be_equal_and_few_elements_may_cross_a_jump)
 {
     int64_t wanted[100] = {INT64_MAX}, got[100] = {INT64_MAX - 1};
