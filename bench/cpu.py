@@ -1,206 +1,191 @@
-"""Times cpu_onednn against Paddle Inference and OpenVINO, at fp32 and batch 1.
+"""Times the set of models on Oarlock and on six other engines, at fp32 and batch 1.
 
-Each engine has a process of its own, which is stopped outside its turn so that no idle pool spins.
-Outputs are compared first. Times are medians over rounds of turns, and each ratio is the median of
-the rounds' ratios. The floor is the model's multiply-adds at the measured peak of the cores.
-Exits with 1 if Oarlock is slower than Paddle, or takes over 1.15 times as long as OpenVINO.
+The peers are installed, and the models converted for them, on first use. Every output of each is
+compared with Oarlock's, and then the engines take turns. docs/speed.md has the method.
+
+Exits with 1 unless, at each thread count, the measured plan is 1.2 times as fast as each model's
+fastest peer in the geometric mean and 0.95 times on every model, and the default plan takes at most
+10% longer than the measured one.
 """
 
 import argparse
-import multiprocessing
-import os
-import signal
+import json
+import re
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
-from multiprocessing.connection import Connection
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+import cpu_chart
+import cpu_engines
+import liboarlock
+import model_set
 import numpy as np
-from cpu_engines import ENGINES, Engine, Oarlock, Setup
-from PIL import Image
-from tables import print_row, print_titles
+from cpu_engines import Setup
+from cpu_peers import PEERS, Store
+from cpu_report import DEFAULT, MEASURED, Race, print_report
+from model_set import ROOT, Model
+from turns import Ask, Failure, engine_process, take_turn
 
-ROOT = Path(__file__).resolve().parent.parent
-SIZES = {"resnet50": 224, "mobilenet_v2": 224, "ppocr_v3_det": 640}
-TARGETS = {"Paddle": 1.0, "OpenVINO": 1.15}
-MOST_ERROR = 1e-4
-TURN_SECONDS = 0.25
-LEAST_RUNS = 3
-
-Ask = Callable[[Callable[[Any], Any]], Any]
-
-
-def run_ms(engine: Engine) -> float:
-    start = time.perf_counter()
-    engine.run()
-    return (time.perf_counter() - start) * 1000
+OURS = {DEFAULT: cpu_engines.Oarlock, MEASURED: cpu_engines.MeasuredOarlock}
+MOST_ERROR = 1e-3  # PicoDet takes roots of tiny sigmoids, which some peers only approximate
+ROUNDS_FOR_ALL = 2
+HOPELESS = 1.5  # times the fastest peer's time
+AVX2_VARIABLES = {
+    "OARLOCK_X86_AVX": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "DNNL_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
 
 
-def first_output(engine: Engine) -> tuple[str, np.ndarray]:
-    engine.run()
-    return engine.version, engine.output()
+def describe_processor(field: str) -> str:
+    return re.findall(rf"^{field}\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[0]
 
 
-def take_turn(engine: Engine) -> float:
-    engine.run()  # refills the caches after the other engines' turns
-    times: list[float] = []
-    while len(times) < LEAST_RUNS or sum(times) < TURN_SECONDS * 1000:
-        times.append(run_ms(engine))
-    return median(times)
-
-
-def new_size_ms(engine: Oarlock) -> float:
-    """The first run at sizes that the engine has not seen, of nearly the same area."""
-    size = engine.picture.shape[-1]
-    random = np.random.default_rng(1)
-    times = []
-    for change in (-64, -32, 32, 64):
-        shape = (1, 3, size + change, size - change)
-        engine.set_input(random.standard_normal(shape, dtype=np.float32))
-        times.append(run_ms(engine))
-    return median(times)
-
-
-def serve(pipe: Connection, make: Callable[[], object]) -> None:
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # peers print as they please
-    engine = make()
-    while True:
-        pipe.send(pipe.recv()(engine))
-
-
-@contextmanager
-def engine_process(name: str, make: Callable[[], object]) -> Iterator[Ask]:
-    """Gives a function that applies its argument to the engine, in the engine's process."""
-    context = multiprocessing.get_context("spawn")
-    pipe, other_end = context.Pipe()
-    process = context.Process(target=serve, args=(other_end, make))
-    process.start()
-    other_end.close()
-
-    def ask(question: Callable[[Any], Any]) -> Any:
-        assert process.pid
-        os.kill(process.pid, signal.SIGCONT)
-        try:
-            pipe.send(question)
-            answer = pipe.recv()
-        except (EOFError, ConnectionError):
-            sys.exit(f"{name} failed")
-        os.kill(process.pid, signal.SIGSTOP)
-        return answer
-
-    try:
-        yield ask
-    finally:
-        process.kill()
-        process.join()
-
-
-def check_outputs(outputs: dict[str, np.ndarray]) -> None:
-    reference = outputs["Paddle"].astype(np.float64)
-    norm = max(float(np.linalg.norm(reference)), 0.001 * reference.size**0.5)
-    for name, output in outputs.items():
-        error = np.linalg.norm(output - reference) / norm
-        if output.shape != reference.shape or not error <= MOST_ERROR:
-            sys.exit(f"{name} departs from Paddle by {error:.1e}, so nothing is timed")
-
-
-def compare(setup: Setup, picture: np.ndarray, rounds: int, peak: float) -> bool:
-    """Prints a row of the table, and returns whether it meets the targets."""
-    with ExitStack() as stack:
-        engines, outputs = {}, {}
-        for name, engine in ENGINES.items():
-            process = engine_process(f"{name} on {setup.model}", partial(engine, setup, picture))
-            engines[name] = stack.enter_context(process)
-            version, outputs[name] = engines[name](first_output)
-            print(f"{setup.model.name}: {name} {version} is ready", file=sys.stderr)
-        check_outputs(outputs)
-
-        turns = [{name: ask(take_turn) for name, ask in engines.items()} for _ in range(rounds)]
-        floor = engines["Oarlock"](Oarlock.multiply_adds) / (peak * setup.threads) * 1000
-        new_size = engines["Oarlock"](new_size_ms)
-
-    ratios = {peer: median(turn["Oarlock"] / turn[peer] for turn in turns) for peer in TARGETS}
-    times = [floor, *(median(turn[name] for turn in turns) for name in ENGINES)]
-    print_row(
-        setup.model.name,
-        setup.threads,
-        *(f"{ms:.1f}" for ms in times),
-        *(f"{ratio:.2f}" for ratio in ratios.values()),
-        f"{new_size:.0f}",
-    )
-    return all(ratios[peer] <= most for peer, most in TARGETS.items())
-
-
-def measure_peak() -> float:
+def measure_peak(*flags: str) -> float:
     """One core's multiply-adds per second."""
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "cpu_peak"
         source = ROOT / "bench/cpu_peak.c"
-        subprocess.run(["cc", "-O2", "-march=native", source, "-o", program], check=True)
+        subprocess.run(["cc", "-O2", "-march=native", *flags, source, "-o", program], check=True)
         return float(subprocess.check_output([program]))
 
 
-def find_model(name: str, samples: Path, build: Path) -> Path:
-    if (samples / name).exists():
-        return samples / name
-    exported = build / "models"
-    if not (exported / name).exists():
-        exporter = ROOT / "tests/paddle/vision_models.py"
-        subprocess.run([sys.executable, exporter, exported, name], check=True, stdout=sys.stderr)
-    return exported / name
+def checked_error(outputs: list[bytes], references: list[bytes]) -> float:
+    """The largest relative error of an output."""
+    if list(map(len, outputs)) != list(map(len, references)):
+        raise Failure("its outputs have other sizes")
+    errors = []
+    for pair in zip(outputs, references, strict=True):
+        output, reference = (np.frombuffer(data, np.float32).astype(np.float64) for data in pair)
+        errors.append(np.linalg.norm(output - reference) / np.linalg.norm(reference))
+    error = float(np.max(errors))
+    if not error <= MOST_ERROR:
+        raise Failure(f"its outputs depart by {error:.0e}")
+    return error
 
 
-def load_picture(path: Path, size: int) -> np.ndarray:
-    pixels = np.asarray(Image.open(path).convert("RGB").resize((size, size))) / 255
-    normalised = (pixels - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-    return np.ascontiguousarray(normalised.transpose(2, 0, 1)[None], dtype=np.float32)
+def launch(name: str, model: Model, threads: int, arguments: Any, stack: ExitStack) -> Ask:
+    """Starts an engine, which lives as long as `stack`."""
+    variables = dict(AVX2_VARIABLES) if arguments.avx2 else {}
+    kind: type[cpu_engines.Engine]
+    if name in OURS:
+        kind, folder, python = OURS[name], model.folder, Path(sys.executable)
+        variables["OARLOCK_CACHE_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
+    else:
+        peer, store = PEERS[name], arguments.store
+        if (
+            arguments.avx2
+            and not peer.can_keep_to_avx2
+            and "avx512f" in describe_processor("flags")
+        ):
+            raise Failure("it cannot be held to AVX2")
+        kind, python = peer.engine, store.python(peer.environment)
+        folder = store.converted(model, peer.form)
+    setup = Setup(folder, model.input_files, threads, arguments.library)
+    make = partial(cpu_engines.start, kind, setup)
+    return stack.enter_context(engine_process(make, python, variables))
+
+
+def take_turns(engines: dict[str, Ask], rounds: int, race: Race) -> None:
+    for done in range(1, rounds + 1):
+        for name, ask in engines.items():
+            race.entries[name].setdefault("times_ms", []).append(ask(take_turn))
+        if done == ROUNDS_FOR_ALL and race.peers:
+            limit = HOPELESS * min(median(race.times(name)) for name in race.peers)
+            engines = {
+                name: ask
+                for name, ask in engines.items()
+                if name in OURS or min(race.times(name)) <= limit
+            }
+
+
+def run_race(model: Model, threads: int, peak: float, arguments: argparse.Namespace) -> Race:
+    print(f"{model.name}, threads: {threads}", file=sys.stderr)
+    race = Race(model.name, threads)
+    with ExitStack() as stack:
+        engines, references = {}, None
+        for name in (*OURS, *arguments.peers):
+            try:
+                ask = launch(name, model, threads, arguments, stack)
+                figures, outputs = ask(cpu_engines.introduce)
+                references = references or outputs
+                race.entries[name] = figures | {"error": checked_error(outputs, references)}
+                engines[name] = ask
+            except Failure as failure:
+                if name in OURS:
+                    sys.exit(f"{name} on {model.name}: {failure}")
+                race.failures[name] = str(failure)
+
+        multiply_adds = engines[DEFAULT](liboarlock.Predictor.multiply_adds)
+        race.floor_ms = multiply_adds / (peak * threads) * 1000
+        take_turns(engines, arguments.rounds, race)
+    return race
+
+
+def run_races(arguments: argparse.Namespace) -> dict[str, Any]:
+    arguments.library = liboarlock.find(arguments.build)
+    folder = arguments.peers_folder or arguments.build / "peers"
+    arguments.store = Store(folder.resolve(), arguments.preinstalled)
+    models = [model_set.gather(name, arguments.folder.resolve()) for name in arguments.models]
+    peak = measure_peak(*["-mno-avx512f"] * arguments.avx2)
+    has_avx512 = "avx512f" in describe_processor("flags") and not arguments.avx2
+    return {
+        "processor": describe_processor("model name"),
+        "instructions": "AVX-512" if has_avx512 else "AVX2",
+        "peak_gflops": 2 * peak / 1e9,
+        "peers": arguments.peers,
+        "races": [
+            vars(run_race(model, threads, peak, arguments))
+            for model in models
+            for threads in arguments.threads
+        ],
+    }
 
 
 def parse_arguments() -> argparse.Namespace:
-    samples = os.environ.get("OARLOCK_TEST_MODELS", ROOT.parent / "shared/models")
+    peers = {name.lower().replace(" ", ""): name for name in PEERS}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
-    parser.add_argument(
-        "--samples", type=Path, default=samples, help="holds ppocr_v3_det and images/en.jpg"
-    )
+    model_set.add_arguments(parser)
+    liboarlock.add_argument(parser)
+    add = parser.add_argument
+    add("--peers", nargs="+", choices=peers, default=peers, metavar="NAME", help=", ".join(peers))
+    add("--threads", nargs="+", type=int, default=[1, 2])
+    add("--rounds", type=int, default=7)
+    add("--avx2", action="store_true", help="hold the engines to AVX2")
+    add("--peers-folder", type=Path, help="for installations and conversions; default: BUILD/peers")
+    add("--preinstalled", action="store_true", help="use the peers of this Python")
+    add("--json", type=Path, help="for the results; default: BUILD/cpu.json")
+    add("--saved", action="store_true", help="time nothing, and report the results of --json")
+    add("--chart", type=Path, help="draw the results as an SVG file, such as docs/speed.svg")
     arguments = parser.parse_args()
-    arguments.library = arguments.build.resolve() / "core/.libs/liboarlock.so"
-    arguments.picture = arguments.samples / "images/en.jpg"
-    for needed in (arguments.library, arguments.picture):
-        if not needed.exists():
-            parser.error(f"{needed} is missing")
+    if min(arguments.rounds, *arguments.threads) < 1:
+        parser.error("--rounds and --threads must be at least 1")
+    arguments.peers = [peers[name] for name in arguments.peers]
+    arguments.json = arguments.json or arguments.build / "cpu.json"
+    if not (arguments.json if arguments.saved else arguments.json.parent).exists():
+        parser.error(f"{arguments.json} cannot be opened")
     return arguments
 
 
 def main() -> int:
     arguments = parse_arguments()
-    models = [find_model(name, arguments.samples, arguments.build) for name in arguments.models]
-    peak = measure_peak()
+    if not arguments.saved:
+        arguments.json.write_text(json.dumps(run_races(arguments), indent=1))
+    results = json.loads(arguments.json.read_text())
+    races = [Race(**race) for race in results["races"]]
 
-    print(f"Milliseconds. One core's peak is {2 * peak / 1e9:.0f} GFLOP/s.")
-    titles = ["model", "threads", "floor", *ENGINES, *(f"/ {peer}" for peer in TARGETS), "new size"]
-    print_titles(*titles)
-    met = [
-        compare(
-            Setup(model, threads, arguments.library),
-            load_picture(arguments.picture, SIZES[model.name]),
-            arguments.rounds,
-            peak,
-        )
-        for model in models
-        for threads in arguments.threads
-    ]
-    return 0 if all(met) else 1
+    machine = f"{results['processor']}, {results['instructions']}"
+    print(f"{machine}. One core's peak is {results['peak_gflops']:.0f} GFLOP/s.")
+    is_met = print_report(races, results["peers"])
+    if arguments.chart:
+        arguments.chart.write_text(cpu_chart.draw(races, machine))
+    return 0 if is_met else 1
 
 
 if __name__ == "__main__":

@@ -1,138 +1,225 @@
 """The engines that bench/cpu.py compares, each at fp32 and with its best settings.
 
-Every engine reads its input where it lies and leaves its output in host memory.
+An engine is given its inputs once, and may keep them in a layout of its own. A run ends with the
+outputs in host memory, in the model's layout.
 """
 
-import ctypes
+import importlib.metadata
 import sys
-from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint32, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from liboarlock import POLICY_COST, Predictor
+from model_set import model_file
+from turns import measure
+
+Tensors = list[np.ndarray]
 
 
 @dataclass(frozen=True)
 class Setup:
-    model: Path  # a folder with inference.pdmodel and inference.pdiparams
+    model: Path  # a folder, with the model in the engine's form
+    input_files: list[Path]
     threads: int
     library: Path  # liboarlock.so
 
 
 class Engine(Protocol):
+    module: str  # imported before the loading is timed, and passed as `api`
     version: str
 
-    def __init__(self, setup: Setup, picture: np.ndarray) -> None: ...
+    def __init__(self, api: Any, setup: Setup, inputs: Tensors) -> None: ...
     def run(self) -> None: ...
-    def output(self) -> np.ndarray: ...
+    def outputs(self) -> Tensors: ...
 
 
-class PaddleInference:
-    def __init__(self, setup: Setup, picture: np.ndarray) -> None:
-        import paddle
+class Oarlock(Predictor):
+    module = "liboarlock"
+    options: dict[str, int] = {}
 
-        stem = setup.model / "inference"
-        config = paddle.inference.Config(f"{stem}.pdmodel", f"{stem}.pdiparams")
-        config.disable_gpu()
-        config.disable_glog_info()
-        config.enable_mkldnn()
-        config.set_cpu_math_library_num_threads(setup.threads)
-        self.version = paddle.__version__
-        self.predictor = paddle.inference.create_predictor(config)
-        self.predictor.get_input_handle(self.predictor.get_input_names()[0]).copy_from_cpu(picture)
+    def __init__(self, api: Any, setup: Setup, inputs: Tensors) -> None:
+        super().__init__(setup.library, setup.model, threads=setup.threads, **self.options)
+        self.borrow(*inputs)
 
-    def run(self) -> None:
-        self.predictor.run()
 
-    def output(self) -> np.ndarray:
-        return self.predictor.get_output_handle(self.predictor.get_output_names()[0]).copy_to_cpu()
+class MeasuredOarlock(Oarlock):
+    options = {"policy": POLICY_COST}
 
 
 class OpenVino:
-    def __init__(self, setup: Setup, picture: np.ndarray) -> None:
-        # Importing OpenVINO's converter, which is not needed, would report the use to its makers.
-        sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
-        import openvino
+    module = "openvino"
 
-        core = openvino.Core()
-        model = core.read_model(setup.model / "inference.pdmodel")
-        model.reshape(list(picture.shape))
+    def __init__(self, api: Any, setup: Setup, inputs: Tensors) -> None:
+        core = api.Core()
+        model = core.read_model(model_file(setup.model))
+        model.reshape({index: list(tensor.shape) for index, tensor in enumerate(inputs)})
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_PRECISION_HINT": "f32",
             "INFERENCE_NUM_THREADS": setup.threads,
         }
-        self.version = openvino.__version__.split("-")[0]
+        self.version = api.__version__.split("-")[0]
         self.request = core.compile_model(model, "CPU", settings).create_infer_request()
-        self.request.set_input_tensor(openvino.Tensor(picture))
+        for index, tensor in enumerate(inputs):
+            self.request.set_input_tensor(index, api.Tensor(tensor))
 
     def run(self) -> None:
         self.request.infer(share_outputs=True)
 
-    def output(self) -> np.ndarray:
-        return self.request.get_output_tensor().data.copy()
+    def outputs(self) -> Tensors:
+        return [tensor.data for tensor in self.request.output_tensors]
 
 
-def structure(**fields: Any) -> Any:
-    return type("Structure", (ctypes.Structure,), {"_fields_": list(fields.items())})
+class OnnxRuntime:
+    module = "onnxruntime"
 
-
-# The leading members of the structs in oarlock.h.
-Shape = structure(rank=c_int32, dims=c_int64 * 8)
-Tensor = structure(dtype=c_int32, shape=Shape, data=POINTER(ctypes.c_float))
-Options = structure(size=c_uint32, places=c_char_p, strict=c_int, threads=c_int32)
-Step = structure(texts=c_char_p * 7, node_count=c_size_t, multiply_adds=ctypes.c_uint64)
-Plan = structure(steps=POINTER(POINTER(Step)), step_count=c_size_t)
-FLOAT32, INT64 = 1, 8
-
-
-class Oarlock:
-    is_strict = True  # every op must run on cpu_onednn
-
-    def __init__(self, setup: Setup, picture: np.ndarray) -> None:
-        self.library = ctypes.CDLL(str(setup.library))
-        self.library.oar_last_error.restype = self.library.oar_version.restype = c_char_p
-        self.version = self.library.oar_version().decode()
-
-        runtime, model, self.predictor = c_void_p(), c_void_p(), c_void_p()
-        options = Options(ctypes.sizeof(Options), b"cpu_onednn", self.is_strict, setup.threads)
-        self.call("runtime_create", None, byref(runtime))
-        self.call("model_open", bytes(setup.model), None, byref(model))
-        self.call("predictor_create", runtime, model, byref(options), byref(self.predictor))
-        self.set_input(picture)
-
-    def call(self, name: str, *arguments: object) -> None:
-        if getattr(self.library, f"oar_{name}")(*arguments):
-            raise RuntimeError(self.library.oar_last_error().decode())
-
-    def set_input(self, picture: np.ndarray) -> None:
-        self.picture = picture
-        self.borrow(0, picture)
-
-    def borrow(self, index: int, values: np.ndarray) -> None:
-        dtype = INT64 if values.dtype == np.int64 else FLOAT32
-        data = values.ctypes.data_as(POINTER(ctypes.c_float))
-        tensor = Tensor(dtype, Shape(values.ndim, values.shape), data)
-        self.call("predictor_borrow_input", self.predictor, c_size_t(index), byref(tensor))
+    def __init__(self, api: Any, setup: Setup, inputs: Tensors) -> None:
+        api.disable_telemetry_events()
+        options = api.SessionOptions()
+        options.intra_op_num_threads = setup.threads
+        options.log_severity_level = 3
+        options.add_session_config_entry("session.set_denormal_as_zero", "1")
+        file = str(model_file(setup.model))
+        self.version = api.__version__
+        self.session = api.InferenceSession(file, options, ["CPUExecutionProvider"])
+        names = [declared.name for declared in self.session.get_inputs()]
+        self.inputs = dict(zip(names, inputs, strict=True))
 
     def run(self) -> None:
-        self.call("predictor_run", self.predictor)
+        self.results = self.session.run(None, self.inputs)
 
-    def output(self) -> np.ndarray:
-        tensor = Tensor()
-        self.call("predictor_output", self.predictor, c_size_t(0), byref(tensor))
-        return np.ctypeslib.as_array(tensor.data, tensor.shape.dims[: tensor.shape.rank]).copy()
-
-    def multiply_adds(self) -> int:
-        plan = POINTER(Plan)()
-        self.call("predictor_plan", self.predictor, byref(plan))
-        steps = plan.contents.steps[: plan.contents.step_count]
-        return sum(step.contents.multiply_adds for step in steps)
+    def outputs(self) -> Tensors:
+        return self.results
 
 
-ENGINES: dict[str, type[Engine]] = {
-    "Oarlock": Oarlock,
-    "Paddle": PaddleInference,
-    "OpenVINO": OpenVino,
-}
+class PaddleInference:
+    module = "paddle"
+
+    def __init__(self, api: Any, setup: Setup, inputs: Tensors) -> None:
+        program = model_file(setup.model)
+        config = api.inference.Config(str(program), str(program.with_suffix(".pdiparams")))
+        config.disable_gpu()
+        config.disable_glog_info()
+        config.enable_mkldnn()
+        config.set_cpu_math_library_num_threads(setup.threads)
+        self.version = api.__version__
+        self.predictor = api.inference.create_predictor(config)
+        for name, tensor in zip(self.predictor.get_input_names(), inputs, strict=True):
+            self.predictor.get_input_handle(name).copy_from_cpu(tensor)
+
+    def run(self) -> None:
+        self.predictor.run()
+
+    def outputs(self) -> Tensors:
+        names = self.predictor.get_output_names()
+        return [self.predictor.get_output_handle(name).copy_to_cpu() for name in names]
+
+
+class PaddleLite:
+    module = "paddlelite.lite"
+
+    def __init__(self, api: Any, setup: Setup, inputs: Tensors) -> None:
+        config = api.MobileConfig()
+        config.set_model_from_file(str(setup.model / "model.nb"))
+        config.set_threads(setup.threads)
+        self.predictor = api.create_paddle_predictor(config)
+        self.version = importlib.metadata.version("paddlelite")
+        for index, tensor in enumerate(inputs):
+            self.predictor.get_input(index).from_numpy(tensor)
+
+    def run(self) -> None:
+        self.predictor.run()
+
+    def outputs(self) -> Tensors:
+        count = len(self.predictor.get_output_names())
+        return [self.predictor.get_output(index).numpy() for index in range(count)]
+
+
+class Mnn:
+    """Winograd and packed layouts are always on."""
+
+    module = "MNN"
+
+    def __init__(self, api: Any, setup: Setup, inputs: Tensors) -> None:
+        def names(kind: str) -> list[str]:
+            return (setup.model / f"{kind}.txt").read_text().splitlines()
+
+        def on_host(values: np.ndarray) -> Any:
+            is_float = values.dtype == np.float32
+            kind = api.Halide_Type_Float if is_float else api.Halide_Type_Int
+            data = values if is_float else values.astype(np.int32)
+            return api.Tensor(values.shape, kind, data, api.Tensor_DimensionType_Caffe)
+
+        self.version = api.version()
+        self.net = api.Interpreter(str(setup.model / "model.mnn"))
+        self.session = self.net.createSession({"numThread": setup.threads, "precision": "high"})
+        for name, tensor in zip(names("inputs"), inputs, strict=True):
+            self.net.getSessionInput(self.session, name).copyFrom(on_host(tensor))
+        self.results = [self.net.getSessionOutput(self.session, name) for name in names("outputs")]
+        self.copies = [on_host(np.zeros(result.getShape(), "f")) for result in self.results]
+
+    def run(self) -> None:
+        self.net.runSession(self.session)
+        for result, copy in zip(self.results, self.copies, strict=True):
+            result.copyToHostTensor(copy)
+
+    def outputs(self) -> Tensors:
+        return [copy.getNumpyData() for copy in self.copies]
+
+
+class Ncnn:
+    module = "ncnn"
+
+    def __init__(self, api: Any, setup: Setup, inputs: Tensors) -> None:
+        self.version = api.__version__
+        self.net = api.Net()
+        options = self.net.opt
+        options.num_threads = setup.threads
+        options.use_vulkan_compute = options.use_bf16_storage = False
+        options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = False
+        options.use_winograd_convolution = options.use_sgemm_convolution = True
+        options.use_packing_layout = True
+        stem = setup.model / "model"
+        if self.net.load_param(f"{stem}.param") or self.net.load_model(f"{stem}.bin"):
+            raise RuntimeError("the converted model has layers that ncnn does not load")
+
+        # Its tensors have no batch axis, and no 64-bit integers.
+        narrow = [x[0] if x.dtype == np.float32 else x[0].astype(np.int32) for x in inputs]
+        self.inputs = {f"in{index}": api.Mat(x).clone() for index, x in enumerate(narrow)}
+        self.names = [f"out{index}" for index in range(len(self.net.output_names()))]
+
+    def run(self) -> None:
+        with self.net.create_extractor() as extractor:
+            for name, tensor in self.inputs.items():
+                extractor.input(name, tensor)
+            self.results = [extractor.extract(name) for name in self.names]
+
+    def outputs(self) -> Tensors:
+        if any(status for status, _ in self.results):
+            raise RuntimeError("a layer of the converted model fails")
+        return [np.array(tensor) for _, tensor in self.results]
+
+
+def start(kind: type[Engine], setup: Setup) -> Engine:
+    """Makes an engine, and notes what it took to reach the first result."""
+    # Importing OpenVINO's converter, which is not needed, would report the use to its makers.
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+    api = importlib.import_module(kind.module)
+    inputs = [np.load(file) for file in setup.input_files]
+
+    def load() -> Engine:
+        engine = kind(api, setup, inputs)
+        engine.run()
+        return engine
+
+    engine, ms, mib = measure(load)
+    engine.figures = {"version": engine.version, "load_ms": ms, "peak_mib": mib}
+    return engine
+
+
+def introduce(engine: Any) -> tuple[dict[str, Any], list[bytes]]:
+    """Its figures, and the outputs of a run like those that are timed. Any NumPy can read bytes."""
+    engine.run()
+    return engine.figures, [np.asarray(x, np.float32).tobytes() for x in engine.outputs()]

@@ -16,10 +16,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import liboarlock
+import model_set
 import numpy as np
-from cpu import ROOT, SIZES, find_model
 from tables import print_row, print_titles
 
+MODELS = ["resnet50", "mobilenet_v2", "ppocr_v3_det"]
+SIZES = {name: model_set.PICTURES[name].height for name in MODELS}
 MOST_ERROR = {"opencl:fp32:image": 1e-4, "opencl:fp16:image": 3e-2}
 NORMALISATION = ("--mean", "0.485,0.456,0.406", "--std", "0.229,0.224,0.225")
 CACHE_VARIABLES = ("OARLOCK_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR")
@@ -86,20 +89,16 @@ def measure(jobs: list[Job], reference: np.ndarray, rounds: int, runs: int) -> N
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(SIZES), help=", ".join(SIZES))
+    model_set.add_arguments(parser, MODELS)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--runs", type=int, default=100, help="timed runs in each round")
-    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.models) - set(SIZES):
-        parser.error(f"unknown models: {', '.join(sorted(unknown))}")
-    return arguments
+    liboarlock.add_argument(parser)
+    return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
-    samples = Path(os.environ.get("OARLOCK_TEST_MODELS", ROOT.parent / "shared/models"))
-    command, picture = arguments.build / "oarlock", samples / "images/en.jpg"
+    command, picture = arguments.build / "oarlock", model_set.SAMPLES / "images/en.jpg"
     for needed in (command, picture):
         if not needed.exists():
             sys.exit(f"{needed} is missing")
@@ -109,7 +108,7 @@ def main() -> None:
     print("Times are in milliseconds.")
     print_titles(*titles)
     for name in arguments.models:
-        model = find_model(name, samples, arguments.build)
+        model = model_set.gather(name, arguments.folder).folder
         with tempfile.TemporaryDirectory() as folder:
             host, *jobs = (
                 Job(command, model, picture, place, Path(folder) / str(number))

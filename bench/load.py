@@ -9,7 +9,6 @@ as long.
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,19 +18,16 @@ from pathlib import Path
 from statistics import median
 
 import graphs
+import liboarlock
+import model_set
 import numpy as np
 import onnx
-from huggingface_hub import hf_hub_download
 from load_engines import ENGINES, Tensors
+from model_set import ROOT, TITLES, model_file
 from tables import print_row, print_titles
+from turns import ENVIRONMENT
 
-ROOT = Path(__file__).resolve().parent.parent
-PICTURE_MODELS = {
-    "PicoDet": ("onnx_picodet_xs", "image", (1, 3, 416, 416)),
-    "UltraFace": ("onnx_ultraface", "input", (1, 3, 240, 320)),
-    "super-resolution": ("onnx_super_resolution", "input", (1, 1, 224, 224)),
-}
-MODELS = [*PICTURE_MODELS, "MiniLM"]
+MODELS = ["onnx_picodet_xs", "onnx_ultraface", "onnx_super_resolution", "minilm"]
 NODE_COUNTS = (1_000, 10_000, 100_000)
 MOST_ERROR = 1e-3  # PicoDet takes roots of tiny sigmoids, which ONNX Runtime only approximates
 MOST_GROWTH = 15
@@ -54,15 +50,13 @@ class Starter:
             self.library,
             output,
         ]
-        # NumPy's own threads would spin through the start.
-        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
-        printed = subprocess.check_output([sys.executable, *map(str, words)], env=environment)
+        printed = subprocess.check_output([sys.executable, *map(str, words)], env=ENVIRONMENT)
         return json.loads(printed), np.load(output)
 
     def medians(
         self, engines: list[str], model: Path, inputs: Tensors, threads: int
     ) -> list[Figures]:
-        np.savez(self.folder / "inputs.npz", allow_pickle=False, **inputs)
+        np.savez(self.folder / "inputs.npz", *inputs)
         outputs = [self.start(engine, model, threads)[1] for engine in engines]
         error = np.linalg.norm(outputs[0] - outputs[-1]) / np.linalg.norm(outputs[-1])
         if not error <= MOST_ERROR:
@@ -75,30 +69,17 @@ class Starter:
         ]
 
 
-def find_model(name: str, samples: Path) -> tuple[Path, Tensors]:
-    random = np.random.default_rng(0)
-    if name in PICTURE_MODELS:
-        folder, input_name, shape = PICTURE_MODELS[name]
-        return next((samples / folder).glob("*.onnx")), {input_name: random.random(shape, "f")}
-
-    tokens = random.integers(1000, 30000, (1, 128))
-    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")), {
-        "input_ids": tokens,
-        "attention_mask": np.ones_like(tokens),
-        "token_type_ids": np.zeros_like(tokens),
-    }
-
-
 def compare_models(starter: Starter, arguments: argparse.Namespace) -> bool:
     met = True
     print_titles("model", "threads", "ms", "ONNX Runtime", "MiB", "ONNX Runtime", "its import")
     for name in arguments.models:
-        model, inputs = find_model(name, arguments.samples)
+        gathered = model_set.gather(name, arguments.folder)
+        model, inputs = model_file(gathered.folder), list(map(np.load, gathered.input_files))
         for threads in arguments.threads:
             ours, theirs = starter.medians(list(ENGINES), model, inputs, threads)
             cells = [f"{figures[key]:.1f}" for key in ("ms", "MiB") for figures in (ours, theirs)]
             apart = f"{theirs['import ms']:.0f} ms, {theirs['import MiB']:.0f} MiB"
-            print_row(name, threads, *cells, apart)
+            print_row(TITLES[name], threads, *cells, apart)
             met &= ours["ms"] <= theirs["ms"] and ours["MiB"] <= theirs["MiB"]
     return met
 
@@ -106,7 +87,7 @@ def compare_models(starter: Starter, arguments: argparse.Namespace) -> bool:
 def time_graph(starter: Starter, make: Callable[[int], list[onnx.NodeProto]], count: int) -> float:
     model, x = starter.folder / "graph.onnx", np.random.default_rng(0).random(graphs.SHAPE, "f")
     graphs.save(make(count), model)
-    return starter.medians(["Oarlock"], model, {"x": x}, 1)[0]["ms"]
+    return starter.medians(["Oarlock"], model, [x], 1)[0]["ms"]
 
 
 def compare_graphs(starter: Starter, arguments: argparse.Namespace) -> bool:
@@ -123,26 +104,19 @@ PARTS = {"models": compare_models, "graphs": compare_graphs}
 
 
 def parse_arguments() -> argparse.Namespace:
-    samples = os.environ.get("OARLOCK_TEST_MODELS", ROOT.parent / "shared/models")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    model_set.add_arguments(parser, MODELS)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
-    parser.add_argument("--samples", type=Path, default=samples, help="holds the picture models")
-    arguments = parser.parse_args()
-    arguments.library = arguments.build.resolve() / "core/.libs/liboarlock.so"
-    for needed in (arguments.library, arguments.samples):
-        if not needed.exists():
-            parser.error(f"{needed} is missing")
-    return arguments
+    liboarlock.add_argument(parser)
+    return parser.parse_args()
 
 
 def main() -> int:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory() as folder:
-        starter = Starter(Path(folder), arguments.library, arguments.rounds)
+        starter = Starter(Path(folder), liboarlock.find(arguments.build), arguments.rounds)
         met = [PARTS[part](starter, arguments) for part in arguments.parts]
     return 0 if all(met) else 1
 

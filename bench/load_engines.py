@@ -5,22 +5,18 @@ NumPy and the inputs are ready before that. So is ONNX Runtime's library, whose 
 apart, while Oarlock's figures take in the loading of its library and plugins.
 """
 
-import ctypes
 import json
-import re
 import sys
-import time
 from collections.abc import Callable
-from ctypes import POINTER, byref, c_char_p, c_float, c_size_t, c_void_p
+from ctypes import c_float
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from cpu_engines import Options, Shape, Tensor
+from liboarlock import Predictor
+from turns import measure
 
-Tensors = dict[str, np.ndarray]
+Tensors = list[np.ndarray]
 Start = Callable[[], np.ndarray]
-DTYPES = {"float32": 1, "int64": 8}
 
 
 def onnx_runtime(model: str, inputs: Tensors, threads: int, library: str) -> Start:
@@ -34,32 +30,18 @@ def onnx_runtime(model: str, inputs: Tensors, threads: int, library: str) -> Sta
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         kept.append(onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"]))
-        return kept[0].run(None, inputs)[0]
+        names = [declared.name for declared in kept[0].get_inputs()]
+        return kept[0].run(None, dict(zip(names, inputs, strict=True)))[0]
 
     return start
 
 
 def oarlock(model: str, inputs: Tensors, threads: int, library: str) -> Start:
     def start() -> np.ndarray:
-        api = ctypes.CDLL(library)
-        api.oar_last_error.restype = c_char_p
-        runtime, opened, predictor, result = c_void_p(), c_void_p(), c_void_p(), Tensor()
-
-        def call(name: str, *arguments: Any) -> None:
-            if getattr(api, name)(*arguments):
-                sys.exit(api.oar_last_error().decode())
-
-        options = Options(size=ctypes.sizeof(Options), threads=threads)
-        call("oar_runtime_create", None, byref(runtime))
-        call("oar_model_open", model.encode(), None, byref(opened))
-        call("oar_predictor_create", runtime, opened, byref(options), byref(predictor))
-        for index, array in enumerate(inputs.values()):
-            data = array.ctypes.data_as(POINTER(c_float))
-            tensor = Tensor(DTYPES[array.dtype.name], Shape(array.ndim, array.shape), data)
-            call("oar_predictor_borrow_input", predictor, c_size_t(index), byref(tensor))
-        call("oar_predictor_run", predictor)
-        call("oar_predictor_output", predictor, c_size_t(0), byref(result))
-        return np.ctypeslib.as_array(result.data, result.shape.dims[: result.shape.rank])
+        predictor = Predictor(Path(library), Path(model), threads=threads)
+        predictor.borrow(*inputs)
+        predictor.run()
+        return predictor.output()
 
     return start
 
@@ -67,21 +49,9 @@ def oarlock(model: str, inputs: Tensors, threads: int, library: str) -> Start:
 ENGINES = {"Oarlock": oarlock, "ONNX Runtime": onnx_runtime}
 
 
-def peak_mib() -> float:
-    [kib] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kib) / 1024
-
-
-def measure(work: Callable[[], Any]) -> tuple[Any, float, float]:
-    Path("/proc/self/clear_refs").write_text("5")  # lowers the peak to what is in use
-    before, start = peak_mib(), time.perf_counter()
-    result = work()
-    return result, (time.perf_counter() - start) * 1000, peak_mib() - before
-
-
 def main() -> None:
     engine, model, input_file, threads, library, output_file = sys.argv[1:]
-    inputs = dict(np.load(input_file))
+    inputs = list(np.load(input_file).values())
     np.ctypeslib.as_array((c_float * 1)())  # NumPy imports this part on its first use
 
     start, import_ms, import_mib = measure(

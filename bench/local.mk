@@ -1,4 +1,5 @@
-EXTRA_DIST += $(srcdir)/bench/*.py bench/clones.sh bench/cpu_peak.c bench/requirements.txt
+EXTRA_DIST += $(srcdir)/bench/*.py bench/clones.sh bench/cpu_peak.c \
+	bench/requirements.txt bench/requirements-peers.txt
 
 noinst_PROGRAMS += bench/memory
 bench_memory_SOURCES = bench/memory.c bench/measuring.c bench/measuring.h

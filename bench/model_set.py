@@ -29,9 +29,9 @@ class Picture:
     def load(self) -> np.ndarray:
         from PIL import Image
 
-        image = Image.open(SAMPLES / "images" / self.file)
-        image = image.convert("RGB" if len(self.mean) == 3 else "L")
-        pixels = np.atleast_3d(image.resize((self.width, self.height))) / 255
+        mode = "RGB" if len(self.mean) == 3 else "L"
+        image = Image.open(SAMPLES / "images" / self.file).convert(mode)
+        pixels = np.atleast_3d(np.asarray(image.resize((self.width, self.height)))) / 255
         normalised = (pixels - self.mean) / self.deviation
         return np.ascontiguousarray(normalised.transpose(2, 0, 1)[None], dtype=np.float32)
 
@@ -48,7 +48,24 @@ PICTURES = {
     "onnx_ultraface": Picture("astronaut.png", 240, 320, HALVES, HALVES),
     "onnx_super_resolution": Picture("chelsea.png", 224, 224, (0,), (1,)),
 }
-NAMES = [*PICTURES, "minilm"]
+TITLES = {
+    "resnet50": "ResNet-50",
+    "mobilenet_v2": "MobileNetV2",
+    "mobilenet_v3_small": "MobileNetV3-small",
+    "yolov3_tiny": "tiny YOLOv3",
+    "ppocr_v3_det": "PP-OCRv3 detection",
+    "ppocr_mobile_v2_rec_en": "PP-OCR recognition",
+    "onnx_picodet_xs": "PicoDet",
+    "onnx_ultraface": "UltraFace",
+    "onnx_super_resolution": "super-resolution",
+    "minilm": "MiniLM",
+}
+NAMES = list(TITLES)
+
+
+def model_file(folder: Path) -> Path:
+    [file] = [*folder.glob("*.pdmodel"), *folder.glob("*.onnx")]
+    return file
 
 
 @dataclass(frozen=True)
@@ -109,8 +126,10 @@ def gather(name: str, folder: Path = FOLDER) -> Model:
     return model
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES, metavar="NAME")
+def add_arguments(parser: argparse.ArgumentParser, names: list[str] = NAMES) -> None:
+    parser.add_argument(
+        "--models", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names)
+    )
     parser.add_argument("--folder", type=Path, default=FOLDER, help="where the models are kept")
 
 

@@ -20,8 +20,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import liboarlock
 import model_set
-from model_set import ROOT, Model
+from model_set import Model
 from tables import print_row, print_titles
 
 MOST_RATIO = 1.03
@@ -156,7 +157,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--threads", type=int, default=0, help="default: all")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
+    liboarlock.add_argument(parser)
     return parser.parse_args()
 
 

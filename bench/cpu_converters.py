@@ -1,0 +1,95 @@
+"""One conversion, by a peer's own converter: `cpu_converters.py FORM SOURCE TARGET INPUT...`.
+
+SOURCE and TARGET are folders, and each INPUT is a .npy file, whose shape the result is fixed to.
+Weights stay in fp32.
+"""
+
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from model_set import model_file
+
+Inputs = list[np.ndarray]
+
+
+def to_onnx(source: Path, target: Path, inputs: Inputs) -> None:
+    """Also takes the weights out of the graph's inputs, where they would stop every folding."""
+    import onnx
+
+    if source.suffix == ".pdmodel":
+        import paddle2onnx
+
+        weights = source.with_suffix(".pdiparams")
+        paddle2onnx.export(str(source), str(weights), str(target / "model.onnx"), opset_version=13)
+        source = target / "model.onnx"
+
+    model = onnx.load(source)
+    model.ir_version = max(model.ir_version, 4)
+    constants = {tensor.name for tensor in model.graph.initializer}
+    for declared in [tensor for tensor in model.graph.input if tensor.name in constants]:
+        model.graph.input.remove(declared)
+    for declared, tensor in zip(model.graph.input, inputs, strict=True):
+        for dimension, size in zip(declared.type.tensor_type.shape.dim, tensor.shape, strict=True):
+            dimension.dim_value = size
+    onnx.save(model, target / "model.onnx")
+
+
+def to_paddle(source: Path, target: Path, inputs: Inputs) -> None:
+    from x2paddle.convert import onnx2paddle
+
+    onnx2paddle(str(source), str(target / "work"), disable_feedback=True)
+    for suffix in ("pdmodel", "pdiparams"):
+        (target / f"work/inference_model/model.{suffix}").rename(target / f"model.{suffix}")
+    shutil.rmtree(target / "work")
+
+
+def to_lite(source: Path, target: Path, inputs: Inputs) -> None:
+    from paddlelite.lite import Opt
+
+    optimizer = Opt()
+    optimizer.set_model_file(str(source))
+    optimizer.set_param_file(str(source.with_suffix(".pdiparams")))
+    optimizer.set_valid_places("x86")
+    optimizer.set_model_type("naive_buffer")
+    optimizer.set_optimize_out(str(target / "model"))
+    optimizer.run()
+
+
+def to_mnn(source: Path, target: Path, inputs: Inputs) -> None:
+    # The converter itself. Its wrapper in MNN.tools installs a logging client and reports the use.
+    import _tools
+    import onnx
+
+    files = ["--modelFile", str(source), "--MNNModel", str(target / "model.mnn")]
+    _tools.mnnconvert(["", "-f", "ONNX", *files, "--optimizePrefer=2", "--keepInputFormat=0"])
+    (target / "model.mnn").stat()  # a failure is only printed
+
+    graph = onnx.load(source).graph  # MNN keeps the names, but not their order
+    for name, tensors in (("inputs", graph.input), ("outputs", graph.output)):
+        (target / f"{name}.txt").write_text("\n".join(tensor.name for tensor in tensors))
+
+
+def to_ncnn(source: Path, target: Path, inputs: Inputs) -> None:
+    package = find_spec("pnnx")  # importing it would need PyTorch, which its program does not
+    if not package or not package.origin:
+        sys.exit("pnnx is not installed")
+    work = target / "work"
+    work.mkdir()
+    shutil.copy(source, work / "model.onnx")
+    shapes = ",".join(f"{list(x.shape)}{x.dtype.kind}{x.itemsize * 8}" for x in inputs)
+    words = ["model.onnx", f"inputshape={shapes.replace(' ', '')}", "fp16=0"]
+    subprocess.run([Path(package.origin).with_name("pnnx"), *words], cwd=work, check=True)
+    for suffix in ("param", "bin"):
+        (work / f"model.ncnn.{suffix}").rename(target / f"model.{suffix}")
+    shutil.rmtree(work)
+
+
+CONVERTERS = {"onnx": to_onnx, "paddle": to_paddle, "lite": to_lite, "mnn": to_mnn, "ncnn": to_ncnn}
+
+if __name__ == "__main__":
+    form, source, target, *input_files = sys.argv[1:]
+    CONVERTERS[form](model_file(Path(source)), Path(target), list(map(np.load, input_files)))
