@@ -83,7 +83,7 @@ def test_a_planted_kernel_is_named(tmp_path):
     plugins = BUILD / "tests/places/plugins/.libs"
     if not (plugins / "planted.so").exists():
         unavailable("needs the test plugins, which `make check` builds")
-    model = chain(tmp_path / "model", [1, 4, 32, 32], ["tanh", "relu", "tanh"])
+    model = chain(tmp_path / "model", [1, 4, 256, 256], ["tanh", "relu", "tanh"])
     environment = {**os.environ, "OARLOCK_PLUGIN_PATH": str(plugins)}
 
     found, message = fault_of(model, "--places", "planted@1", env=environment)

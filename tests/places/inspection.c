@@ -80,10 +80,12 @@ TEST(a_wrong_kernel_is_named_and_the_ops_after_it_are_not)
     oar_predictor_destroy(predictor);
 }
 
+/* The tensor is large, so that the planted conversion is far cheaper than the reference's. */
 TEST_EACH(a_wrong_conversion_is_named_and_no_kernel_is, index, 2)
 {
     oar_predictor *predictor =
-        feed(build_chain, TEST_OPTIONS(.places = index ? "planted@2" : "planted@1"), picture());
+        feed(build_chain, TEST_OPTIONS(.places = index ? "planted@2" : "planted@1"),
+             test_random_tensor(1, TEST_SHAPE(1, 4, 256, 256)));
     const oar_check_report *report = check(predictor, 0);
     const oar_checked_tensor *fault = report->first_fault;
 
