@@ -99,6 +99,10 @@ void oar__recall_measuring(oar_planner *planner)
                         (job->measuring == OAR_MEASURE_ONCE && !is_marked(planner));
 
     plan->verdict.topic = with_settings(planner->graph_key, job);
+    for (size_t i = 0; i < job->settings->places.list.count; i++)
+        if (table_at(planner, i)) /* a new driver or build of any place voids the verdict */
+            plan->verdict.topic =
+                oar__hash_more(plan->verdict.topic, &table_at(planner, i)->key, sizeof(oar_key));
     for (size_t i = 0; job->favourite == OAR_BY_VERDICT && i <= job->settings->places.list.count;
          i++)
         plan->verdict.times_us[i] = (float)oar__noted(table, plan->verdict.topic, i);
