@@ -64,6 +64,7 @@ typedef struct oar_plan {
     oar_verdict verdict;
     int32_t favourite; /* see oar_plan_job */
     bool has_measured; /* all that was to be timed has been, in this planning */
+    bool lacked_team;  /* something could not be timed, since another run had the threads */
 } oar_plan;
 
 typedef struct oar_plan_settings {

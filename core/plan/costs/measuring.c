@@ -70,7 +70,7 @@ bool oar__time_options(oar_planner *planner, const oar_option *const *options, s
         time_item(planner, &a.items.items[done]);
     }
     report_progress(&a, a.items.count);
-    planner->measures = done == a.items.count;
+    planner->measures = done == a.items.count && !planner->plan->lacked_team;
     oar__price_charts(planner);
     return true;
 }

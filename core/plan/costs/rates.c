@@ -66,7 +66,11 @@ static oar_status time_probe(oar_plan_job job, probe *p)
             p->download_us = step->report.cost_us;
         }
     }
+
+    const bool lacked_team = plan.lacked_team;
     oar__plan_clear(&plan);
+    if (lacked_team)
+        return oar__fail(OAR_UNSUPPORTED, "nothing can be timed while another run has the threads");
     return status == OAR_UNSUPPORTED ? OAR_OK : status;
 }
 
@@ -153,8 +157,12 @@ oar_status oar__learn_rates(oar_costs *costs, const oar_places *places)
         const oar_cost_table *table = oar__cost_table(costs, place->device);
         if (!table)
             return OAR_NO_MEMORY;
-        if (!oar__noted_rates(table, place, &rates))
-            OAR_TRY(oar__measure_rates(costs, place, &rates));
+        if (oar__noted_rates(table, place, &rates))
+            continue;
+
+        const oar_status status = oar__measure_rates(costs, place, &rates);
+        if (status != OAR_UNSUPPORTED)
+            OAR_TRY(status);
     }
     return OAR_OK;
 }

@@ -218,6 +218,8 @@ double oar__time_work(oar_planner *planner, const oar_work *work)
     t.binding = (oar_binding){.size = sizeof t.binding, .threads = oar__begin_run(team)};
     if (t.binding.threads == team)
         status = run_trial(&t, &time_us);
+    else
+        planner->plan->lacked_team = true;
     oar__end_run();
 
     planner->trial_queues = t.workshop.queues;
