@@ -300,6 +300,19 @@ static bool is_region(const oar_planner *planner, const oar_given_step *step)
         .device->plugin->compiles_regions;
 }
 
+static void require_names(oar_planner *planner, const oar_given_step *step, bool is_offered)
+{
+    for (size_t i = 0; i < step->nodes.count; i++)
+        if (!oar__is_id(planner, step->nodes.items[i]) ||
+            (!is_offered && !is_region(planner, step)))
+            oar__refuse(planner->graph, OAR_BAD_ARGUMENT,
+                        "the plan has a step for '%s', which is no op here", step->nodes.items[i]);
+    for (size_t i = 0; i < step->range_count; i++)
+        if (!oar__is_id(planner, step->ranges[i].tensor))
+            oar__refuse(planner->graph, OAR_BAD_ARGUMENT,
+                        "the plan quantizes '%s', which is no tensor here", step->ranges[i].tensor);
+}
+
 static void require_steps(oar_planner *planner, const bool *is_offered)
 {
     const oar_given_stage *stage = given_stage(planner);
@@ -320,10 +333,7 @@ static void require_steps(oar_planner *planner, const bool *is_offered)
                                              step->place, step->kernel ? step->kernel : "at all"));
     }
     for (size_t i = 0; i < stage->step_count; i++)
-        if (!is_offered[i] && !is_region(planner, &stage->steps[i]))
-            oar__refuse(planner->graph, OAR_BAD_ARGUMENT,
-                        "the plan has a step for '%s', which is no op here",
-                        stage->steps[i].nodes.items[0]);
+        require_names(planner, &stage->steps[i], is_offered[i]);
 }
 
 void oar__follow_directions(oar_planner *planner)

@@ -12,6 +12,11 @@ static oar_key key_of(const char *id)
     return oar__hash_text((oar_key){0}, id);
 }
 
+bool oar__is_id(const oar_planner *planner, const char *text)
+{
+    return oar__map_find(&planner->ids, key_of(text)) != NULL;
+}
+
 /* The map leads from each id to how many nodes have wanted it. */
 static const char *take_id(oar_planner *planner, const char *name)
 {

@@ -89,6 +89,7 @@ static inline bool oar__is_among(const oar_planner *planner, oar_place_set place
 }
 
 void oar__name_node(oar_planner *planner, const oar_node *node, const char *name);
+bool oar__is_id(const oar_planner *planner, const char *text);
 
 /* The name for a part of a product whose epilogue is peeled to `depth`. */
 const char *oar__part_id(oar_planner *planner, const oar_node *product, int depth, size_t part);
