@@ -190,6 +190,7 @@ void oar__choose_options(oar_planner *planner)
         ask_application(planner, &placement);
     if (!plan->first.problem)
         plan->first = placement;
+    placement.is_optimal &= plan->first.is_optimal;
     plan->placement = placement;
     for (size_t i = 0; i < planner->tasks.count; i++) {
         oar_task *task = planner->tasks.items[i];

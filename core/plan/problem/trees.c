@@ -68,8 +68,12 @@ static bool try_forks(const search *s, oar_form_set targets, root *roots)
 /* The best tree for the targets from each form, or NULL if memory ran out. */
 static const root *find_grove(const search *s, oar_form_set targets)
 {
-    const uint64_t name[] = {(uintptr_t)s->chart->conversions, s->chart->form_count,
-                             (uint64_t)s->made_in, targets};
+    const uint64_t name[] = {(uintptr_t)s->chart->conversions,
+                             s->chart->conversion_count,
+                             (uintptr_t)s->chart->forms,
+                             s->chart->form_count,
+                             (uint64_t)s->made_in,
+                             targets};
     const oar_key key = oar__hash(name, sizeof name);
     root *roots = oar__map_find(&s->forest->groves, key);
 
