@@ -13,4 +13,5 @@ examples_ocr_ocr_SOURCES = \
 	examples/ocr/ocr.h \
 	examples/ocr/recognize.c
 
-EXTRA_DIST += examples/housing examples/ocr/README.md examples/shapes examples/train_shapes.py
+EXTRA_DIST += examples/housing examples/ocr/README.md examples/placement \
+	examples/shapes examples/train_shapes.py
