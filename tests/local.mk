@@ -5,10 +5,12 @@ if HAVE_CHECK
 TEST_INCLUDES = $(CORE_INCLUDES) -I$(srcdir)/tests $(CHECK_CFLAGS) \
 	-DTEST_BUILD_FOLDER='"$(abs_builddir)"' -DTEST_SOURCE_FOLDER='"$(abs_srcdir)"'
 TEST_LIBS = tests/support/libsupport.la core/libcore.la $(CHECK_LIBS)
+TEST_SCARCITY = -Wl,--wrap=posix_memalign
 
 include tests/support/local.mk
 include tests/api/local.mk
 include tests/core/local.mk
+include tests/costs/local.mk
 include tests/host/local.mk
 include tests/import/local.mk
 include tests/onednn/local.mk

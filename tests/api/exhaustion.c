@@ -1,23 +1,10 @@
-/* Running out of memory at each allocation in turn. The linker sends the core's allocations here.
- */
+/* Running out of memory at each allocation in turn. */
 #include "support/network.h"
 #include "support/running.h"
 #include "support/sample.h"
+#include "support/scarcity.h"
 
 #include <oarlock/inspection.h>
-
-#include <errno.h>
-
-int real_allocate(void **memory, size_t alignment, size_t bytes) __asm__("__real_posix_memalign");
-int allocate(void **memory, size_t alignment, size_t bytes) __asm__("__wrap_posix_memalign");
-
-/* The allocation that brings this down to 0 fails. */
-static _Thread_local uint64_t countdown;
-
-int allocate(void **memory, size_t alignment, size_t bytes)
-{
-    return countdown && --countdown == 0 ? ENOMEM : real_allocate(memory, alignment, bytes);
-}
 
 static oar_status run_on(oar_predictor *predictor, const oar_tensor *input)
 {
@@ -39,14 +26,15 @@ TEST_ON_EVERY_PLACE(a_predictor_is_usable_after_any_allocation_fails, place)
         oar_predictor *predictor =
             test_predictor(model, TEST_OPTIONS(.places = place, .threads = 1));
 
-        countdown = failures + 1;
+        test_fail_allocation(failures + 1);
         status = run_on(predictor, &inputs[0]);
         if (status == OAR_OK)
             status = run_on(predictor, &inputs[1]);
-        ck_assert_msg(status == (countdown ? OAR_OK : OAR_NO_MEMORY), "allocation %d: %s: %s",
+
+        const bool has_failed = test_allocation_has_failed();
+        ck_assert_msg(status == (has_failed ? OAR_NO_MEMORY : OAR_OK), "allocation %d: %s: %s",
                       (int)failures, oar_status_name(status), oar_last_error());
-        failures += !countdown;
-        countdown = 0;
+        failures += has_failed;
 
         for (size_t i = 0; i < 2; i++) {
             test_run(predictor, &inputs[i], 1);
@@ -69,13 +57,12 @@ TEST(an_inspection_can_be_repeated_after_any_allocation_fails)
     const oar_check_report *report = NULL;
 
     for (uint64_t failures = 0; !report; failures++) {
-        countdown = failures + 1;
+        test_fail_allocation(failures + 1);
 
         oar_status status = oar_predictor_profile(predictor, 1, &profile);
         if (status == OAR_OK)
             status = oar_predictor_check(predictor, 0, &report);
-        ck_assert_int_eq(status, countdown ? OAR_OK : OAR_NO_MEMORY);
-        countdown = 0;
+        ck_assert_int_eq(status, test_allocation_has_failed() ? OAR_NO_MEMORY : OAR_OK);
     }
     ck_assert_ptr_null(report->first_fault);
     oar_predictor_destroy(predictor);

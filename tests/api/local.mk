@@ -1,7 +1,7 @@
 check_PROGRAMS += tests/api/suite
 tests_api_suite_CPPFLAGS = $(TEST_INCLUDES)
 tests_api_suite_LDADD = $(TEST_LIBS)
-tests_api_suite_LDFLAGS = -Wl,--wrap=posix_memalign
+tests_api_suite_LDFLAGS = $(TEST_SCARCITY)
 tests_api_suite_SOURCES = \
 	tests/api/buffers.c \
 	tests/api/clones.c \

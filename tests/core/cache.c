@@ -1,8 +1,7 @@
 #include "base/cache.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "support/tensors.h"
-#include "support/test.h"
+#include "support/running.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -13,12 +12,8 @@ static const oar_key key = {1, 2}, other_key = {1, 3};
 /* A cache folder, two levels below a new one, with the text "program" under `key`. */
 static const char *fresh_cache(void)
 {
-    char parent[] = TEST_BUILD_FOLDER "/tests/cache/XXXXXX";
+    const char *folder = oar__arena_text(test_arena(), "%s/a/b", test_new_folder());
 
-    mkdir(TEST_BUILD_FOLDER "/tests/cache", S_IRWXU);
-    ck_assert(mkdtemp(parent));
-
-    const char *folder = oar__arena_text(test_arena(), "%s/a/b", parent);
     ASSERT_OK(oar__cache_store(folder, key, "program", sizeof "program"));
     return folder;
 }

@@ -29,19 +29,9 @@ static void run(const char *places, void (*build)(test_network *), size_t output
     oar_model_destroy(model);
 }
 
-/* The computing steps are these, each as "PLUGIN*NODES ". */
 static void expect_steps(const char *expected)
 {
-    const oar_plan_report *plan = test_plan(latest);
-    const char *text = "";
-
-    for (size_t i = 0; i < plan->step_count; i++) {
-        const oar_step_report *step = plan->steps[i];
-        if (strcmp(step->kind, "compute") == 0)
-            text = oar__arena_text(test_arena(), "%s%.*s*%zu ", text,
-                                   (int)strcspn(step->place, "@:"), step->place, step->node_count);
-    }
-    ck_assert_str_eq(text, expected);
+    ck_assert_str_eq(test_computing_steps(latest), expected);
 }
 
 static const oar_value *linear(test_network *net, const oar_value *x)

@@ -7,6 +7,7 @@ tests_support_libsupport_la_SOURCES = \
 	tests/support/random.c tests/support/random.h \
 	tests/support/running.c tests/support/running.h \
 	tests/support/sample.c tests/support/sample.h \
+	tests/support/scarcity.c tests/support/scarcity.h \
 	tests/support/tensors.c tests/support/tensors.h \
 	tests/support/threads.c tests/support/threads.h
 

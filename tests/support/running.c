@@ -6,6 +6,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define MAX_PLACES 16
 
@@ -90,6 +91,15 @@ size_t test_count_log(oar_log_level level, const char *words)
 void test_forget_log(void)
 {
     logged.entries.count = 0;
+}
+
+const char *test_new_folder(void)
+{
+    char *folder = oar__arena_text(test_arena(), "%s", TEST_BUILD_FOLDER "/tests/cache/XXXXXX");
+
+    mkdir(TEST_BUILD_FOLDER "/tests/cache", S_IRWXU);
+    ck_assert(mkdtemp(folder));
+    return folder;
 }
 
 oar_runtime *test_runtime(void)
@@ -213,6 +223,20 @@ const oar_step_report *test_last_step(oar_predictor *predictor, const char *op_o
         end--;
     ck_assert_msg(end > 0, "the plan has no %s:\n%s", op_or_kind, test_plan_text(predictor));
     return plan->steps[end - 1];
+}
+
+const char *test_computing_steps(oar_predictor *predictor)
+{
+    const oar_plan_report *plan = test_plan(predictor);
+    const char *text = "";
+
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const oar_step_report *step = plan->steps[i];
+        if (strcmp(step->kind, "compute") == 0)
+            text = oar__arena_text(test_arena(), "%s%.*s*%zu ", text,
+                                   (int)strcspn(step->place, "@:"), step->place, step->node_count);
+    }
+    return text;
 }
 
 const char *test_plan_text(oar_predictor *predictor)

@@ -31,6 +31,9 @@ const char *test_place(int index);
 /* The error that a whole model may have on these places: 3e-2 with fp16, else 1e-4. */
 double test_tolerance(const char *places);
 
+/* An empty folder in the build's own cache. The path is in test_arena. */
+const char *test_new_folder(void);
+
 /* One runtime for the whole test, since opening a device is slow. Not to be destroyed. */
 oar_runtime *test_runtime(void);
 
@@ -71,6 +74,9 @@ size_t test_count_steps(oar_predictor *predictor, const char *op_or_kind, const 
 
 /* The last step of an op or a kind; the test fails if there is none. */
 const oar_step_report *test_last_step(oar_predictor *predictor, const char *op_or_kind);
+
+/* The computing steps, each as "PLUGIN*NODES ", in test_arena. */
+const char *test_computing_steps(oar_predictor *predictor);
 
 /* The plan as lines of text, in test_arena, for the message of a failure. */
 const char *test_plan_text(oar_predictor *predictor);

@@ -11,6 +11,12 @@ static oar_status offer(void *device, const oar_request *request)
                          &(oar_candidate){.size = sizeof(oar_candidate), .name = "region"});
 }
 
+static oar_status run(void *instance, const oar_binding *binding)
+{
+    log_computing(binding->queue, "compiler", binding->candidate);
+    return run_elements(instance, binding);
+}
+
 const oar_plugin *oar_plugin_entry(const oar_core *services)
 {
     static const oar_plugin plugin = {
@@ -18,8 +24,9 @@ const oar_plugin *oar_plugin_entry(const oar_core *services)
         .version = OAR_PLUGIN_VERSION,
         .compiles_regions = 1,
         .list = list_host_device,
+        .open = open_as_runtime,
         .offer = offer,
-        .run = run_elements,
+        .run = run,
     };
     core = services;
     return &plugin;

@@ -45,6 +45,26 @@ void compute_elements(const oar_candidate *candidate, const oar_buffer *inputs,
     }
 }
 
+void log_computing(const oar_runtime *runtime, const char *plugin, const oar_candidate *candidate)
+{
+    const oar_node *node = candidate->nodes[0];
+    const char *op = candidate->node_count > 1        ? "block"
+                     : node->op == OAR_OP_MATMUL      ? "matmul"
+                     : node->op == OAR_OP_BINARY      ? "add"
+                     : is_unary(node, OAR_UNARY_RELU) ? "relu"
+                                                      : "linear";
+
+    core->log(runtime, OAR_LOG_INFO, "%s: compute %s %d", plugin, op,
+              (int)oar_shape_count(&node->outputs[0]->shape));
+}
+
+oar_status open_as_runtime(const oar_runtime *runtime, uint32_t index, void **device)
+{
+    (void)index;
+    *device = (void *)runtime;
+    return OAR_OK;
+}
+
 oar_status list_host_device(uint32_t index, const oar_device_info **info)
 {
     static const oar_place place = {OAR_FLOAT32, OAR_LAYOUT_NCHW};

@@ -37,14 +37,21 @@ static oar_status offer(void *device, const oar_request *request)
     return status == OAR_OK ? propose_block(request) : status;
 }
 
+static oar_status run(void *instance, const oar_binding *binding)
+{
+    log_computing(binding->queue, "fuser", binding->candidate);
+    return run_elements(instance, binding);
+}
+
 const oar_plugin *oar_plugin_entry(const oar_core *services)
 {
     static const oar_plugin plugin = {
         .size = sizeof plugin,
         .version = OAR_PLUGIN_VERSION,
         .list = list_host_device,
+        .open = open_as_runtime,
         .offer = offer,
-        .run = run_elements,
+        .run = run,
     };
     core = services;
     return &plugin;

@@ -43,13 +43,6 @@ static oar_status list(uint32_t index, const oar_device_info **info)
     return index == 0 ? OAR_OK : core->fail(OAR_BAD_PLACE, "there is one device");
 }
 
-static oar_status open_device(const oar_runtime *runtime, uint32_t index, void **device)
-{
-    (void)index;
-    *device = (void *)runtime;
-    return OAR_OK;
-}
-
 static oar_status measure(void *device, oar_form form, const oar_shape *shape, oar_storage *storage)
 {
     (void)device;
@@ -179,6 +172,7 @@ static void destroy_queue(void *queue)
     core->free(queue);
 }
 
+/* `event` is NULL for an op of the model. */
 static oar_status enqueue(command_queue *queue, const char *event, command work)
 {
     const uint32_t input_count = work.candidate ? work.candidate->input_count : 1;
@@ -188,7 +182,11 @@ static oar_status enqueue(command_queue *queue, const char *event, command work)
     if (queue->count == MAX_COMMANDS)
         return core->fail(OAR_DEVICE_FAILED, "the queue is full");
 
-    core->log(queue->runtime, OAR_LOG_INFO, "remote: %s", event);
+    if (event)
+        core->log(queue->runtime, OAR_LOG_INFO, "remote: %s %d", event,
+                  (int)(work.bytes / sizeof(float)));
+    else
+        log_computing(queue->runtime, "remote", work.candidate);
     queue->commands[queue->count++] = work;
     return OAR_OK;
 }
@@ -225,13 +223,14 @@ static oar_status run(void *instance, const oar_binding *binding)
 {
     const oar_candidate *candidate = binding->candidate;
     command work = {.candidate = candidate,
-                    .output = address_of_operand(binding->outputs[0], &candidate->outputs[0])};
+                    .output = address_of_operand(binding->outputs[0], &candidate->outputs[0]),
+                    .bytes = oar_shape_count(&candidate->outputs[0].value->shape) * sizeof(float)};
 
     (void)instance;
     for (uint32_t i = 0; i < candidate->input_count; i++)
         work.inputs[i] = address_of_operand(binding->inputs[i], &candidate->inputs[i]);
-    return enqueue(binding->queue,
-                   candidate->nodes[0]->op == OAR_OP_CONVERT ? "convert" : "compute", work);
+    return enqueue(binding->queue, candidate->nodes[0]->op == OAR_OP_CONVERT ? "convert" : NULL,
+                   work);
 }
 
 const oar_plugin *oar_plugin_entry(const oar_core *services)
@@ -243,7 +242,7 @@ const oar_plugin *oar_plugin_entry(const oar_core *services)
         .layout_names = layout_names,
         .layout_count = 1,
         .list = list,
-        .open = open_device,
+        .open = open_as_runtime,
         .offer = offer,
         .run = run,
         .measure = measure,
