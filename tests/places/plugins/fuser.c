@@ -21,13 +21,12 @@ static oar_status propose_block(const oar_request *request)
                                       .outputs = &(oar_operand){.value = nodes[1]->outputs[0]},
                                       .output_count = 1,
                                       .in_place = 1,
-                                      .cost_us = 1,
                                   });
 }
 
 static oar_status offer(void *device, const oar_request *request)
 {
-    const oar_candidate single = {.size = sizeof single, .name = "single", .cost_us = 1};
+    const oar_candidate single = {.size = sizeof single, .name = "single"};
 
     (void)device;
     if (!is_elementwise(request->nodes[0]))
