@@ -268,11 +268,11 @@ TEST(a_predictor_is_usable_after_any_allocation_fails_while_it_measures)
 {
     const oar_predictor_options *options =
         BY_COST(.places = BOTH, .measuring = OAR_MEASURE_EACH_SHAPE);
-    int64_t turn = 0;
+    int64_t turn = 1;
 
     ck_assert(measures(options));
-    for (bool has_failed = true; has_failed;) {
-        const oar_tensor input = test_random_tensor(1, TEST_SHAPE(100 + ++turn));
+    for (bool has_failed = true; has_failed; turn++) {
+        const oar_tensor input = test_random_tensor(1, TEST_SHAPE(100 + turn));
         oar_predictor *predictor;
 
         ASSERT_OK(rig_create(chain_model(), options, &predictor));

@@ -51,7 +51,8 @@ static void draw_chart(drawn *d, size_t index, bool is_tame)
     for (size_t i = 0; i < MAX_CONVERSIONS; i++) {
         oar_conversion *conversion = &d->conversions[index][i];
         conversion->from = i < count ? i : below(d, count);
-        conversion->to = (conversion->from + 1 + (i < count ? 0 : below(d, count - 1))) % count;
+        conversion->to = conversion->from + 1 + (i < count ? 0 : below(d, count - 1));
+        conversion->to -= conversion->to < count ? 0 : count;
         conversion->cost_us = draw_cost(d, 12, !is_tame);
     }
     d->charts[index] =
