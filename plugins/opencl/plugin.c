@@ -7,15 +7,25 @@
 const oar_core *core;
 
 static recipe_fn *const recipes[OAR_OP_COUNT] = {
-    [OAR_OP_CONV] = describe_conv,      [OAR_OP_CONV_TRANSPOSE] = describe_conv,
-    [OAR_OP_MATMUL] = describe_matmul,  [OAR_OP_POOL] = describe_pool,
-    [OAR_OP_UNARY] = describe_unary,    [OAR_OP_BINARY] = describe_binary,
-    [OAR_OP_REDUCE] = describe_reduce,  [OAR_OP_SOFTMAX] = describe_softmax,
-    [OAR_OP_RESIZE] = describe_resize,  [OAR_OP_CONCAT] = describe_concat,
-    [OAR_OP_RESHAPE] = describe_gather, [OAR_OP_TRANSPOSE] = describe_gather,
-    [OAR_OP_SLICE] = describe_gather,   [OAR_OP_EXPAND] = describe_gather,
-    [OAR_OP_PAD] = describe_pad,        [OAR_OP_GRID_SAMPLE] = describe_grid_sample,
-    [OAR_OP_COMPARE] = describe_binary, [OAR_OP_SELECT] = describe_select,
+    [OAR_OP_CONV] = describe_conv,
+    [OAR_OP_CONV_TRANSPOSE] = describe_conv,
+    [OAR_OP_MATMUL] = describe_matmul,
+    [OAR_OP_POOL] = describe_pool,
+    [OAR_OP_UNARY] = describe_unary,
+    [OAR_OP_BINARY] = describe_binary,
+    [OAR_OP_REDUCE] = describe_reduce,
+    [OAR_OP_SOFTMAX] = describe_softmax,
+    [OAR_OP_RESIZE] = describe_resize,
+    [OAR_OP_CONCAT] = describe_concat,
+    [OAR_OP_RESHAPE] = describe_gather,
+    [OAR_OP_TRANSPOSE] = describe_gather,
+    [OAR_OP_SLICE] = describe_gather,
+    [OAR_OP_EXPAND] = describe_gather,
+    [OAR_OP_PAD] = describe_pad,
+    [OAR_OP_GRID_SAMPLE] = describe_grid_sample,
+    [OAR_OP_COMPARE] = describe_binary,
+    [OAR_OP_SELECT] = describe_select,
+    [OAR_OP_NORMALIZE] = describe_normalize,
 };
 
 /* A kernel reads images of either precision, so constants stay float32 and cannot overflow. */

@@ -30,6 +30,7 @@ typedef struct kernel_launch {
         matmul_arguments matmul;
         pool_arguments pool;
         reduce_arguments reduce;
+        normalize_arguments normalize;
         resize_arguments resize;
         gather_arguments gather;
         concat_arguments concat;
@@ -70,11 +71,11 @@ oar_status describe_window(const oar_node *node, const oar_window *window, int a
 
 typedef oar_status recipe_fn(const oar_node *node, node_recipe *recipe);
 
-recipe_fn describe_unary, describe_binary, describe_select;                /* elementwise.c */
-recipe_fn describe_conv, describe_matmul;                                  /* products.c */
-recipe_fn describe_pool, describe_reduce, describe_softmax;                /* reductions.c */
-recipe_fn describe_resize, describe_gather, describe_concat, describe_pad; /* moves.c */
-recipe_fn describe_grid_sample;                                            /* sampling.c */
+recipe_fn describe_unary, describe_binary, describe_select;                     /* elementwise.c */
+recipe_fn describe_conv, describe_matmul;                                       /* products.c */
+recipe_fn describe_pool, describe_reduce, describe_softmax, describe_normalize; /* reductions.c */
+recipe_fn describe_resize, describe_gather, describe_concat, describe_pad;      /* moves.c */
+recipe_fn describe_grid_sample;                                                 /* sampling.c */
 
 /* convert.c: proposes each form that is one step away, and describes one such step. */
 oar_status offer_conversions(const opencl_device *device, const oar_request *request);

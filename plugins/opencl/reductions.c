@@ -34,12 +34,9 @@ oar_status describe_pool(const oar_node *node, node_recipe *recipe)
     return OAR_OK;
 }
 
-static oar_status launch_over_boxes(const oar_node *node, const char *kernel, int kind,
-                                    uint32_t axes, node_recipe *recipe)
+static reduce_arguments cut_into_boxes(const oar_shape *x, int kind, uint32_t axes,
+                                       const node_recipe *recipe)
 {
-    const oar_shape *x = &node->inputs[0]->shape;
-    TRY(check_rows(x, axes, "reduced"));
-
     oar_shape box = *x, boxes = *x;
     for (int32_t axis = 0; axis < x->rank; axis++)
         (axes >> axis & 1 ? &boxes : &box)->dims[axis] = 1;
@@ -48,10 +45,20 @@ static oar_status launch_over_boxes(const oar_node *node, const char *kernel, in
                                .box = image_size(&box),
                                .boxes = image_size(&boxes),
                                .kind = kind};
-    const int64_t tasks = pixel_count(reduce.boxes);
-    reduce.team_size = team_size(recipe->device, tasks, pixel_count(reduce.box));
+    reduce.team_size =
+        team_size(recipe->device, pixel_count(reduce.boxes), pixel_count(reduce.box));
+    return reduce;
+}
+
+static oar_status launch_over_boxes(const oar_node *node, const char *kernel, int kind,
+                                    uint32_t axes, node_recipe *recipe)
+{
+    const oar_shape *x = &node->inputs[0]->shape;
+    TRY(check_rows(x, axes, "reduced"));
+
+    const reduce_arguments reduce = cut_into_boxes(x, kind, axes, recipe);
     add_launch(recipe, &(kernel_launch){.kernel = kernel,
-                                        .items = tasks * reduce.team_size,
+                                        .items = pixel_count(reduce.boxes) * reduce.team_size,
                                         .input_count = 1,
                                         ARGUMENTS(reduce)});
     return OAR_OK;
@@ -67,4 +74,24 @@ oar_status describe_softmax(const oar_node *node, node_recipe *recipe)
 {
     const uint32_t axes = 1u << node->attrs.softmax.axis;
     return launch_over_boxes(node, "softmax", OAR_REDUCE_MAX, axes, recipe);
+}
+
+oar_status describe_normalize(const oar_node *node, node_recipe *recipe)
+{
+    const oar_shape *x = &node->inputs[0]->shape;
+    const normalize_arguments normalize = {
+        .rows = cut_into_boxes(x, OAR_REDUCE_SUM, 1u << (x->rank - 1), recipe),
+        .vector_size = image_size(&(oar_shape){1, {x->dims[x->rank - 1]}}),
+        .epsilon = node->attrs.normalize.epsilon,
+        .is_centered = node->attrs.normalize.is_centered,
+        .has_scale = node->inputs[1] != NULL,
+        .has_bias = node->inputs[2] != NULL};
+    const reduce_arguments *rows = &normalize.rows;
+
+    add_launch(recipe, &(kernel_launch){.kernel = "normalize_rows",
+                                        .items = pixel_count(rows->boxes) * rows->team_size,
+                                        .inputs = {0, 1, 2},
+                                        .input_count = 3,
+                                        ARGUMENTS(normalize)});
+    return OAR_OK;
 }

@@ -129,6 +129,13 @@ typedef struct reduce_arguments {
     int team_size;
 } reduce_arguments;
 
+typedef struct normalize_arguments {
+    reduce_arguments rows;
+    int4 vector_size; /* of the scale and the bias */
+    float epsilon;
+    int is_centered, has_scale, has_bias;
+} normalize_arguments;
+
 typedef struct resize_arguments {
     int4 size, x_size;
     float row_step, column_step, center, offset;
