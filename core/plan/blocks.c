@@ -2,6 +2,7 @@
  * priority it is taken, longest first, if no node of it has a better place. */
 #include "plan/planner.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* ---- Which blocks can run at all ---- */
@@ -22,7 +23,7 @@ static bool is_read_by(const oar_option *block, const oar_value *value)
     return false;
 }
 
-/* Whether its nodes are in the graph, in order, and free to run on its place. */
+/* Whether its nodes are in the graph, each once, and free to run on its place. */
 static bool may_cover(const oar_planner *planner, const oar_option *block)
 {
     for (uint32_t i = 0; i < block->node_count; i++) {
@@ -90,17 +91,37 @@ static bool keeps_to_border(const oar_option *block)
     return true;
 }
 
+static int compare_nodes(const void *left, const void *right)
+{
+    const size_t a = oar__node(*(const oar_node *const *)left)->index;
+    const size_t b = oar__node(*(const oar_node *const *)right)->index;
+    return (a > b) - (a < b);
+}
+
+/* The candidate keeps the plugin's order. */
+static void put_in_running_order(oar_planner *planner, oar_option *block)
+{
+    const oar_node **nodes = OAR_ARRAY(planner->graph, const oar_node *, block->node_count);
+
+    memcpy(nodes, block->nodes, block->node_count * sizeof *nodes);
+    qsort(nodes, block->node_count, sizeof *nodes, compare_nodes);
+    block->nodes = nodes;
+}
+
+/* A block that can run belongs to the task of its earliest node. */
 void oar__check_blocks(oar_planner *planner)
 {
     for (size_t i = 0; i < planner->tasks.count; i++) {
-        oar_options *blocks = &planner->tasks.items[i]->blocks;
-        size_t kept = 0;
+        const oar_options offered = planner->tasks.items[i]->blocks;
 
-        for (const oar_option *block = blocks->items;
-             block && block < blocks->items + blocks->count; block++)
-            if (may_cover(planner, block) && has_whole_border(block) && keeps_to_border(block))
-                blocks->items[kept++] = *block;
-        blocks->count = kept;
+        planner->tasks.items[i]->blocks.count = 0;
+        for (size_t j = 0; j < offered.count; j++) {
+            oar_option block = offered.items[j];
+
+            put_in_running_order(planner, &block);
+            if (may_cover(planner, &block) && has_whole_border(&block) && keeps_to_border(&block))
+                OAR_KEEP(planner, planner->offers[oar__node(block.nodes[0])->index]->blocks, block);
+        }
     }
 }
 

@@ -55,8 +55,8 @@ typedef struct oar_candidate {
     uint32_t size;
     const char *name; /* the same in every run and release, such as "conv_depthwise" */
 
-    /* The nodes covered, in running order. NULL: those of the request. A fused block starts with
-     * the request's node, and adds later ones that it finds through oar_value.readers. */
+    /* The nodes covered. NULL: those of the request. A fused block starts with the request's node,
+     * and adds others, in any order, that it finds through oar_value.readers and producer. */
     const oar_node *const *nodes;
     uint32_t node_count;
 
