@@ -38,7 +38,11 @@ core_libcore_la_SOURCES = \
 	core/backend/storage.c core/backend/storage.h \
 	core/backend/store.c core/backend/store.h \
 	core/passes/epilogues.c \
+	core/passes/functions.c \
+	core/passes/moves.c \
+	core/passes/norms.c \
 	core/passes/passes.c core/passes/passes.h \
+	core/passes/patterns.c core/passes/patterns.h \
 	core/passes/product.c core/passes/product.h \
 	core/passes/scales.c \
 	core/plan/areas.c \

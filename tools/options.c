@@ -217,10 +217,12 @@ static bool parse_passes(const char *text, void *field)
 {
     static const keyword passes[] = {
         {"constants", OAR_PASS_CONSTANTS},
+        {"pieces", OAR_PASS_PIECES},
+        {"moves", OAR_PASS_MOVES},
         {"scales", OAR_PASS_SCALES},
         {"epilogues", OAR_PASS_EPILOGUES},
         {"dead-code", OAR_PASS_DEAD_CODE},
-        {"all", OAR_PASS_CONSTANTS | OAR_PASS_SCALES | OAR_PASS_EPILOGUES | OAR_PASS_DEAD_CODE},
+        {"all", OAR_PASS_ALL},
         {0},
     };
 
@@ -255,8 +257,8 @@ static const value_kind a_duration = {parse_positive, "a number of seconds above
 static const value_kind an_error = {parse_positive, "a number above 0"};
 static const value_kind name_pins = {append_name_pin, "NAME=PLACE"};
 static const value_kind type_pins = {append_type_pin, "TYPE=PLACE"};
-static const value_kind pass_names = {parse_passes,
-                                      "a list of constants, scales, epilogues, dead-code or all"};
+static const value_kind pass_names = {
+    parse_passes, "a list of constants, pieces, moves, scales, epilogues, dead-code or all"};
 
 /* ---- The options ---- */
 
@@ -346,7 +348,7 @@ static const option_entry options[] = {
     {TAKES_PLACES, 0, "reuse", "LEVEL", &a_level, FIELD(reuse),
      "reuse of tensors' memory: none, keep-inputs (default) or all"},
     {TAKES_PLACES, 0, "no-pass", "LIST", &pass_names, FIELD(disabled_passes),
-     "passes to skip: constants, scales, epilogues, dead-code, all"},
+     "passes to skip: constants, pieces, moves, scales, epilogues, dead-code, all"},
     {TAKES_PLACES | TAKES_RATES, 0, "cache-dir", "DIR", &any_text, FIELD(cache_folder),
      "where compiled programs and measured times are kept; '' keeps none"},
 

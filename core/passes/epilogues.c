@@ -3,6 +3,7 @@
 #include "graph/build.h"
 #include "graph/op_table.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 #include "passes/product.h"
 
 #include <string.h>
@@ -12,14 +13,15 @@ static bool absorb_epilogue(oar_graph *graph, oar_product *product, const oar_no
 {
     oar_epilogue *epilogue = &product->attrs.epilogue;
     const oar_value **residual = &product->inputs[OAR_PRODUCT_RESIDUAL];
+    oar_line line;
 
+    if (!*residual && !product->inputs[OAR_PRODUCT_BIAS] && oar__is_line(graph, reader, &line) &&
+        line.shift == 0) {
+        epilogue->scale *= (float)line.scale;
+        return true;
+    }
     if (reader->op == OAR_OP_UNARY) {
-        const oar_unary_attrs *unary = &reader->attrs.unary;
-        if (unary->kind == OAR_UNARY_LINEAR && unary->beta == 0 && !*residual &&
-            !product->inputs[OAR_PRODUCT_BIAS])
-            epilogue->scale *= unary->alpha;
-        else
-            epilogue->activation = *unary;
+        epilogue->activation = reader->attrs.unary;
         return true;
     }
     if (oar__absorb_bias(graph, product, reader, position))

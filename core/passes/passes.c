@@ -39,9 +39,10 @@ static const struct {
     uint32_t bit;
     void (*run)(oar_graph *graph);
 } passes[] = {
-    {OAR_PASS_CONSTANTS, fold_constants},   {OAR_PASS_DEAD_CODE, remove_dead_code},
-    {OAR_PASS_SCALES, oar__fold_scales},    {OAR_PASS_EPILOGUES, oar__fuse_epilogues},
-    {OAR_PASS_DEAD_CODE, remove_dead_code},
+    {OAR_PASS_CONSTANTS, fold_constants},      {OAR_PASS_DEAD_CODE, remove_dead_code},
+    {OAR_PASS_PIECES, oar__recognise_norms},   {OAR_PASS_PIECES, oar__recognise_functions},
+    {OAR_PASS_MOVES, oar__merge_moves},        {OAR_PASS_SCALES, oar__fold_scales},
+    {OAR_PASS_EPILOGUES, oar__fuse_epilogues}, {OAR_PASS_DEAD_CODE, remove_dead_code},
 };
 
 void oar__run_passes(oar_graph *graph, uint32_t disabled)

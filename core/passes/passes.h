@@ -7,6 +7,9 @@
 /* Runs every pass but the `disabled` (OAR_PASS_ bits), and links the graph. */
 void oar__run_passes(oar_graph *graph, uint32_t disabled);
 
+void oar__recognise_norms(oar_graph *graph);
+void oar__recognise_functions(oar_graph *graph);
+void oar__merge_moves(oar_graph *graph);
 void oar__fold_scales(oar_graph *graph);
 void oar__fuse_epilogues(oar_graph *graph);
 

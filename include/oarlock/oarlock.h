@@ -152,7 +152,10 @@ enum {
     OAR_PASS_CONSTANTS = 1 << 0, /* ops on constants run once */
     OAR_PASS_SCALES = 1 << 1,    /* batch norm and scalar scales go into the weights */
     OAR_PASS_EPILOGUES = 1 << 2, /* bias, residual and activation join their conv or matmul */
-    OAR_PASS_DEAD_CODE = 1 << 3  /* ops that no output needs are dropped */
+    OAR_PASS_DEAD_CODE = 1 << 3, /* ops that no output needs are dropped */
+    OAR_PASS_PIECES = 1 << 4,    /* activations and layer norm in pieces become one op */
+    OAR_PASS_MOVES = 1 << 5,     /* transposes, reshapes and pads merge with their neighbours */
+    OAR_PASS_ALL = (1 << 6) - 1
 };
 
 /* Which tensors give up their memory after their last reader. */

@@ -10,6 +10,7 @@ tests_api_suite_SOURCES = \
 	tests/api/memory.c \
 	tests/api/objects.c \
 	tests/api/passes.c \
+	tests/api/patterns.c \
 	tests/api/placement.c \
 	tests/api/runtime.c \
 	tests/api/sequences.c \

@@ -17,7 +17,7 @@ static void build_work_for_every_pass(test_network *net)
     test_output(net, oar__concat(graph, (const oar_value *[]){known, known}, 2, 0));
 }
 
-TEST_EACH(each_pass_can_be_switched_off, disabled, TEST_ALL_PASSES + 1)
+TEST_EACH(each_pass_can_be_switched_off, disabled, OAR_PASS_ALL + 1)
 {
     const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 4, 5, 5));
     oar_model *model =

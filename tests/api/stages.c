@@ -53,7 +53,7 @@ TEST_ON_EVERY_PLACE(a_shape_follows_the_data_from_run_to_run, place)
     oar_model *model = test_model(&(test_recipe){.build = build_two_filters, .output_count = 2});
 
     for (oar_reuse reuse = OAR_REUSE_KEEP_INPUTS; reuse <= OAR_REUSE_ALL; reuse++) {
-        const uint32_t disabled = reuse == OAR_REUSE_NONE ? TEST_ALL_PASSES : 0;
+        const uint32_t disabled = reuse == OAR_REUSE_NONE ? OAR_PASS_ALL : 0;
         oar_predictor *predictor = test_predictor(
             model, TEST_OPTIONS(.places = place, .reuse = reuse, .disabled_passes = disabled));
 

@@ -56,7 +56,7 @@ def test_each_option_of_the_help_is_in_the_manual(command):
         ("run m --mean 1,2,3,4", "--mean takes"),
         ("run m --std 1,0,1", "--std takes one number above 0"),
         ("run m --reuse some", "none, keep-inputs or all"),
-        ("run m --no-pass scales,fusion", "constants, scales, epilogues, dead-code or all"),
+        ("run m --no-pass scales,fusion", "moves, scales, epilogues, dead-code or all"),
         ("run m --fetch x --sample-count 2 --sample-stride 2", "not both"),
         ("run m --sample-count 2", "--fetch"),
         ("run m --policy luck", "priority or cost"),

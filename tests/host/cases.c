@@ -53,7 +53,7 @@ static oar_predictor *prepare_case(const op_case *one, int32_t threads)
     oar_model *model = test_model(&recipe);
     oar_predictor *predictor =
         test_predictor(model, TEST_OPTIONS(.places = "host", .strict = 1, .threads = threads,
-                                           .disabled_passes = TEST_ALL_PASSES));
+                                           .disabled_passes = OAR_PASS_ALL));
     oar_model_destroy(model);
     for (size_t i = 0; i < recipe.input_count; i++)
         ASSERT_OK(oar_predictor_borrow_input(predictor, i, inputs[i]));

@@ -304,7 +304,7 @@ static oar_predictor_options draw_options(test_random *random, const sketch *pla
 
     options.places = draw_places(random);
     options.threads = test_between(random, 1, 2);
-    options.disabled_passes = test_chance(random, 50) ? 0 : test_bits(random) & TEST_ALL_PASSES;
+    options.disabled_passes = test_chance(random, 50) ? 0 : test_bits(random) & OAR_PASS_ALL;
     options.reuse = TEST_PICK(random, OAR_REUSE_KEEP_INPUTS, OAR_REUSE_ALL, OAR_REUSE_NONE);
     while (options.fetch_count < MAX_FETCHES && test_chance(random, 45))
         fetches[options.fetch_count++] = move_names[test_between(random, 0, plan->move_count - 1)];

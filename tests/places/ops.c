@@ -31,7 +31,7 @@ static const struct {
 } required_ops[] = {
     {"", "conv,conv_transpose,matmul,pool,unary,binary,softmax,concat,resize"},
     {"cpu_onednn", "pad,compare,select,quantize,dequantize,normalize,recurrent"},
-    {"opencl", "pad,grid_sample"},
+    {"opencl", "pad,grid_sample,normalize"},
     {"opencl:fp32", "compare,select"},
 };
 
@@ -192,7 +192,7 @@ static void compute_expected(trial *t)
 {
     oar_model *model = make_model(t, build_alone, t->operand_input_count);
     oar_predictor *host = test_predictor(model, TEST_OPTIONS(.places = "host", .threads = 1,
-                                                             .disabled_passes = TEST_ALL_PASSES,
+                                                             .disabled_passes = OAR_PASS_ALL,
                                                              .reuse = OAR_REUSE_NONE));
 
     for (size_t i = 0; i < t->operand_input_count; i++)
@@ -283,7 +283,7 @@ static void run_on_place(trial *t, tally *counts)
 
     oar_model *model = make_model(t, build_in_dirty_storage, input_count);
     oar_predictor *predictor = test_predictor(
-        model, TEST_OPTIONS(.places = t->place, .threads = 2, .disabled_passes = TEST_ALL_PASSES));
+        model, TEST_OPTIONS(.places = t->place, .threads = 2, .disabled_passes = OAR_PASS_ALL));
     for (size_t i = 0; i < input_count; i++)
         guarded[i] = test_guard_input(predictor, i, t->inputs[i], side);
     guarded[input_count] = test_guard_output(predictor, 0, t->expected, side);

@@ -141,7 +141,7 @@ oar_predictor *test_reference(oar_model *model, const oar_predictor_options *opt
 {
     return test_predict(model,
                         TEST_OPTIONS(.places = "host", .threads = 1,
-                                     .disabled_passes = TEST_ALL_PASSES, .reuse = OAR_REUSE_NONE,
+                                     .disabled_passes = OAR_PASS_ALL, .reuse = OAR_REUSE_NONE,
                                      .fetches = options ? options->fetches : NULL,
                                      .fetch_count = options ? options->fetch_count : 0),
                         inputs);

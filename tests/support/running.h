@@ -5,9 +5,6 @@
 #include "support/tensors.h"
 #include "support/test.h"
 
-#define TEST_ALL_PASSES                                                                            \
-    (OAR_PASS_CONSTANTS | OAR_PASS_SCALES | OAR_PASS_EPILOGUES | OAR_PASS_DEAD_CODE)
-
 /* TEST_OPTIONS(.places = "host", .strict = 1) points to a predictor's options. */
 #define TEST_OPTIONS(...)                                                                          \
     (&(oar_predictor_options){.size = sizeof(oar_predictor_options), __VA_ARGS__})
