@@ -86,11 +86,8 @@ static paddle_error take_sequences(capi_input *input, const capi_argument *argum
     return kPD_NO_ERROR;
 }
 
-static paddle_error take_ids(capi_input *input, const capi_storage *ids, const char *name)
+static paddle_error take_ids(capi_input *input, const capi_storage *ids)
 {
-    for (size_t i = 0; i < ids->height; i++)
-        if (((const int *)ids->data)[i] < -1)
-            return capi_fail(kPD_OUT_OF_RANGE, "the input '%s' has an id below -1", name);
     return set_tensor(input, OAR_INT32, (oar_shape){1, {(int64_t)ids->height}}, ids->data,
                       ids->height * sizeof(int));
 }
@@ -143,7 +140,7 @@ paddle_error capi_take_input(capi_input *input, const oar_tensor_info *declared,
         return capi_fail(kPD_NULLPTR, "the input '%s' has no %s", declared->name,
                          takes_ids ? "ids" : "matrix");
     if (takes_ids)
-        return take_ids(input, given, declared->name);
+        return take_ids(input, given);
     return given->offsets ? take_sparse(input, given, declared)
                           : take_dense(input, argument, declared->name);
 }

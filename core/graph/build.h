@@ -115,6 +115,9 @@ const oar_value *oar__scatter(oar_graph *graph, int32_t kind, const oar_value *x
 const oar_value *oar__take(oar_graph *graph, const oar_value *x, const oar_value *indices,
                            int64_t axis);
 
+/* The same along the first axis, where a negative id fails the run. */
+const oar_value *oar__look_up(oar_graph *graph, const oar_value *table, const oar_value *ids);
+
 /* Positions [start, start + count) along one axis. */
 const oar_value *oar__narrow(oar_graph *graph, const oar_value *x, int64_t axis, int64_t start,
                              int64_t count);

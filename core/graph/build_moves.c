@@ -167,13 +167,18 @@ const oar_value *oar__pad(oar_graph *graph, const oar_value *x, const int64_t *b
     return oar_shape_equal(&x->shape, &shape) ? x : oar__apply(graph, OAR_OP_PAD, &pad, x, &shape);
 }
 
+static const oar_value *gather(oar_graph *graph, const oar_value *x, const oar_value *indices,
+                               oar_gather_attrs attrs)
+{
+    const oar_value *inputs[] = {x, indices};
+    return oar__add_node(graph, OAR_OP_GATHER, &attrs, inputs, 2, 0, NULL)->outputs[0];
+}
+
 const oar_value *oar__gather(oar_graph *graph, const oar_value *x, const oar_value *indices,
                              int64_t axis)
 {
-    const oar_axis_attrs gather = {oar__axis(graph, axis, x->shape.rank)};
-    const oar_value *inputs[] = {x, indices};
-
-    return oar__add_node(graph, OAR_OP_GATHER, &gather, inputs, 2, 0, NULL)->outputs[0];
+    return gather(graph, x, indices,
+                  (oar_gather_attrs){oar__axis(graph, axis, x->shape.rank), false});
 }
 
 const oar_value *oar__scatter(oar_graph *graph, int32_t kind, const oar_value *x,
@@ -185,8 +190,8 @@ const oar_value *oar__scatter(oar_graph *graph, int32_t kind, const oar_value *x
     return oar__add_node(graph, OAR_OP_SCATTER, &scatter, inputs, 3, 0, NULL)->outputs[0];
 }
 
-const oar_value *oar__take(oar_graph *graph, const oar_value *x, const oar_value *indices,
-                           int64_t axis)
+static const oar_value *take(oar_graph *graph, const oar_value *x, const oar_value *indices,
+                             int64_t axis, bool forbids_negative)
 {
     const int32_t along = oar__axis(graph, axis, x->shape.rank);
     const oar_shape *picks = &indices->shape;
@@ -200,8 +205,20 @@ const oar_value *oar__take(oar_graph *graph, const oar_value *x, const oar_value
         for (int32_t j = 0; i == along && j < picks->rank; j++)
             shape.dims[shape.rank++] = picks->dims[j];
     }
-    return oar__reshape(graph, oar__gather(graph, x, oar__reshape(graph, indices, &line), along),
-                        &shape);
+    indices = oar__reshape(graph, indices, &line);
+    return oar__reshape(
+        graph, gather(graph, x, indices, (oar_gather_attrs){along, forbids_negative}), &shape);
+}
+
+const oar_value *oar__take(oar_graph *graph, const oar_value *x, const oar_value *indices,
+                           int64_t axis)
+{
+    return take(graph, x, indices, axis, false);
+}
+
+const oar_value *oar__look_up(oar_graph *graph, const oar_value *table, const oar_value *ids)
+{
+    return take(graph, table, ids, 0, true);
 }
 
 const oar_value *oar__filled(oar_graph *graph, oar_dtype dtype, const oar_shape *shape,

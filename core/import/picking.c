@@ -109,15 +109,6 @@ const oar_value *oar__pad_with_copies(oar_graph *graph, int32_t border, const oa
 
 /* ---- By tensors of indices ---- */
 
-const oar_value *oar__forbid_negative(oar_graph *graph, const oar_value *indices, int64_t size)
-{
-    const oar_value *is_negative =
-        oar__compare(graph, OAR_COMPARE_LESS, indices, oar__scalar(graph, indices->dtype, 0));
-    const oar_value *past_end = oar__scalar(graph, indices->dtype, (double)size);
-
-    return oar__select(graph, is_negative, past_end, indices);
-}
-
 /* The start of x, as far as the indices reach on the other axes. */
 static oar_shape covered_shape(oar_graph *graph, const oar_value *x, const oar_value *indices,
                                int64_t axis)

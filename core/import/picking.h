@@ -28,10 +28,6 @@ const oar_value *oar__pad_with_copies(oar_graph *graph, int32_t border, const oa
 
 /* ---- By tensors of indices ---- */
 
-/* The indices, but for negative ones, which would count from the end of an axis of `size`. Those
- * are moved past it, so that the op which uses them fails the run. */
-const oar_value *oar__forbid_negative(oar_graph *graph, const oar_value *indices, int64_t size);
-
 /* One index for each element. On the other axes the indices may cover only the start of x. */
 const oar_value *oar__gather_elements(oar_graph *graph, const oar_value *x,
                                       const oar_value *indices, int64_t axis);

@@ -477,6 +477,11 @@ typedef struct oar_pad_attrs {
  * All have one rank, and on the other axes the size of x, except that the indices repeat where
  * their size is 1. They are int32 or int64, and negative ones count from the end. One that is out
  * of range fails the run with OAR_BAD_ARGUMENT. */
+typedef struct oar_gather_attrs {
+    int32_t axis;
+    int32_t forbids_negative; /* such an index is then out of range */
+} oar_gather_attrs;
+
 #define OAR_SCATTER_KINDS(X) X(REPLACE, replace) X(ADD, add) X(MUL, mul) X(MAX, max) X(MIN, min)
 
 #define OAR_X(id, name) OAR_SCATTER_##id,
@@ -501,7 +506,8 @@ typedef union oar_attrs {
     oar_unary_attrs unary;
     oar_binary_attrs binary;
     oar_reduce_attrs reduce;
-    oar_axis_attrs softmax, cumsum, concat, gather;
+    oar_axis_attrs softmax, cumsum, concat;
+    oar_gather_attrs gather;
     oar_resize_attrs resize;
     oar_transpose_attrs transpose;
     oar_slice_attrs slice;

@@ -37,12 +37,12 @@ oar_status host_check_indices(const host_tensor *indices, int64_t least, int64_t
     return OAR_OK;
 }
 
-static oar_status check_along(const host_call *call, int32_t axis)
+static oar_status check_along(const host_call *call, int32_t axis, bool forbids_negative)
 {
     const host_tensor indices = host_input(call, 1);
     const int64_t size = host_input(call, 0).shape->dims[axis];
 
-    return host_check_indices(&indices, -size, size - 1, "index");
+    return host_check_indices(&indices, forbids_negative ? 0 : -size, size - 1, "index");
 }
 
 /* Where element `i` of a row of the walk lies in the whole. */
@@ -77,7 +77,7 @@ static host_walk walk_over_picked(index_job *job, int32_t axis)
 
 oar_status host_check_gather(const host_call *call)
 {
-    return check_along(call, call->attrs->gather.axis);
+    return check_along(call, call->attrs->gather.axis, call->attrs->gather.forbids_negative);
 }
 
 static void gather_row(const void *context, const int64_t *offsets, const host_loop *row)
@@ -127,7 +127,7 @@ oar_status host_offer_scatter(const oar_request *request, oar_candidate *candida
 
 oar_status host_check_scatter(const host_call *call)
 {
-    return check_along(call, call->attrs->scatter.axis);
+    return check_along(call, call->attrs->scatter.axis, false);
 }
 
 static void scatter_row(const void *context, const int64_t *offsets, const host_loop *row)

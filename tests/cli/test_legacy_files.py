@@ -156,7 +156,7 @@ def test_inputs_are_declared_as_their_readers_need(tmp_path):
     call("bench", model, "--runs", 1)
     for bad in ["5", "-2"]:
         (tmp_path / "ids").write_text(bad)
-        assert "out of range" in failure("run", *line, "--lod", "words=0,1")
+        assert f"index {bad} is out of range" in failure("run", *line, "--lod", "words=0,1")
 
 
 def test_it_has_no_8_bit_form(net, tmp_path):

@@ -126,6 +126,14 @@ TEST(an_index_out_of_range_is_named)
     }
 }
 
+TEST(a_gather_may_forbid_negative_indices)
+{
+    const op_case gather = {OAR_OP_GATHER,
+                            {.gather = {.forbids_negative = true}},
+                            .inputs = {FLOATS(1, 2, 3), INT32S(2, -1)}};
+    assert_fails(&gather, OAR_BAD_ARGUMENT, "index -1 is out of range: it must be from 0 to 2");
+}
+
 /* ---- pad ---- */
 
 static double pad_formula(const op_case *one, const int64_t *at)

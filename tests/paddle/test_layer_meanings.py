@@ -167,7 +167,7 @@ def bag_of_words(tmp_path_factory):
         ([0, 1, 2], [[0, 1, 4]], ["input_1", "4", "3"]),
         ([0, 1, 2], [[0, 2, 1, 3]], ["input_1"]),
         ([0, 1, 3], [[0, 3]], ["index"]),
-        ([0, -1, 2], [[0, 3]], ["index"]),
+        ([0, -1, 2], [[0, 3]], ["index -1 ", "from 0 to 2"]),
     ],
     ids=["no offsets", "offsets past the end", "falling offsets", "a large id", "a negative id"],
 )

@@ -106,7 +106,7 @@ def test_a_label_that_is_no_class_fails_the_run(tmp_path, label):
         tmp_path, lambda x: F.cross_entropy(x, static.data("y", [1, 1], "int64")), (1, 3)
     )
     inputs = {"x": np.zeros((1, 3), np.float32), "y": np.array([[label]])}
-    assert "out of range" in refusal(training.path, inputs)
+    assert f"{label} is out of range: it must be from 0 to 2" in refusal(training.path, inputs)
 
 
 @pytest.mark.program_desc

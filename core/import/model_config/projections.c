@@ -55,14 +55,12 @@ static void lower_table(oar_lowering *op)
 
     oar__require_operand(graph, "ids", ids, OAR_INT32, (oar_shape){1, {-1}});
 
-    const oar_value *is_low = oar__compare(graph, OAR_COMPARE_LESS, ids, none);
-    const oar_value *picks =
-        oar__select(graph, is_low, oar__scalar(graph, OAR_INT32, INT32_MIN), ids);
-    const oar_value *is_none =
-        oar__insert_axis(graph, oar__compare(graph, OAR_COMPARE_EQUAL, ids, none), 1);
+    const oar_value *is_none = oar__compare(graph, OAR_COMPARE_EQUAL, ids, none);
+    const oar_value *picks = oar__select(graph, is_none, oar__scalar(graph, OAR_INT32, 0), ids);
 
-    oar__config_out(op, oar__select(graph, is_none, oar__scalar(graph, OAR_FLOAT32, 0),
-                                    oar__take(graph, table, picks, 0)));
+    oar__config_out(op, oar__select(graph, oar__insert_axis(graph, is_none, 1),
+                                    oar__scalar(graph, OAR_FLOAT32, 0),
+                                    oar__look_up(graph, table, picks)));
 }
 
 enum { ONE_FACTOR, FACTOR_PER_COLUMN };

@@ -82,9 +82,8 @@ static const oar_value *clear_padding(oar_lowering *op, const oar_value *ids, co
 static void lower_embedding(oar_lowering *op)
 {
     const oar_value *ids = read_ids(op), *table = oar__operand(op, "W");
-    const oar_value *positions = oar__forbid_negative(op->graph, ids, table->shape.dims[0]);
 
-    oar__paddle_out(op, clear_padding(op, ids, oar__take(op->graph, table, positions, 0)));
+    oar__paddle_out(op, clear_padding(op, ids, oar__look_up(op->graph, table, ids)));
 }
 
 /* A sparse gradient is held as a dense one. */

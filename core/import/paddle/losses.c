@@ -5,7 +5,6 @@
 #include "graph/constants.h"
 #include "graph/shape_rules.h"
 #include "import/compose.h"
-#include "import/picking.h"
 
 /* Paddle takes this for the logarithm of 0. */
 #define LEAST_LOGARITHM (-1e20)
@@ -65,8 +64,9 @@ static targets read_classes(oar_lowering *op, const oar_shape *shape, int64_t ax
     const oar_value *labels = oar__reshape(op->graph, oar__operand(op, "Label"), &samples);
 
     wanted.is_counted = is_counted(op, labels);
-    wanted.classes = oar__forbid_negative(op->graph, only_where(op, wanted.is_counted, labels),
-                                          shape->dims[wanted.axis]);
+    /* Looking a label up among the classes fails the run if it is none of them. */
+    wanted.classes = oar__look_up(op->graph, oar__iota(op->graph, shape->dims[wanted.axis]),
+                                  only_where(op, wanted.is_counted, labels));
     return wanted;
 }
 
