@@ -1,6 +1,7 @@
 """Optimizers, dropout, drawn weights, and the forms in which a training program comes."""
 
 import json
+import shutil
 
 import numpy as np
 import paddle
@@ -69,6 +70,16 @@ def test_lazy_adam_is_refused_by_name(tmp_path):
     assert "'lazy_mode'" in refusal(housing(tmp_path, lambda: Adam(lazy_mode=True)).path, TABLE)
 
 
+@pytest.mark.program_desc
+def test_a_step_may_have_a_shape_that_depends_on_data(tmp_path):
+    def build():
+        x, y = static.data("x", [-1, 13]), static.data("y", [-1, 1])
+        line = nn.Linear(13, 1)(nn.BatchNorm1D(13)(x))
+        return F.mse_loss(line * paddle.masked_select(x, x > 0).mean(), y)
+
+    assert_follows_paddle(Training(build, Momentum).export(tmp_path / "model"), tmp_path)
+
+
 # ---- Dropout, labels and accuracy ----
 
 
@@ -107,6 +118,17 @@ def test_a_label_that_is_no_class_fails_the_run(tmp_path, label):
     )
     inputs = {"x": np.zeros((1, 3), np.float32), "y": np.array([[label]])}
     assert f"{label} is out of range: it must be from 0 to 2" in refusal(training.path, inputs)
+
+
+@pytest.mark.program_desc
+def test_an_ignored_label_may_be_negative(tmp_path):
+    def finish(x):
+        return F.cross_entropy(x, static.data("y", [3, 1], "int64"), ignore_index=-1)
+
+    training = one_layer(tmp_path, finish, (3, 4))
+    inputs = {"x": RANDOM.random((3, 4), np.float32), "y": np.array([[2], [-1], [0]])}
+    found = run(training.path, inputs, "host", ["w@GRAD"])
+    assert max(map(error, found, training.step(inputs, ["w@GRAD"]))) < 1e-4
 
 
 @pytest.mark.program_desc
@@ -189,6 +211,27 @@ def test_an_older_program_trains_and_evaluates(tmp_path, change):
     assert_follows_paddle(training, tmp_path)
     report = train(training.path, TABLE, tmp_path / "held out", "--holdout=4", "--batch=10")
     assert len(report["losses"]) == 2
+    assert saved_variables(tmp_path / "out")["oarlock.progress"].tolist() == [0, 6]
+
+
+@pytest.mark.program_desc
+@pytest.mark.parametrize("combined", [False, True])
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_persistable_gradient_may_have_a_record(tmp_path, combined, is_stored):
+    training = housing(tmp_path / "model", combined=combined)
+    name = f"{training.loss.name}@GRAD"
+    training.main.global_block().var(name).persistable = True
+    training.step(TABLE)  # which gives it a value
+    expected = training.variables()
+    training.export(tmp_path / "stored", combined)
+    if not is_stored:
+        program = "model.pdmodel" if combined else "__model__"
+        shutil.copy(tmp_path / "stored" / program, tmp_path / "model")
+        training.path = tmp_path / "model"
+        training.set_variables(housing(tmp_path / "first").variables())
+
+    assert_follows_paddle(training, tmp_path)
+    assert saved_variables(tmp_path / "out").keys() == {*expected, "oarlock.progress"}
 
 
 def test_a_program_without_feeds_and_fetches_has_its_inputs_and_loss(tmp_path):
@@ -218,8 +261,20 @@ def test_an_unpruned_inference_export_trains_unless_it_has_lost_its_modes(tmp_pa
     line.path = export_for_inference(line, tmp_path / "whole line", TABLE)
     assert_follows_paddle(line, tmp_path)
 
-    network = export_for_inference(lenet(tmp_path / "net", side=8), tmp_path / "whole", PICTURES)
-    assert "paddle.save" in refusal(network, PICTURES)
+    network = lenet(tmp_path / "net", side=8)
+    whole = export_for_inference(network, tmp_path / "whole", PICTURES)
+    assert "paddle.save" in refusal(whole, PICTURES)
+
+    loss = run(network.export(tmp_path / "afterwards").path, PICTURES, "host")[0]
+    assert error(loss, network.step(PICTURES)[0]) < 1e-4
+
+
+@pytest.mark.program_desc
+def test_a_checkpoint_beside_its_program_is_refused_with_a_way_forward(tmp_path):
+    line = housing(tmp_path / "line")
+    with static.scope_guard(line.scope):
+        static.save(line.main, str(tmp_path / "saved" / "model"))
+    assert "save_persistables" in refusal(tmp_path / "saved", TABLE)
 
 
 @pytest.mark.pir

@@ -22,11 +22,27 @@ typedef struct reader {
 
 /* ---- Variables ---- */
 
-/* Old files call the gradient of the loss persistable, though no file holds it. */
 static bool has_stored_data(const Oar__Paddle__Variable *stored, int32_t kind)
 {
     return stored->persistable && kind != KIND_FEED && kind != KIND_FETCH && kind != KIND_READER &&
-           kind != KIND_RAW && !oar__paddle_is_gradient(stored->name);
+           kind != KIND_RAW;
+}
+
+/* Old files call the gradient of the loss persistable. Each step makes it anew, but Paddle expects
+ * its record, so a weight that no op reads keeps its turn in the files. Not all of them hold it. */
+static oar_status add_stand_in(oar_program *program, const oar_tensor_info *gradient)
+{
+    static const int64_t zero;
+    oar_variable *weight = oar__add_variable(program, gradient->name);
+
+    if (!weight)
+        return OAR_NO_MEMORY;
+    weight->declared = *gradient;
+    weight->is_weight = true;
+    OAR_TRY(oar__paddle_check_weight(gradient));
+    if (oar_shape_count(&gradient->shape) == 1)
+        weight->data = &zero;
+    return OAR_OK;
 }
 
 /* Of the other blocks only the weights matter, since they have their turn in a combined file. */
@@ -50,6 +66,8 @@ static oar_status read_variable(oar_program *program, const Oar__Paddle__Variabl
         oar__paddle_describe(type->dense[0]->tensor[0], &variable->declared);
         variable->declared.lod_levels = OAR_MAX(type->dense[0]->lod_level, 0);
     }
+    if (is_weight && in_main_block && oar__paddle_is_gradient(stored->name))
+        return add_stand_in(program, &variable->declared);
     variable->is_weight = is_weight;
     return is_weight ? oar__paddle_check_weight(&variable->declared) : OAR_OK;
 }

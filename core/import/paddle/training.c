@@ -42,19 +42,21 @@ static bool has_optimizer(const oar_program *program)
 }
 
 /* That exporter sets "is_test" everywhere, so the program would train otherwise than it was built
- * to. It is known by the op that it puts before each output. */
+ * to. It is known by the op that it puts before each output, though it leaves that op in the
+ * caller's own program too. */
 static oar_status refuse_inference_export(const oar_program *program)
 {
-    bool is_such_export = false, has_modes = false;
+    bool is_such_export = false, has_lost_modes = false;
 
     for (size_t i = 0; i < program->ops.count; i++) {
         const oar_source_op *op = &program->ops.items[i];
 
         is_such_export |= strstr(oar__declared_result(op).name, "save_infer_model/") != NULL;
-        has_modes |=
-            strcmp(op->type, "dropout_grad") == 0 || strcmp(op->type, "batch_norm_grad") == 0;
+        has_lost_modes |=
+            (strcmp(op->type, "dropout_grad") == 0 || strcmp(op->type, "batch_norm_grad") == 0) &&
+            oar__paddle_stored_number(op, "is_test", 0) != 0;
     }
-    if (is_such_export && has_modes)
+    if (is_such_export && has_lost_modes)
         return oar__fail(OAR_UNSUPPORTED,
                          "save_inference_model has turned its dropout and batch statistics off; "
                          "export it with paddle.save and save_persistables instead");

@@ -190,12 +190,18 @@ static oar_status read_record(weight_reader *reader, stream *from, oar_variable 
 
 /* ---- Files of records ---- */
 
-/* The stream must hold exactly these weights. It is closed in any case. */
+/* The stream must hold exactly these weights, with or without those that have a default value. It
+ * is closed in any case. */
 static oar_status read_records(weight_reader *reader, stream *from, oar_weight_list weights)
 {
+    const bool is_short =
+        from->left < oar__paddle_header_bytes(weights) +
+                         oar__all_stored_bytes(weights, reader->source->weight_fold);
     oar_status status = OAR_OK;
 
     for (size_t i = 0; status == OAR_OK && i < weights.count; i++) {
+        if (is_short && weights.items[i]->data)
+            continue;
         status = read_record(reader, from, weights.items[i]);
         if (status != OAR_OK)
             oar__add_context("the weight '%s'", weights.items[i]->declared.name);
@@ -264,12 +270,32 @@ static bool count_file(weight_reader *reader, const char *path)
     return false;
 }
 
+/* paddle.static.save writes a program, and its weights as a pickle of the same name. */
+static oar_status refuse_checkpoint(oar_arena *scratch, const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    if (!extension)
+        return OAR_OK;
+
+    const char *pickle = oar__arena_text(scratch, "%.*s.pdparams", (int)(extension - path), path);
+    if (!pickle)
+        return OAR_NO_MEMORY;
+    if (oar__is_absent(pickle))
+        return OAR_OK;
+    return oar__fail(OAR_BAD_FILE,
+                     "'%s' is missing, and only Python can load '%s'; write the weights with "
+                     "paddle.distributed.io.save_persistables, or export the model for inference",
+                     path, pickle);
+}
+
 static oar_status read_combined(weight_reader *reader, const char *path)
 {
     const bool is_absent = count_file(reader, path);
 
     if (is_absent && (reader->source->weights_optional || !reader->weights.count))
         return OAR_OK;
+    if (is_absent)
+        OAR_TRY(refuse_checkpoint(reader->source->scratch, path));
     return read_file(reader, path, reader->weights);
 }
 
@@ -295,7 +321,8 @@ static oar_status read_separate(weight_reader *reader)
                                source->label, weights.items[0]->declared.name);
 
     for (size_t i = 0; i < weights.count; i++)
-        OAR_TRY(read_file(reader, paths[i], (oar_weight_list){&weights.items[i], 1}));
+        if (!weights.items[i]->data || !oar__is_absent(paths[i]))
+            OAR_TRY(read_file(reader, paths[i], (oar_weight_list){&weights.items[i], 1}));
     return OAR_OK;
 }
 
