@@ -3,6 +3,7 @@
  * Every sample is x = (1, 2, 0, ...) with y = 5, and the rate is 1/16. A step with the error e adds
  * e/8 to the bias and e/8 * x to the weights, which leaves a quarter of the error. */
 #include "support/running.h"
+#include "support/threads.h"
 
 #include <oarlock/inspection.h>
 
@@ -226,6 +227,69 @@ TEST(a_clone_starts_with_a_copy_and_then_goes_its_own_way)
     oar_predictor_destroy(source);
     assert_state(clone, 0.78125, 0.625, 2);
     oar_predictor_destroy(clone);
+}
+
+#define RACING_STEPS 2000
+
+/* With x and y at 0, a step changes nothing but its count. So the weights are set to that
+ * count first, and a clone finds them at its count or one above. */
+static void *count_in_weights(void *predictor)
+{
+    const size_t index = index_of(predictor, WEIGHTS);
+    float weights[13];
+    const oar_tensor tensor = {OAR_FLOAT32, {2, {13, 1}}, weights};
+    bool is_fine = true;
+
+    for (int count = 1; count <= RACING_STEPS; count++) {
+        for (size_t i = 0; i < 13; i++)
+            weights[i] = (float)count;
+        is_fine &= oar_predictor_set_variable(predictor, index, &tensor) == OAR_OK &&
+                   oar_predictor_run(predictor) == OAR_OK;
+    }
+    ck_assert(is_fine);
+    return NULL;
+}
+
+TEST(a_clone_is_whole_while_its_source_trains)
+{
+    const oar_tensor inputs[] = {test_filled_tensor(TEST_SHAPE(1, 13), 0),
+                                 test_filled_tensor(TEST_SHAPE(1, 1), 0)};
+    oar_predictor *source = open_line(NULL), *clone;
+    oar_progress progress = {0};
+
+    test_run(source, inputs, 2);
+    ASSERT_OK(oar_predictor_set_progress(source, progress));
+
+    const pthread_t trainer = test_start_thread(count_in_weights, source);
+    while (progress.steps < RACING_STEPS) {
+        ASSERT_OK(oar_predictor_clone(source, &clone));
+        ASSERT_OK(oar_predictor_progress(clone, &progress));
+
+        const oar_tensor weights = variable(clone, WEIGHTS);
+        const double lead = test_element(weights, 0) - (double)progress.steps;
+        ck_assert(lead == 0 || lead == 1);
+        ck_assert_double_eq(test_element(weights, 12), test_element(weights, 0));
+        oar_predictor_destroy(clone);
+    }
+    test_join_thread(trainer);
+    oar_predictor_destroy(source);
+}
+
+TEST_ON_EVERY_PLACE(reusing_the_inputs_spares_the_variables, place)
+{
+    oar_model *model;
+    ASSERT_OK(oar_model_open(TEST_SOURCE_FOLDER "/examples/housing/train.pdmodel", NULL, &model));
+
+    for (int turn = 0; turn < 2; turn++) {
+        oar_predictor *predictor =
+            test_predictor(model, TEST_OPTIONS(.places = place, .reuse = OAR_REUSE_ALL));
+        fill(predictor, RATE, 0.0625);
+        step(predictor, 2);
+        step(predictor, 2);
+        assert_state(predictor, 0.78125, 0.78125, 2);
+        oar_predictor_destroy(predictor);
+    }
+    oar_model_destroy(model);
 }
 
 TEST(a_step_leaves_the_model_as_it_was)
