@@ -1,5 +1,6 @@
 #include "product.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Everything that packed weights depend on, without gaps. */
@@ -72,6 +73,23 @@ uint64_t product_scratch_bytes(const oar_request *request, const primitive_needs
     return (uint64_t)bytes;
 }
 
+/* A convolution's filters fill whole vectors. Constant weights arrive from main memory during the
+ * arithmetic, and others are packed before it. Most other traffic is hidden behind it. */
+static float full_cost(const oar_node *node, float arithmetic_us, bool packs)
+{
+    const oar_value *weight = node->inputs[OAR_PRODUCT_WEIGHT];
+    const oar_shape *output = &node->outputs[0]->shape;
+    const float weights_us = (float)oar_shape_count(&weight->shape) / ELEMENTS_PER_US;
+    const int64_t moved = oar_shape_count(&node->inputs[OAR_PRODUCT_X]->shape) +
+                          oar_shape_count(output) * (node->inputs[OAR_PRODUCT_RESIDUAL] ? 2 : 1);
+
+    if (node->op == OAR_OP_CONV && packs)
+        arithmetic_us *= (float)round_up(output->dims[1], 8) / (float)output->dims[1];
+    return (float)moved / (8 * ELEMENTS_PER_US) +
+           (weight->is_constant ? hypotf(arithmetic_us, weights_us)
+                                : arithmetic_us + (packs ? 3 : 1) * weights_us);
+}
+
 oar_status propose_product(const oar_request *request, oar_candidate candidate, int32_t layout,
                            int32_t weight_layout)
 {
@@ -88,6 +106,7 @@ oar_status propose_product(const oar_request *request, oar_candidate candidate, 
     const oar_operand output = {request->outputs[0], {.layout = layout}};
 
     candidate.size = sizeof candidate;
+    candidate.cost_us = full_cost(request->nodes[0], candidate.cost_us, packs);
     candidate.inputs = inputs;
     candidate.input_count = sizeof inputs / sizeof *inputs;
     candidate.outputs = &output;

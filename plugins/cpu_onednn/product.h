@@ -8,11 +8,11 @@
 /* A piece of a product should fit the second-level cache of any current processor. */
 #define CACHE_FLOATS 65536
 
-/* The effort of `outputs` sums of `depth` terms. Eight multiply-adds take as long as one element.
- */
+/* The effort of `outputs` sums of `depth` terms. Nine multiply-adds take as long as one element,
+ * and a sum's start and end as long as eight more. */
 static inline int64_t product_effort(int64_t outputs, int64_t depth)
 {
-    return outputs * (2 + depth / 8);
+    return outputs * (depth + 8) / 9;
 }
 
 /* Each proposes its kernel, or fails with OAR_UNSUPPORTED. */

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#define PATCH_PIXELS 384
+#define PATCH_PIXELS 2048
 #define COPY_FLOATS 49152       /* a copy should stay in the second-level cache */
 #define MOST_COPY_FLOATS 0x1p24 /* that of a single window must stay below this */
 #define MOST_PLANES 4
@@ -27,7 +27,7 @@ typedef struct direct {
     int64_t copy_floats;
     float cost;
     weights weights;
-    const int32_t *terms;
+    const int32_t *starts, *terms; /* of the largest patch; the others are a start of it */
 } direct;
 
 typedef struct patch {
@@ -117,8 +117,9 @@ static direct plan_direct(const oar_node *node, int32_t layout, int32_t threads)
     const int64_t pixels = plan.down.output * plan.across.output;
     const int64_t depth = matrices->first.depth, filters = matrices->first.columns;
 
-    plan.cost = (float)(plan.images * matrices->count) * multiply_cost(pixels, depth, filters) +
-                weights_cost(node, matrices);
+    plan.cost =
+        with_weights((float)(plan.images * matrices->count) * multiply_cost(pixels, depth, filters),
+                     node, matrices);
 
     const sharing parts =
         share_product(useful_threads(threads, plan.cost), plan.images * pixels, depth, filters);
@@ -165,6 +166,24 @@ static oar_status offer_direct(const oar_request *request)
     return is_pointwise(node) ? OAR_UNSUPPORTED : offer_from(request, OAR_LAYOUT_NHWC);
 }
 
+static void list_starts(const direct *plan, int32_t *start)
+{
+    for (int64_t y = 0; y < plan->height; y++)
+        for (int64_t x = 0; x < plan->width; x++)
+            *start++ = (int32_t)(y * plan->down.stride * plan->source.line +
+                                 x * plan->across.stride * plan->source.pixel);
+}
+
+static void list_terms(const direct *plan, int32_t *term)
+{
+    for (int64_t channel = 0; channel < plan->channels / plan->weights.matrices.count; channel++)
+        for (int64_t y = 0; y < plan->down.size; y++)
+            for (int64_t x = 0; x < plan->across.size; x++)
+                *term++ = (int32_t)(channel * plan->source.channel +
+                                    y * plan->down.dilation * plan->source.line +
+                                    x * plan->across.dilation * plan->source.pixel);
+}
+
 static oar_status prepare_direct(kernel *self, const oar_preparation *preparation)
 {
     direct *plan = self->state;
@@ -172,18 +191,16 @@ static oar_status prepare_direct(kernel *self, const oar_preparation *preparatio
     *plan =
         plan_direct(self->node, self->candidate->inputs[OAR_PRODUCT_X].form.layout, self->threads);
 
-    const int64_t depth = plan->weights.matrices.first.depth;
-    int32_t *term = kernel_allocate(self, (size_t)depth * sizeof *term);
-    if (!term)
+    const int64_t pixels = plan->height * plan->width;
+    int32_t *table = kernel_allocate(self, (size_t)(pixels + plan->weights.matrices.first.depth) *
+                                               sizeof *table);
+    if (!table)
         return OAR_NO_MEMORY;
 
-    plan->terms = term;
-    for (int64_t channel = 0; term < plan->terms + depth; channel++)
-        for (int64_t y = 0; y < plan->down.size; y++)
-            for (int64_t x = 0; x < plan->across.size; x++)
-                *term++ = (int32_t)(channel * plan->source.channel +
-                                    y * plan->down.dilation * plan->source.line +
-                                    x * plan->across.dilation * plan->source.pixel);
+    list_starts(plan, table);
+    list_terms(plan, table + pixels);
+    plan->starts = table;
+    plan->terms = table + pixels;
     return prepare_weights(preparation, &plan->weights);
 }
 
@@ -256,24 +273,17 @@ static void convolve_patch(const job *work, const patch *at, range panels, int32
     const int64_t first =
         (at->image * plan->down.output + at->lines.begin) * plan->across.output + at->pixels.begin;
     const float *source = find_source(work, at, thread);
-    int32_t starts[PATCH_PIXELS];
-    int64_t count = 0;
-
-    for (int64_t y = 0; y < at->lines.end - at->lines.begin; y++)
-        for (int64_t x = 0; x < at->pixels.end - at->pixels.begin; x++)
-            starts[count++] = (int32_t)(y * plan->down.stride * plan->source.line +
-                                        x * plan->across.stride * plan->source.pixel);
+    const int64_t count = (at->lines.end - at->lines.begin) * (at->pixels.end - at->pixels.begin);
 
     for (int64_t group = 0; group < groups; group++) {
         product whole = product_at(work, first, group * (plan->filters / groups), plan->filters);
 
         whole.input = source + group * (plan->channels / groups) * plan->source.channel;
-        whole.starts = starts;
+        whole.starts = plan->starts;
         whole.terms = plan->terms;
         whole.weights = weights_matrix(work, &plan->weights, group);
 
-        const product part = product_part(&whole, (range){0, count}, panels);
-        multiply(&part);
+        multiply_part(&whole, (range){0, count}, panels);
     }
 }
 

@@ -66,11 +66,12 @@ static oar_status offer_transposed(const oar_request *request)
                         .variant = VARIANT_conv_transpose,
                         .scratch_bytes = scratch_for(request->threads, spread_floats(&plan)) +
                                          weights_scratch(node, matrices),
-                        .cost_us = (float)(plan.images * plan.down.input * matrices->count) *
-                                       multiply_cost(plan.across.input, plan.channels,
-                                                     matrices->first.columns) +
-                                   weights_cost(node, matrices) +
-                                   moving_cost(passes * oar_shape_count(&node->outputs[0]->shape))},
+                        .cost_us =
+                            with_weights((float)(plan.images * plan.down.input * matrices->count) *
+                                             multiply_cost(plan.across.input, plan.channels,
+                                                           matrices->first.columns),
+                                         node, matrices) +
+                            moving_cost(passes * oar_shape_count(&node->outputs[0]->shape))},
         OAR_LAYOUT_NHWC, OAR_LAYOUT_NHWC);
 }
 

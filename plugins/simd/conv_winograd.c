@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define BLOCK_FLOATS 49152
+#define RUN_FLOATS 32
 #define TILE_GRAIN 12 /* fewer tiles than this wait for their weights */
 #define MOST_BLOCK_TILES 96
 #define MOST_WEIGHT_FLOATS (1 << 24)
@@ -55,16 +56,16 @@ INLINED void transform_panel(int outputs, const winograd *plan, const float *pan
     for (int64_t channel = 0; channel < plan->channels; channel++)
         for (int64_t column = 0; column < width; column += LANES) {
             const float *from = panel + channel * 9 * width + column;
-            vec halfway[3][MOST_POINTS], values[MOST_POINTS];
+            vec columns[3][MOST_POINTS], values[MOST_POINTS];
 
             for (int x = 0; x < 3; x++)
                 transform_filter(outputs,
                                  (vec[]){vec_load(from + x * width),
                                          vec_load(from + (3 + x) * width),
                                          vec_load(from + (6 + x) * width)},
-                                 halfway[x]);
+                                 columns[x]);
             for (int y = 0; y < side; y++) {
-                transform_filter(outputs, (vec[]){halfway[0][y], halfway[1][y], halfway[2][y]},
+                transform_filter(outputs, (vec[]){columns[0][y], columns[1][y], columns[2][y]},
                                  values);
                 UNROLLED
                 for (int x = 0; x < side; x++)
@@ -106,42 +107,81 @@ INLINED void find_pixels(int side, const block *at, int64_t tile, const float **
     }
 }
 
-INLINED void enter_channels(int outputs, const float *const *pixels, int64_t channel, int64_t lanes,
-                            float *to, int64_t step)
+/* A tile between its two axes, for a run of channels. Channels are the innermost loop, so that each
+ * cache line is used up at once: a tile's lines often compete for one set. */
+typedef vec halfway[MOST_POINTS][MOST_POINTS][RUN_FLOATS / LANES];
+
+INLINED void enter_column(int outputs, const float *const *pixels, int64_t channel, int64_t lanes,
+                          halfway to, int x, int64_t v)
+{
+    vec inputs[MOST_POINTS], values[MOST_POINTS];
+
+    UNROLLED
+    for (int y = 0; y < outputs + 2; y++)
+        inputs[y] = vec_load_up_to(pixels[y] + channel, lanes);
+    transform_inputs(outputs, inputs, values);
+    UNROLLED
+    for (int y = 0; y < outputs + 2; y++)
+        to[y][x][v] = values[y];
+}
+
+INLINED void enter_columns(int outputs, const float *const *pixels, range run, int64_t next_tile,
+                           halfway to)
 {
     const int side = outputs + 2;
-    vec halfway[MOST_POINTS][MOST_POINTS], inputs[MOST_POINTS], values[MOST_POINTS];
 
-    for (int x = 0; x < side; x++) {
-        UNROLLED
-        for (int y = 0; y < side; y++)
-            inputs[y] = vec_load_up_to(pixels[x * side + y] + channel, lanes);
-        transform_inputs(outputs, inputs, values);
-        UNROLLED
-        for (int y = 0; y < side; y++)
-            halfway[y][x] = values[y];
+    for (int x = 0; x < side; x++, pixels += side) {
+        int64_t channel = run.begin, v = 0;
+
+        for (; channel + LANES <= run.end; channel += LANES, v++) {
+            if (x >= 2 && v * LANES % LINE_FLOATS == 0) {
+                UNROLLED
+                for (int y = 0; y < side; y++)
+                    __builtin_prefetch(pixels[y] + channel + next_tile, 0, 2);
+            }
+            enter_column(outputs, pixels, channel, LANES, to, x, v);
+        }
+        if (channel < run.end)
+            enter_column(outputs, pixels, channel, run.end - channel, to, x, v);
     }
-    for (int y = 0; y < side; y++, to += side * step) {
-        transform_inputs(outputs, halfway[y], values);
-        UNROLLED
-        for (int x = 0; x < side; x++)
-            vec_store(to + x * step + channel, values[x]);
-    }
+}
+
+INLINED void enter_rows(int outputs, halfway from, int64_t vectors, float *to, int64_t step)
+{
+    const int side = outputs + 2;
+
+    for (int y = 0; y < side; y++)
+        for (int64_t v = 0; v < vectors; v++) {
+            float *point = to + y * side * step + v * LANES;
+            vec inputs[MOST_POINTS], values[MOST_POINTS];
+
+            UNROLLED
+            for (int x = 0; x < side; x++)
+                inputs[x] = from[y][x][v];
+            transform_inputs(outputs, inputs, values);
+            UNROLLED
+            for (int x = 0; x < side; x++, point += step) {
+                KEEP_IN_REGISTER(point);
+                vec_store(point, values[x]);
+            }
+        }
 }
 
 INLINED void enter_tile(int outputs, const block *at, int64_t tile)
 {
     const winograd *plan = at->work->kernel->state;
-    const int64_t channels = plan->channels, step = plan->point_floats;
     float *to = at->inputs + (tile - at->tiles.begin) * plan->row_floats;
     const float *pixels[MOST_POINTS * MOST_POINTS];
-    int64_t channel = 0;
+    halfway between;
 
     find_pixels(outputs + 2, at, tile, pixels);
-    for (; channel + LANES <= channels; channel += LANES)
-        enter_channels(outputs, pixels, channel, LANES, to, step);
-    if (channel < channels)
-        enter_channels(outputs, pixels, channel, channels - channel, to, step);
+    for (int64_t channel = 0; channel < plan->channels; channel += RUN_FLOATS) {
+        const int64_t count = smaller(RUN_FLOATS, plan->channels - channel);
+
+        enter_columns(outputs, pixels, (range){channel, channel + count}, outputs * plan->channels,
+                      between);
+        enter_rows(outputs, between, divide_up(count, LANES), to + channel, plan->point_floats);
+    }
 }
 
 /* The part of a tile that the output has. */
@@ -150,63 +190,87 @@ typedef struct target {
     int64_t height, width, line_step;
 } target;
 
-INLINED void leave_channels(int outputs, const float *from, int64_t step, const target *to,
-                            int64_t filter, int64_t lanes, int64_t width)
+INLINED void leave_rows(int outputs, const float *from, int64_t step, int64_t vectors, halfway to)
 {
     const int side = outputs + 2;
-    const product *first = &to->first;
-    const int64_t pixel_step = first->output_step;
-    const vec bias = first->bias ? vec_load_up_to(first->bias + filter, lanes) : vec_zero();
-    vec halfway[MOST_POINTS][MOST_POINTS], values[MOST_POINTS], results[MOST_POINTS];
 
-    for (int y = 0; y < side; y++, from += side * step) {
-        UNROLLED
-        for (int x = 0; x < side; x++)
-            values[x] = vec_load(from + x * step + filter);
-        transform_products(outputs, values, halfway[y]);
-    }
-    for (int x = 0; x < width; x++) {
-        const int64_t at = x * pixel_step + filter;
+    for (int y = 0; y < side; y++)
+        for (int64_t v = 0; v < vectors; v++) {
+            const float *point = from + y * side * step + v * LANES;
+            vec values[MOST_POINTS], results[MOST_POINTS];
 
-        UNROLLED
-        for (int y = 0; y < side; y++)
-            values[y] = halfway[y][x];
-        transform_products(outputs, values, results);
-        UNROLLED
-        for (int y = 0; y < outputs; y++)
-            results[y] += bias;
-        if (first->residual) {
             UNROLLED
-            for (int y = 0; y < outputs; y++)
-                if (y < to->height)
-                    results[y] += vec_load_up_to(first->residual + at + y * to->line_step, lanes);
+            for (int x = 0; x < side; x++, point += step) {
+                KEEP_IN_REGISTER(point);
+                values[x] = vec_load(point);
+            }
+            transform_products(outputs, values, results);
+            UNROLLED
+            for (int x = 0; x < outputs; x++)
+                to[y][x][v] = results[x];
         }
-        activate_quickly(&first->activation, results, outputs);
+}
+
+/* `height` and `lanes` are constants where they are whole. */
+INLINED void leave_column(int outputs, halfway from, int x, int64_t filter, const target *to,
+                          int64_t height, int64_t lanes)
+{
+    const product *first = &to->first;
+    const int64_t at = x * first->output_step + filter;
+    const vec bias = first->bias ? vec_load_up_to(first->bias + filter, lanes) : vec_zero();
+    vec values[MOST_POINTS], results[MOST_POINTS];
+
+    UNROLLED
+    for (int y = 0; y < outputs + 2; y++)
+        values[y] = from[y][x][(uint64_t)filter % RUN_FLOATS / LANES];
+    transform_products(outputs, values, results);
+    UNROLLED
+    for (int y = 0; y < outputs; y++)
+        results[y] += bias;
+    if (first->residual) {
         UNROLLED
         for (int y = 0; y < outputs; y++)
-            if (y < to->height)
-                vec_store_up_to(first->output + at + y * to->line_step, results[y], lanes);
+            if (y < height)
+                results[y] += vec_load_up_to(first->residual + at + y * to->line_step, lanes);
     }
+    activate_quickly(&first->activation, results, outputs);
+    UNROLLED
+    for (int y = 0; y < outputs; y++)
+        if (y < height)
+            vec_store_up_to(first->output + at + y * to->line_step, results[y], lanes);
+}
+
+INLINED void leave_columns(int outputs, halfway from, range run, const target *to)
+{
+    for (int x = 0; x < to->width; x++)
+        for (int64_t filter = run.begin; filter < run.end; filter += LANES) {
+            if (to->height == outputs && run.end - filter >= LANES)
+                leave_column(outputs, from, x, filter, to, outputs, LANES);
+            else
+                leave_column(outputs, from, x, filter, to, to->height, run.end - filter);
+        }
 }
 
 INLINED void leave_tile(int outputs, const block *at, int64_t tile)
 {
     const winograd *plan = at->work->kernel->state;
-    const int64_t height = plan->down.output, width = plan->across.output;
-    const int64_t filters = plan->filters, step = plan->point_floats;
+    const int64_t height = plan->down.output, width = plan->across.output, filters = plan->filters;
     const float *from = at->products + (tile - at->tiles.begin) * plan->row_floats;
     const corner first = corner_of(plan, tile);
     const target to = {
         product_at(at->work, (first.image * height + first.y) * width + first.x, 0, filters),
         smaller(outputs, height - first.y), smaller(outputs, width - first.x), width * filters};
-    int64_t filter = 0;
+    halfway between;
 
-    for (; filter + LANES <= filters; filter += LANES)
-        leave_channels(outputs, from, step, &to, filter, LANES, to.width);
-    if (filter < filters)
-        leave_channels(outputs, from, step, &to, filter, filters - filter, to.width);
-    activate_slowly(&to.first.activation, to.first.output, to.height, to.width * filters,
-                    to.line_step);
+    for (int64_t filter = 0; filter < filters; filter += RUN_FLOATS) {
+        const int64_t count = smaller(RUN_FLOATS, filters - filter);
+
+        leave_rows(outputs, from + filter, plan->point_floats, divide_up(count, LANES), between);
+        leave_columns(outputs, between, (range){filter, filter + count}, &to);
+    }
+    if (!is_quick(to.first.activation.kind))
+        activate_slowly(&to.first.activation, to.first.output, to.height, to.width * filters,
+                        to.line_step);
 }
 
 #define TILE_SIZES(X) X(2) X(4) X(6)
@@ -250,7 +314,7 @@ static float winograd_cost(const winograd *plan)
     const float products = (float)(plan->blocks * plan->points) *
                            multiply_cost(rows, plan->channels, round_up(plan->filters, LANES));
     const int64_t vectors = divide_up(plan->channels, LANES) + divide_up(plan->filters, LANES);
-    const float transforms = (float)(plan->tiles * plan->points) * (float)(7 * vectors + 4);
+    const float transforms = (float)(plan->tiles * plan->points) * (float)(9 * vectors + 4);
 
     return with_fetching(products, weight_floats(plan)) + transforms / STEPS_PER_US;
 }
@@ -395,20 +459,23 @@ static void multiply_points(void *context, int64_t begin, int64_t end, int32_t t
     const block *at = context;
     const winograd *plan = at->work->kernel->state;
     const int64_t columns = round_up(plan->filters, LANES), panels = panel_count(columns);
+    product whole = {.rows = at->tiles.end - at->tiles.begin,
+                     .input_step = plan->row_floats,
+                     .weights = {NULL, plan->channels, columns},
+                     .output_step = plan->row_floats};
     (void)thread;
 
     for (int64_t point = begin / panels; point * panels < end; point++) {
-        const product whole = {
-            .input = at->inputs + point * plan->point_floats,
-            .input_step = plan->row_floats,
-            .weights = {plan->weights + point * plan->channels * columns, plan->channels, columns},
-            .output = at->products + point * plan->point_floats,
-            .output_step = plan->row_floats};
-        const product part = product_part(
-            &whole, (range){0, at->tiles.end - at->tiles.begin},
-            (range){larger(begin - point * panels, 0), smaller(end - point * panels, panels)});
+        const range own = {larger(begin - point * panels, 0),
+                           smaller(end - point * panels, panels)};
 
-        multiply(&part);
+        whole.input = at->inputs + point * plan->point_floats;
+        whole.weights.data = plan->weights + point * plan->channels * columns;
+        whole.output = at->products + point * plan->point_floats;
+        if (own.end - own.begin == panels)
+            multiply(&whole);
+        else
+            multiply_part(&whole, (range){0, whole.rows}, own);
     }
 }
 

@@ -79,8 +79,6 @@ int32_t useful_threads(int32_t threads, float cost_us) PER_SET(useful_threads);
 
 /* ---- Runs ---- */
 
-#define LINE_FLOATS 16 /* in a cache line */
-
 /* The threads that the candidate's cost_us is worth. */
 static inline int32_t job_threads(const job *work)
 {

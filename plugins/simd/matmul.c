@@ -13,8 +13,9 @@ static matmul finish_plan(matmul plan, const oar_node *node, int32_t threads)
 {
     const plain_matrix *matrix = &plan.weights.matrices.first;
 
-    plan.cost = (float)plan.batch * multiply_cost(plan.rows, matrix->depth, matrix->columns) +
-                weights_cost(node, &plan.weights.matrices);
+    plan.cost =
+        with_weights((float)plan.batch * multiply_cost(plan.rows, matrix->depth, matrix->columns),
+                     node, &plan.weights.matrices);
     threads = useful_threads(threads, plan.cost);
 
     /* Whole matrices go to the threads if that is about even. */
@@ -135,11 +136,10 @@ static void multiply_parts(void *context, int64_t begin, int64_t end, int32_t th
         whole.weights =
             weights_matrix(work, &plan->weights, matrix_of(node, OAR_PRODUCT_WEIGHT, index));
 
-        const product part = product_part(
+        multiply_part(
             &whole,
             part_of(plan->rows, parts.row_parts, item / parts.panel_parts % parts.row_parts),
             part_of(panel_count(matrix->columns), parts.panel_parts, item % parts.panel_parts));
-        multiply(&part);
     }
 }
 

@@ -7,7 +7,10 @@
  * weights arrive from main memory while the multipliers work. */
 #include "multiply.h"
 
+#include <string.h>
+
 #define MOST_ROWS 8
+#define ROW_GRAIN 24 /* a multiple of each shape's height */
 #define BLOCK_ROWS 192
 #define BLOCK_FLOATS 49152
 #define SLICE_DEPTH 512
@@ -19,44 +22,34 @@ typedef struct strip {
     const float *weights;
     int64_t depth;
     int64_t last_lanes; /* the columns in the last vector */
-    const float *bias, *addend;
+    vec bias[MOST_VECTORS];
+    const float *addend;
     float *output;
     int64_t addend_step, output_step;
-    oar_unary_attrs activation;
+    const oar_unary_attrs *activation;
     int64_t ahead_step; /* the bytes of the next slice that are prefetched for each term */
-    uintptr_t ahead;
+    const char *ahead;
 } strip;
 
 /* ---- Micro-kernels ---- */
 
-INLINED int64_t lanes_of(const strip *task, int vector, int vectors)
-{
-    return vector == vectors - 1 ? task->last_lanes : LANES;
-}
-
 INLINED void start_sums(const strip *task, vec *sums, int rows, int vectors)
 {
     UNROLLED
-    for (int v = 0; v < vectors; v++) {
-        const vec bias = task->bias
-                             ? vec_load_up_to(task->bias + v * LANES, lanes_of(task, v, vectors))
-                             : vec_zero();
-        UNROLLED
-        for (int r = 0; r < rows; r++)
-            sums[r * vectors + v] = bias;
-    }
+    for (int i = 0; i < rows * vectors; i++)
+        sums[i] = task->bias[i % vectors];
 }
 
 INLINED void add_terms(strip *task, int64_t row, vec *sums, int rows, int vectors)
 {
     const float *inputs[MOST_ROWS], *weights = task->weights;
     const int32_t *term = task->terms, *end = term + task->depth;
-    uintptr_t ahead = task->ahead;
+    const char *ahead = task->ahead;
 
     UNROLLED
     for (int r = 0; r < rows; r++) {
         inputs[r] = task->input + task->starts[row + r];
-        __asm__("" : "+r"(inputs[r])); /* or the compiler adds the two again for each term */
+        KEEP_IN_REGISTER(inputs[r]);
     }
     do {
         const int64_t at = *term;
@@ -72,8 +65,8 @@ INLINED void add_terms(strip *task, int64_t row, vec *sums, int rows, int vector
             for (int v = 0; v < vectors; v++)
                 sums[r * vectors + v] = vec_fma(x, columns[v], sums[r * vectors + v]);
         }
-        __builtin_prefetch((const void *)ahead, 0, 2);
-        ahead += (uintptr_t)task->ahead_step;
+        __builtin_prefetch(ahead, 0, 2);
+        ahead += task->ahead_step;
         weights += vectors * LANES;
     } while (++term != end);
     task->ahead = ahead;
@@ -82,22 +75,29 @@ INLINED void add_terms(strip *task, int64_t row, vec *sums, int rows, int vector
 INLINED void finish_sums(const strip *task, int64_t row, vec *sums, int rows, int vectors,
                          int64_t last_lanes)
 {
-    const int64_t output_step = task->output_step;
+    const int64_t addend_step = task->addend_step, output_step = task->output_step;
     float *output = task->output + row * output_step;
 
     if (task->addend) {
-        const float *addend = task->addend + row * task->addend_step;
+        const float *addend = task->addend + row * addend_step;
         UNROLLED
-        for (int i = 0; i < rows * vectors; i++)
-            sums[i] +=
-                vec_load_up_to(addend + i / vectors * task->addend_step + i % vectors * LANES,
-                               i % vectors == vectors - 1 ? last_lanes : LANES);
+        for (int r = 0; r < rows; r++, addend += addend_step) {
+            KEEP_IN_REGISTER(addend);
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                sums[r * vectors + v] +=
+                    vec_load_up_to(addend + v * LANES, v == vectors - 1 ? last_lanes : LANES);
+        }
     }
-    activate_quickly(&task->activation, sums, rows * vectors);
+    activate_quickly(task->activation, sums, rows * vectors);
     UNROLLED
-    for (int i = 0; i < rows * vectors; i++)
-        vec_store_up_to(output + i / vectors * output_step + i % vectors * LANES, sums[i],
-                        i % vectors == vectors - 1 ? last_lanes : LANES);
+    for (int r = 0; r < rows; r++, output += output_step) {
+        KEEP_IN_REGISTER(output);
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            vec_store_up_to(output + v * LANES, sums[r * vectors + v],
+                            v == vectors - 1 ? last_lanes : LANES);
+    }
 }
 
 INLINED void multiply_tiles(strip *task, range span, int rows, int vectors)
@@ -141,101 +141,151 @@ static const struct {
 
 /* Rows as the fewest tiles, of two neighbouring heights: a low tile would wait for its own sums. */
 typedef struct tiling {
-    int32_t count, low_rows, high_end;
+    micro_kernel *high, *low;
+    int64_t high_end, rows;
+    int64_t ahead_step;
 } tiling;
 
-static tiling tile_rows(int32_t rows, int64_t vectors)
+/* What the panels of a block of rows have in common. */
+typedef struct block {
+    const product *whole;
+    int64_t first_row;
+    const float *input;
+    int64_t slice_depth, term_step;
+    const int32_t *even_terms; /* those of any slice, if the product has no table */
+} block;
+
+static inline tiling tile_rows(uint32_t rows, int64_t vectors)
 {
-    const int32_t most = micro_kernels[vectors].most_rows, count = (rows + most - 1) / most;
-    return (tiling){count, rows / count, rows % count * (rows / count + 1)};
+    const uint32_t most = micro_kernels[vectors].most_rows, count = (rows + most - 1) / most;
+    const uint32_t height = rows / count, extra = rows % count;
+    micro_kernel *const *kernels = micro_kernels[vectors].by_rows;
+
+    return (tiling){extra ? kernels[height + 1] : NULL, kernels[height], extra * (height + 1), rows,
+                    ((uint32_t)(vectors * sizeof(vec)) + count - 1) / count};
 }
 
 /* The size of the fewest equal parts of `count` that are at most `most`, a multiple of `grain`. */
-static int64_t even_part(int64_t count, int64_t most, int64_t grain)
+static inline int64_t even_part(int64_t count, int64_t most, int64_t grain)
 {
     return count <= most ? count : round_up(divide_up(count, divide_up(count, most)), grain);
 }
 
-static void fill_steps(int32_t *table, int64_t count, int64_t step)
+/* The table has room for whole vectors. Entries past `count` may wrap around. */
+static inline void fill_steps(int32_t *table, int64_t count, int64_t step)
 {
-    for (int64_t i = 0; i < count; i++)
-        table[i] = (int32_t)(i * step);
+    typedef uint32_t offsets __attribute__((vector_size(sizeof(vec))));
+    static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    offsets next;
+
+    memcpy(&next, numbers, sizeof next);
+    next *= (uint32_t)step;
+    for (int64_t i = 0; i < count; i += LANES, next += (uint32_t)step * LANES)
+        memcpy(table + i, &next, sizeof next);
 }
 
-static void multiply_panel(const product *block, int64_t column, int64_t slice_depth,
-                           const int32_t *even_terms)
+INLINED void multiply_panel(const block *at, strip *task, const tiling *tiles, int64_t column,
+                            int64_t vectors)
 {
-    const int64_t depth = block->weights.depth, left = block->weights.columns - column;
-    const int64_t vectors = panel_vectors(left), width = vectors * LANES;
-    const tiling tiles = tile_rows((int32_t)block->rows, vectors);
-    micro_kernel *const *kernels = &micro_kernels[vectors].by_rows[tiles.low_rows];
-    strip task = {
-        .starts = block->starts,
-        .last_lanes = smaller(left - width + LANES, LANES),
-        .bias = block->bias ? block->bias + column : NULL,
-        .addend = block->residual ? block->residual + column : NULL,
-        .addend_step = block->residual_step,
-        .output = block->output + column,
-        .output_step = block->output_step,
-        .ahead_step = ((int32_t)(width * sizeof(float)) + tiles.count - 1) / tiles.count,
-    };
+    static const oar_unary_attrs identity = {OAR_UNARY_IDENTITY, 0, 0};
+    const product *whole = at->whole;
+    const int64_t depth = whole->weights.depth, left = whole->weights.columns - column;
 
-    for (int64_t k = 0; k < depth; k += slice_depth) {
-        task.depth = smaller(slice_depth, depth - k);
-        task.input = block->terms ? block->input : block->input + k * block->term_step;
-        task.terms = block->terms ? block->terms + k : even_terms;
-        task.weights = block->weights.data + column * depth + k * width;
-        task.ahead = (uintptr_t)(task.weights + task.depth * width);
-        if (k + task.depth == depth)
-            task.activation = block->activation;
+    task->last_lanes = smaller(left - (vectors - 1) * LANES, LANES);
+    for (int64_t v = 0; v < vectors; v++)
+        task->bias[v] = whole->bias
+                            ? vec_load_up_to(whole->bias + column + v * LANES, left - v * LANES)
+                            : vec_zero();
+    task->addend =
+        whole->residual ? whole->residual + at->first_row * whole->residual_step + column : NULL;
+    task->addend_step = whole->residual_step;
+    task->output = whole->output + at->first_row * whole->output_step + column;
+    task->weights = whole->weights.data + column * depth;
+    task->ahead_step = tiles->ahead_step;
 
-        if (tiles.high_end)
-            kernels[1](&task, (range){0, tiles.high_end});
-        kernels[0](&task, (range){tiles.high_end, block->rows});
+    for (int64_t k = 0;;) {
+        task->depth = smaller(at->slice_depth, depth - k);
+        task->input = whole->terms ? at->input : at->input + k * at->term_step;
+        task->terms = whole->terms ? whole->terms + k : at->even_terms;
+        task->ahead = (const char *)(task->weights + task->depth * vectors * LANES);
+        k += task->depth;
+        task->activation = k == depth ? &whole->activation : &identity;
 
-        task.bias = NULL;
-        task.addend = task.output;
-        task.addend_step = task.output_step;
+        if (tiles->high)
+            tiles->high(task, (range){0, tiles->high_end});
+        tiles->low(task, (range){tiles->high_end, tiles->rows});
+        if (k == depth)
+            return;
+
+        task->weights += task->depth * vectors * LANES;
+        memset(task->bias, 0, sizeof task->bias);
+        task->addend = task->output;
+        task->addend_step = task->output_step;
     }
 }
 
-/* Blocks are a multiple of every tile's height. */
+static void multiply_block(const block *at, const int32_t *starts, uint32_t rows)
+{
+    const product *whole = at->whole;
+    const int64_t columns = whole->weights.columns;
+    tiling tiles = tile_rows(rows, PANEL_VECTORS);
+    int64_t column = 0;
+    strip task;
+
+    task.starts = starts;
+    task.output_step = whole->output_step;
+    for (; columns - column > MOST_VECTORS * LANES; column += PANEL_COLUMNS)
+        multiply_panel(at, &task, &tiles, column, PANEL_VECTORS);
+
+    const int64_t vectors = panel_vectors(columns - column);
+    if (vectors != PANEL_VECTORS)
+        tiles = tile_rows(rows, vectors);
+    multiply_panel(at, &task, &tiles, column, vectors);
+
+    if (!is_quick(whole->activation.kind))
+        activate_slowly(&whole->activation, whole->output + at->first_row * whole->output_step,
+                        rows, columns, whole->output_step);
+}
+
+/* Weights that stay in the second-level cache leave it to smaller blocks. */
 static int64_t block_rows(const product *task)
 {
     const int64_t depth = task->weights.depth, columns = task->weights.columns;
-    const int64_t most = depth * columns <= BLOCK_FLOATS ? 24 : BLOCK_FLOATS / depth / 24 * 24;
 
-    if (task->rows <= 2 * 24 + 8)
+    if (task->rows < 2 * ROW_GRAIN + MOST_ROWS)
         return task->rows;
-    return even_part(task->rows, smaller(larger(most, 24), BLOCK_ROWS), 24);
+
+    const int64_t fitting = depth * columns <= BLOCK_FLOATS ? BLOCK_FLOATS / 4 / (depth + columns)
+                                                            : BLOCK_FLOATS / depth;
+    return even_part(task->rows, smaller(larger(fitting / ROW_GRAIN, 1) * ROW_GRAIN, BLOCK_ROWS),
+                     ROW_GRAIN);
 }
 
 void multiply(const product *task)
 {
-    const int64_t columns = task->weights.columns, most_rows = block_rows(task);
-    const int64_t slice_depth = even_part(task->weights.depth, SLICE_DEPTH, 16);
-    const int64_t term_step = task->term_step ? task->term_step : 1;
+    const int64_t most_rows = block_rows(task);
     int32_t starts[BLOCK_ROWS], terms[SLICE_DEPTH];
+    block at = {task,
+                0,
+                task->input,
+                even_part(task->weights.depth, SLICE_DEPTH, LINE_FLOATS),
+                task->term_step ? task->term_step : 1,
+                terms};
 
     if (!task->starts)
         fill_steps(starts, most_rows, task->input_step);
     if (!task->terms)
-        fill_steps(terms, slice_depth, term_step);
+        fill_steps(terms, at.slice_depth, at.term_step);
 
-    for (int64_t row = 0; row < task->rows; row += most_rows) {
-        product block = product_part(task, (range){row, smaller(row + most_rows, task->rows)},
-                                     (range){0, panel_count(columns)});
-
-        block.starts = block.starts ? block.starts : starts;
-        block.term_step = term_step;
-        for (int64_t column = 0; column < columns;
-             column += panel_vectors(columns - column) * LANES)
-            multiply_panel(&block, column, slice_depth, terms);
-        activate_slowly(&block.activation, block.output, block.rows, columns, block.output_step);
+    for (; at.first_row < task->rows; at.first_row += most_rows) {
+        if (!task->starts)
+            at.input = task->input + at.first_row * task->input_step;
+        multiply_block(&at, task->starts ? task->starts + at.first_row : starts,
+                       (uint32_t)smaller(most_rows, task->rows - at.first_row));
     }
 }
 
-product product_part(const product *whole, range rows, range panels)
+void multiply_part(const product *whole, range rows, range panels)
 {
     const range columns = panel_columns(whole->weights.columns, panels);
     product part = *whole;
@@ -252,7 +302,7 @@ product product_part(const product *whole, range rows, range panels)
     if (part.residual)
         part.residual += rows.begin * part.residual_step + columns.begin;
     part.output += rows.begin * part.output_step + columns.begin;
-    return part;
+    multiply(&part);
 }
 
 /* A tile takes at least as long as eight sums, and its start and end as four more terms. */

@@ -79,7 +79,7 @@ typedef struct product {
 void multiply(const product *task) PER_SET(multiply);
 
 /* Some rows of a product, and the columns of some panels. */
-product product_part(const product *whole, range rows, range panels) PER_SET(product_part);
+void multiply_part(const product *whole, range rows, range panels) PER_SET(multiply_part);
 
 /* Microseconds, with the operands in the cache and no activation. */
 float multiply_cost(int64_t rows, int64_t depth, int64_t columns) PER_SET(multiply_cost);

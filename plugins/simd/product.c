@@ -136,11 +136,11 @@ uint64_t weights_scratch(const oar_node *node, const weight_matrices *matrices)
     return node->inputs[OAR_PRODUCT_WEIGHT]->is_constant ? 0 : packed_bytes(matrices);
 }
 
-float weights_cost(const oar_node *node, const weight_matrices *matrices)
+float with_weights(float cost_us, const oar_node *node, const weight_matrices *matrices)
 {
     return node->inputs[OAR_PRODUCT_WEIGHT]->is_constant
-               ? moving_cost(matrices->count * matrix_floats(matrices)) / 2
-               : packing_cost(matrices);
+               ? with_fetching(cost_us, matrices->count * matrix_floats(matrices))
+               : cost_us + packing_cost(matrices);
 }
 
 oar_status prepare_weights(const oar_preparation *preparation, weights *self)

@@ -48,10 +48,13 @@ static inline float with_fetching(float cost_us, int64_t floats)
     return hypotf(cost_us, 2 * moving_cost(floats));
 }
 
-/* Weights that are no constant take this much at the end of the scratch, and this long. */
+/* Weights that are no constant take this much at the end of the scratch. */
 uint64_t weights_scratch(const oar_node *node, const weight_matrices *matrices)
     PER_SET(weights_scratch);
-float weights_cost(const oar_node *node, const weight_matrices *matrices) PER_SET(weights_cost);
+
+/* The cost of work with that of fetching its weights, or of packing them. */
+float with_weights(float cost_us, const oar_node *node, const weight_matrices *matrices)
+    PER_SET(with_weights);
 
 oar_status prepare_weights(const oar_preparation *preparation, weights *self)
     PER_SET(prepare_weights);

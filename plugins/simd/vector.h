@@ -24,6 +24,11 @@
 /* Follows the declaration of whatever is not static, to give each set a symbol of its own. */
 #define PER_SET(name) __asm__(SET_NAME "_" #name)
 
+#define LINE_FLOATS 16 /* in a cache line */
+
+/* Hides how an address came about, so that the compiler does not derive each use of it anew. */
+#define KEEP_IN_REGISTER(pointer) __asm__("" : "+r"(pointer))
+
 INLINED vec vec_zero(void)
 {
     return (vec){0};
