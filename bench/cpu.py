@@ -87,6 +87,7 @@ def launch(name: str, model: Model, threads: int, arguments: Any, stack: ExitSta
             raise Failure("it cannot be held to AVX2")
         kind, python = peer.engine, store.python(peer.environment)
         folder = store.converted(model, peer.form)
+        variables["OMP_NUM_THREADS"] = str(threads)
     setup = Setup(folder, model.input_files, threads, arguments.library)
     make = partial(cpu_engines.start, kind, setup)
     return stack.enter_context(engine_process(make, python, variables))

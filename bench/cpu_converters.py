@@ -65,7 +65,9 @@ def to_mnn(source: Path, target: Path, inputs: Inputs) -> None:
     import onnx
 
     files = ["--modelFile", str(source), "--MNNModel", str(target / "model.mnn")]
-    _tools.mnnconvert(["", "-f", "ONNX", *files, "--optimizePrefer=2", "--keepInputFormat=0"])
+    # Without the last, an LSTM becomes a loop that gives wrong results.
+    settings = ["--optimizePrefer=2", "--keepInputFormat=0", "--useOriginRNNImpl"]
+    _tools.mnnconvert(["", "-f", "ONNX", *files, *settings])
     (target / "model.mnn").stat()  # a failure is only printed
 
     graph = onnx.load(source).graph  # MNN keeps the names, but not their order
@@ -74,15 +76,29 @@ def to_mnn(source: Path, target: Path, inputs: Inputs) -> None:
 
 
 def to_ncnn(source: Path, target: Path, inputs: Inputs) -> None:
+    import onnx.version_converter
+
     package = find_spec("pnnx")  # importing it would need PyTorch, which its program does not
     if not package or not package.origin:
         sys.exit("pnnx is not installed")
     work = target / "work"
     work.mkdir()
-    shutil.copy(source, work / "model.onnx")
-    shapes = ",".join(f"{list(x.shape)}{x.dtype.kind}{x.itemsize * 8}" for x in inputs)
-    words = ["model.onnx", f"inputshape={shapes.replace(' ', '')}", "fp16=0"]
-    subprocess.run([Path(package.origin).with_name("pnnx"), *words], cwd=work, check=True)
+    model = onnx.load(source)
+    if model.opset_import[0].version == 10:  # whose Resize pnnx does not know
+        model = onnx.version_converter.convert_version(model, 13)
+        implied = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        for node in model.graph.node:
+            if node.op_type == "Resize":
+                node.input[1] = ""  # the region, which means nothing here
+                node.attribute.extend(onnx.helper.make_attribute(*pair) for pair in implied.items())
+    onnx.save(model, work / "model.onnx")
+    for index, tensor in enumerate(inputs):
+        np.save(work / f"{index}.npy", tensor)
+
+    files = ",".join(f"{index}.npy" for index in range(len(inputs)))
+    words = ["model.onnx", f"input={files}", "fp16=0"]
+    if status := subprocess.call([Path(package.origin).with_name("pnnx"), *words], cwd=work):
+        sys.exit(f"pnnx ends with status {status}")
     for suffix in ("param", "bin"):
         (work / f"model.ncnn.{suffix}").rename(target / f"model.{suffix}")
     shutil.rmtree(work)

@@ -118,12 +118,13 @@ class PaddleInference:
 
 
 class PaddleLite:
+    """On x86 it has no setting for threads, but its MKL heeds OMP_NUM_THREADS."""
+
     module = "paddlelite.lite"
 
     def __init__(self, api: Any, setup: Setup, inputs: Tensors) -> None:
         config = api.MobileConfig()
         config.set_model_from_file(str(setup.model / "model.nb"))
-        config.set_threads(setup.threads)
         self.predictor = api.create_paddle_predictor(config)
         self.version = importlib.metadata.version("paddlelite")
         for index, tensor in enumerate(inputs):
@@ -146,27 +147,33 @@ class Mnn:
         def names(kind: str) -> list[str]:
             return (setup.model / f"{kind}.txt").read_text().splitlines()
 
-        def on_host(values: np.ndarray) -> Any:
-            is_float = values.dtype == np.float32
-            kind = api.Halide_Type_Float if is_float else api.Halide_Type_Int
-            data = values if is_float else values.astype(np.int32)
-            return api.Tensor(values.shape, kind, data, api.Tensor_DimensionType_Caffe)
+        def variable(values: np.ndarray) -> Any:
+            if values.dtype != np.float32:
+                return expr.const(values.astype(np.int32), list(values.shape), expr.NCHW, expr.int)
+            plain = expr.const(values, list(values.shape), expr.NCHW, expr.float)
+            packed = expr.convert(plain, expr.NC4HW4)
+            packed.fix_as_const()
+            return packed
 
         self.version = api.version()
-        self.net = api.Interpreter(str(setup.model / "model.mnn"))
-        self.session = self.net.createSession({"numThread": setup.threads, "precision": "high"})
-        for name, tensor in zip(names("inputs"), inputs, strict=True):
-            self.net.getSessionInput(self.session, name).copyFrom(on_host(tensor))
-        self.results = [self.net.getSessionOutput(self.session, name) for name in names("outputs")]
-        self.copies = [on_host(np.zeros(result.getShape(), "f")) for result in self.results]
+        self.expr = expr = api.expr
+        settings = {"backend": "CPU", "numThread": setup.threads, "precision": "high"}
+        self.runtime = api.nn.create_runtime_manager((settings,))
+        self.net = api.nn.load_module_from_file(
+            str(setup.model / "model.mnn"),
+            names("inputs"),
+            names("outputs"),
+            runtime_manager=self.runtime,
+            shape_mutable=False,
+        )
+        self.inputs = [variable(tensor) for tensor in inputs]
 
     def run(self) -> None:
-        self.net.runSession(self.session)
-        for result, copy in zip(self.results, self.copies, strict=True):
-            result.copyToHostTensor(copy)
+        self.results = [self.expr.convert(x, self.expr.NCHW) for x in self.net.forward(self.inputs)]
+        self.values = [result.read() for result in self.results]
 
     def outputs(self) -> Tensors:
-        return [copy.getNumpyData() for copy in self.copies]
+        return self.values
 
 
 class Ncnn:

@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-TURN_MS = 100
+TURN_MS = 75
 LEAST_RUNS = 2
 
 # For every process that holds a peer. NumPy's own threads would spin through its start.
@@ -32,9 +32,9 @@ class Failure(Exception):
 
 
 def describe_exit(status: int, log: Path) -> str:
-    """The last line of a process that failed, without the folders in it."""
+    """The last line of a process that failed, without its folders or a log's prefix."""
     lines = log.read_text(errors="replace").strip().splitlines() or ["no message"]
-    last = re.sub(r"/[\w./+-]*/", "", " ".join(lines[-1].split()))[:200]
+    last = re.sub(r"^\[.*?\] |/[\w./+-]*/", "", " ".join(lines[-1].split()))[:200]
     return last if status > 0 else f"{signal.Signals(-status).name} ({last})"
 
 
