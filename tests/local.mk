@@ -16,6 +16,7 @@ include tests/import/local.mk
 include tests/onednn/local.mk
 include tests/opencl/local.mk
 include tests/places/local.mk
+include tests/simd/local.mk
 
 TESTS += $(check_PROGRAMS)
 endif

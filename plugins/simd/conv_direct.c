@@ -148,7 +148,7 @@ static oar_status offer_from(const oar_request *request, int32_t layout)
                         .variant = VARIANT_conv_direct,
                         .scratch_bytes = scratch_for(request->threads, plan.copy_floats) +
                                          weights_scratch(node, &plan.weights.matrices),
-                        .cost_us = plan.cost},
+                        .cost_us = plan_direct(node, layout, 1).cost},
         layout, OAR_LAYOUT_NHWC);
 }
 

@@ -380,6 +380,7 @@ static oar_status offer_winograd(const oar_request *request)
 
     for (size_t i = 0; i < SIZE_COUNT && suits_winograd(request->nodes[0]); i++) {
         const winograd plan = plan_winograd(request->nodes[0], &tile_sizes[i], request->threads);
+        const winograd alone = plan_winograd(request->nodes[0], &tile_sizes[i], 1);
 
         if (weight_floats(&plan) > MOST_WEIGHT_FLOATS)
             break;
@@ -389,7 +390,7 @@ static oar_status offer_winograd(const oar_request *request)
                             .variant = VARIANT_conv_winograd,
                             .scratch_bytes = scratch_for(plan.is_shared ? 1 : request->threads,
                                                          block_floats(&plan)),
-                            .cost_us = winograd_cost(&plan)},
+                            .cost_us = winograd_cost(&alone)},
             OAR_LAYOUT_NHWC, OAR_LAYOUT_NHWC));
         status = OAR_OK;
     }

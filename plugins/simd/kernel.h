@@ -1,6 +1,7 @@
 /* What the kernels have in common. To add one, define its kernel_type and list it in KERNEL_TYPES.
  *
- * A result must have the same bits however its work is shared out between threads. */
+ * A result must have the same bits however its work is shared out between threads. A cost must not
+ * depend on the team, or teams of different sizes would be given different kernels. */
 #ifndef SIMD_KERNEL_H
 #define SIMD_KERNEL_H
 

@@ -5,7 +5,18 @@ import shutil
 
 import numpy as np
 import pytest
-from command_runner import BUILD, SHAPES, SPLIT, STAR, call, error, failure, report, star_scores
+from command_runner import (
+    BUILD,
+    SHAPES,
+    SPLIT,
+    STAR,
+    call,
+    error,
+    failure,
+    report,
+    star_scores,
+    unavailable,
+)
 
 
 class Installation:
@@ -83,3 +94,29 @@ def test_plugins_come_from_the_search_path_but_not_the_working_folder(installati
     assert list(installation.problems()) == ["cpu_onednn"]
     installation.environment["OARLOCK_PLUGIN_PATH"] = str(tmp_path)
     assert installation.problems() == {}
+
+
+def test_a_processor_without_avx(installation, needs, tmp_path):
+    needs("x86_avx")
+    emulator = shutil.which("qemu-x86_64")
+    if not emulator:
+        unavailable("needs qemu-x86_64")
+    command = installation.options["program"]
+    if b"libasan" in command.read_bytes():
+        pytest.skip("the emulator cannot map the sanitizer's memory")
+    line = ["-cpu", "Nehalem", command, "run", SHAPES, "-i", STAR]
+    options = {**installation.options, "program": emulator}
+
+    assert "lacks AVX2" in failure(*line, "--places", "x86_avx", **options)
+    call(*line, "-o", "out", **options)
+    assert error(np.load(tmp_path / "out/output_0.npy"), star_scores()) < 1e-4
+
+
+def test_a_variable_limits_the_instruction_set(installation, needs):
+    needs("x86_avx")
+    installation.environment["OARLOCK_X86_AVX"] = "avx2"
+    used = report("bench", SHAPES, "--places", "x86_avx", "--runs", 1, **installation.options)
+    assert used["devices"]["x86_avx:fp32:nhwc"] == "avx2"
+
+    installation.environment["OARLOCK_X86_AVX"] = "sse"
+    assert "neither avx2 nor avx512" in installation.problems()["x86_avx"]

@@ -7,9 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Room for `tensor` between two guard pages, with a copy of `contents` or else with every bit set.
- */
-static test_guarded map_guarded(oar_tensor tensor, const void *contents, test_guard_side side)
+test_guarded test_guard(oar_tensor tensor, test_guard_side side)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     const size_t bytes = oar__tensor_bytes(tensor.dtype, &tensor.shape);
@@ -22,8 +20,8 @@ static test_guarded map_guarded(oar_tensor tensor, const void *contents, test_gu
 
     ck_assert_int_eq(mprotect(inner, inner_bytes, PROT_READ | PROT_WRITE), 0);
     memset(inner, 0xff, inner_bytes);
-    if (contents) {
-        memcpy(data, contents, bytes);
+    if (tensor.data) {
+        memcpy(data, tensor.data, bytes);
         ck_assert_int_eq(mprotect(inner, inner_bytes, PROT_READ), 0);
     }
     return (test_guarded){data, bytes, mapping, mapping_bytes};
@@ -32,7 +30,7 @@ static test_guarded map_guarded(oar_tensor tensor, const void *contents, test_gu
 test_guarded test_guard_input(oar_predictor *predictor, size_t index, oar_tensor tensor,
                               test_guard_side side)
 {
-    const test_guarded guarded = map_guarded(tensor, tensor.data, side);
+    const test_guarded guarded = test_guard(tensor, side);
 
     tensor.data = guarded.data;
     ASSERT_OK(oar_predictor_borrow_input(predictor, index, &tensor));
@@ -42,7 +40,9 @@ test_guarded test_guard_input(oar_predictor *predictor, size_t index, oar_tensor
 test_guarded test_guard_output(oar_predictor *predictor, size_t index, oar_tensor expected,
                                test_guard_side side)
 {
-    const test_guarded guarded = map_guarded(expected, NULL, side);
+    expected.data = NULL;
+
+    const test_guarded guarded = test_guard(expected, side);
 
     ASSERT_OK(oar_predictor_borrow_output(predictor, index, guarded.data, guarded.bytes));
     return guarded;

@@ -13,6 +13,9 @@ typedef struct test_guarded {
     size_t mapping_bytes;
 } test_guarded;
 
+/* A read-only copy of `tensor` or, if that has no data, the room for it, filled with NaNs. */
+test_guarded test_guard(oar_tensor tensor, test_guard_side side);
+
 /* Lends a predictor a read-only copy of `tensor`. */
 test_guarded test_guard_input(oar_predictor *predictor, size_t index, oar_tensor tensor,
                               test_guard_side side);
