@@ -35,6 +35,7 @@ Options = structure(
 )
 DTYPES = {"float32": 1, "int64": 8}
 POLICY_COST = 2
+MEASURE_NEVER = 1
 
 
 def add_argument(parser: argparse.ArgumentParser) -> None:

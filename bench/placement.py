@@ -1,7 +1,7 @@
 """Holds the plan by cost against the plans by priority, and its predictions against the clock.
 
-`plans`: each model is measured with an empty cache. Then the plans take turns, each in a new
-process: the plan by cost, the one from estimates alone, and one by priority with each place first.
+`plans`: each model is measured with an empty cache. Then the plans take turns in one process:
+the plan by cost, the one from estimates alone, and one by priority with each place first.
 Times are medians over the rounds, and a ratio is the median of the rounds' ratios.
 `solver`: each model is measured, and then solved from the cache. `graphs`: 10,000 ops are planned.
 Exits with 1 if a figure misses its target.
@@ -15,15 +15,18 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import liboarlock
 import model_set
+import numpy as np
+from liboarlock import MEASURE_NEVER, POLICY_COST, Predictor
 from model_set import Model
 from tables import print_row, print_titles
+from turns import take_turn
 
 MOST_RATIO = 1.03
 MOST_PREDICTION_ERROR = 0.15
@@ -31,7 +34,6 @@ MOST_SOLVE_MS = 50
 MOST_MEASURING_SECONDS = 10  # for MobileNetV2 on the CPU
 GRAPH_OPS = 10_000
 MOST_GRAPH_MS = 2000
-TURN_MS = 200
 
 
 @dataclass(frozen=True)
@@ -63,26 +65,28 @@ def describe_mix(plan: Any) -> str:
     return ", ".join(f"{count} {place.rsplit(':', 1)[0]}" for place, count in counts.most_common())
 
 
+def start(model: Model, command: Command, places: list[str], **options: int) -> Predictor:
+    os.environ["OARLOCK_CACHE_DIR"] = str(command.cache)
+    library, listed = liboarlock.find(command.program.parent), ",".join(places).encode()
+    predictor = Predictor(library, model.folder, places=listed, threads=command.threads, **options)
+    predictor.borrow(*map(np.load, model.input_files))
+    return predictor
+
+
 def race(model: Model, places: list[str], command: Command, rounds: int) -> tuple[bool, float]:
     """Prints a row. Gives whether it meets its targets, and the error of the prediction."""
-    start = time.perf_counter()
+    began = time.perf_counter()
     plan = command.ask("plan", *model.arguments, *by_cost(places))
-    seconds = time.perf_counter() - start
+    seconds = time.perf_counter() - began
 
-    unmeasured = Command(command.program, command.threads, command.cache / "unmeasured")
+    unmeasured = replace(command, cache=command.cache / "unmeasured")
     entrants = {
-        "cost": (command, by_cost(places)),
-        "estimates": (unmeasured, (*by_cost(places), "--no-measure")),
+        "cost": start(model, command, places, policy=POLICY_COST),
+        "estimates": start(model, unmeasured, places, policy=POLICY_COST, measuring=MEASURE_NEVER),
+        **{first: start(model, command, [first, *places]) for first in places},
     }
-    for first in places:
-        entrants[first] = command, ("--places", ",".join([first, *places]))
-    runs = min(max(round(TURN_MS / plan["predicted_ms"]), 3), 200)
     turns = [
-        {
-            name: runner.ask("bench", *model.arguments, *options, "--runs", runs)["median_ms"]
-            for name, (runner, options) in entrants.items()
-        }
-        for _ in range(rounds)
+        {name: take_turn(entrant) for name, entrant in entrants.items()} for _ in range(rounds)
     ]
 
     times = {name: median(turn[name] for turn in turns) for name in entrants}
@@ -102,7 +106,7 @@ def compare_plans(command: Command, arguments: argparse.Namespace) -> bool:
     print_titles("model", *titles, "cost / best priority", "measuring, s", "ops by place")
     rows = []
     for name in arguments.models:
-        own = Command(command.program, command.threads, command.cache / name)
+        own = replace(command, cache=command.cache / name)
         rows.append(race(model_set.gather(name, arguments.folder), places, own, arguments.rounds))
 
     error = median(error for _, error in rows)
@@ -151,12 +155,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     model_set.add_arguments(parser)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--places", type=words, default="cpu_onednn", help="for `plans`")
+    parser.add_argument("--places", type=words, default="x86_avx,cpu_onednn", help="for `plans`")
     parser.add_argument(
         "--solver-places", type=words, default="cpu_onednn,opencl:fp32,opencl:fp16,host"
     )
     parser.add_argument("--threads", type=int, default=0, help="default: all")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     liboarlock.add_argument(parser)
     return parser.parse_args()
 

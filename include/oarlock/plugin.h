@@ -70,9 +70,9 @@ typedef struct oar_candidate {
     uint64_t scratch_bytes; /* for the length of a run; in the device's memory if it has any */
     uint32_t in_place;      /* bit i: output 0 may be given the storage of input i */
     uint8_t is_view;        /* output 0 *is* input 0's storage; nothing is prepared or run */
-    /* An estimate for one core of a desktop CPU or, from an accelerator, for a desktop GPU. It is
-     * scaled to the device, and serves until the kernel is timed. 0: from the arithmetic and bytes.
-     */
+    /* An estimate for one core of a desktop CPU or, from an accelerator, for a desktop GPU, without
+     * the launch. It is scaled to the device, and serves until the kernel is timed. With 0, the
+     * core goes by the arithmetic and the bytes. */
     float cost_us;
     int32_t variant; /* the plugin's own, to recognise the candidate by */
 } oar_candidate;

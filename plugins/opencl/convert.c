@@ -1,10 +1,6 @@
 /* Conversions inside device memory. Each changes either the layout or the precision. */
 #include "recipe.h"
 
-/* Rough figures for a GPU. They only have to favour the chain that moves the fewest bytes. */
-#define LAUNCH_US 6.0f
-#define BYTES_PER_US 1e5f
-
 static oar_status propose_conversion(const opencl_device *device, const oar_request *request,
                                      oar_form from, oar_form to)
 {
@@ -15,15 +11,12 @@ static oar_status propose_conversion(const opencl_device *device, const oar_requ
     node_recipe recipe = {.device = device};
     describe_conversion(&value->shape, from, to, &recipe);
 
-    const float bytes = (float)oar_shape_count(&value->shape) *
-                        (float)(oar_dtype_size(from.dtype) + oar_dtype_size(to.dtype));
     return core->propose(request, &(oar_candidate){.size = sizeof(oar_candidate),
                                                    .name = recipe.name,
                                                    .inputs = &(oar_operand){value, from},
                                                    .outputs = &(oar_operand){value, to},
                                                    .input_count = 1,
-                                                   .output_count = 1,
-                                                   .cost_us = LAUNCH_US + bytes / BYTES_PER_US});
+                                                   .output_count = 1});
 }
 
 oar_status offer_conversions(const opencl_device *device, const oar_request *request)

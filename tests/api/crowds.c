@@ -150,13 +150,14 @@ TEST(a_thousand_clones_give_the_bits_of_serial_runs_from_one_set_of_weights)
     const int size = test_is_full() ? 1000 : 50;
     crowd all = {.originals = &serial, .original_count = 1, .size = size, .runs = size};
     const uint64_t packed = counters_of(&serial).constants_packed;
+    const uint64_t working = test_plan(serial.predictor)->buffers.bytes; /* grows with the cores */
     const size_t before = heap_bytes();
 
     assemble(&all);
     run_together(&all);
     ck_assert_uint_eq(counters_of(&serial).plans_made, 1);
     ck_assert_uint_eq(counters_of(&serial).constants_packed, packed);
-    ck_assert_uint_lt(heap_bytes(), before + size * WEIGHT_BYTES / 10);
+    ck_assert_uint_lt(heap_bytes(), before + size * (working + WEIGHT_BYTES / 10));
     dismiss(&all);
 }
 

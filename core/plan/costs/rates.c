@@ -14,6 +14,7 @@ typedef struct probe {
     oar_shape shape;
     double compute_us, upload_us, download_us;
     uint64_t multiply_adds;
+    double difficulty;
 } probe;
 
 static const oar_value *convolve(oar_graph *graph, const oar_value *x)
@@ -59,6 +60,7 @@ static oar_status time_probe(oar_plan_job job, probe *p)
         if (step->report.node_count) {
             p->compute_us = step->report.cost_us;
             p->multiply_adds = step->report.multiply_adds;
+            p->difficulty = oar__difficulty(&step->work);
         } else if (!step->work.option && step->work.is_upload) {
             p->upload_us = step->report.cost_us * (double)(4 * oar_shape_count(&p->shape)) /
                            (double)step->work.bytes;
@@ -114,7 +116,14 @@ static oar_status time_probes(const oar_plan_job *job, const oar_listed_place *p
         .transfer_gigabytes = rate(4 * elements, sum.upload_us),
         .wait_us = small.download_us,
     };
-    return OAR_OK;
+
+    /* A kernel such as Winograd's is quicker than its place's others, and its estimate says so. */
+    oar_rates typical = *rates;
+    typical.gflops *= product.difficulty;
+    typical.gigabytes *= sum.difficulty;
+
+    oar_cost_table *table = oar__cost_table(job->costs, place->device);
+    return table ? oar__note_rates(table, place, &typical) : OAR_NO_MEMORY;
 }
 
 oar_status oar__measure_rates(oar_costs *costs, const oar_listed_place *place, oar_rates *rates)
@@ -130,18 +139,12 @@ oar_status oar__measure_rates(oar_costs *costs, const oar_listed_place *place, o
                               .favourite = OAR_NO_FAVOURITE,
                               .is_draft = true,
                               .times_steps = true};
-    oar_cost_table *table = oar__cost_table(costs, place->device);
-
-    if (!table)
-        return OAR_NO_MEMORY;
-
     oar_status status = oar__resolve_places(place->device->backend->runtime, place->name,
                                             &store.arena, &settings.places);
     if (status == OAR_OK)
         status = time_probes(&job, place, rates);
     oar__store_clear(&store);
     OAR_TRY(status);
-    OAR_TRY(oar__note_rates(table, place, rates));
     return oar__save_costs(costs);
 }
 
