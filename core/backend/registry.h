@@ -35,6 +35,7 @@ struct oar_runtime {
     oar_arena arena;
     OAR_LIST(oar_backend *) backends; /* in the order of the search */
     const char *cache_folder;
+    atomic_bool has_warned_of_cache;
     oar_log_fn *log;
     void *log_context;
 };

@@ -43,7 +43,8 @@ static void cache_store(const oar_runtime *runtime, const void *key, size_t key_
                         const void *data, size_t size)
 {
     if (runtime->cache_folder[0] &&
-        oar__cache_store(runtime->cache_folder, oar__hash(key, key_size), data, size) != OAR_OK)
+        oar__cache_store(runtime->cache_folder, oar__hash(key, key_size), data, size) != OAR_OK &&
+        !atomic_exchange(&((oar_runtime *)runtime)->has_warned_of_cache, true))
         oar__log(runtime, OAR_LOG_WARNING, "nothing is cached: %s", oar__message());
 }
 

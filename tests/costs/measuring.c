@@ -243,7 +243,7 @@ TEST_EACH(without_a_cache_each_predictor_measures_for_itself, is_unwritable, 2)
     rig()->cache = is_unwritable ? oar__arena_text(test_arena(), "%s/folder", file) : "";
     rig_expect(rig_plan(chain_model(), BY_COST(.places = BOTH)), MIXED);
     ck_assert(measures(BY_COST(.places = BOTH)));
-    ck_assert_int_eq(rig()->warning_count > 0, is_unwritable);
+    ck_assert_uint_eq(rig()->warning_count, is_unwritable ? 2 : 0); /* one for each runtime */
 }
 
 /* ---- Running out of memory ---- */
