@@ -9,14 +9,14 @@
 
 /* What the executor has for the stages of one depth. */
 typedef struct oar_depth {
-    oar_instance *instances[OAR_KEPT_PLANS]; /* the most recently used first */
+    oar_kept_stages kept;
     oar_room room; /* what the stage hands to the next: two lists of tensors, and then data */
     const oar_tensor *handed;
 } oar_depth;
 
 oar_stage *oar__current_stage(const oar_executor *executor, size_t depth)
 {
-    return executor->depths.items[depth].instances[0]->stage;
+    return executor->depths.items[depth].kept.items[0].stage;
 }
 
 const oar_tensor *oar__stage_inputs(const oar_executor *executor, size_t depth,
@@ -25,34 +25,18 @@ const oar_tensor *oar__stage_inputs(const oar_executor *executor, size_t depth,
     return depth ? executor->depths.items[depth - 1].handed : inputs;
 }
 
-static oar_status add_instance(oar_executor *executor, oar_stage *previous,
-                               const oar_tensor *inputs, oar_instance **instance)
+static void drop_instance(oar_executor *executor, oar_kept_stage dropped)
 {
-    oar_family *family = executor->family;
-    oar_stage *stage;
-    OAR_TRY(oar__acquire_stage(family, previous, inputs, &stage));
-
-    const oar_status status =
-        oar__instance_create(stage, &executor->queues, family->settings.places.threads, instance);
-    if (status != OAR_OK)
-        oar__release_stage(family, stage);
-    return status;
-}
-
-static void drop_instance(oar_executor *executor, oar_instance *instance)
-{
-    oar_stage *stage = instance ? instance->stage : NULL;
-
-    oar__instance_destroy(instance);
-    if (stage)
-        oar__release_stage(executor->family, stage);
+    oar__instance_destroy(dropped.instance);
+    if (dropped.stage)
+        oar__release_stage(executor->family, dropped.stage);
 }
 
 void oar__executor_clear(oar_executor *executor)
 {
     for (size_t depth = 0; depth < executor->depths.count; depth++) {
         for (size_t i = 0; i < OAR_KEPT_PLANS; i++)
-            drop_instance(executor, executor->depths.items[depth].instances[i]);
+            drop_instance(executor, executor->depths.items[depth].kept.items[i]);
         oar__free(executor->depths.items[depth].room.data);
     }
     oar__workspace_clear(&executor->workspace);
@@ -62,32 +46,28 @@ void oar__executor_clear(oar_executor *executor)
 
 /* ---- Getting a stage ready ---- */
 
-/* Puts the instance that fits first in the list. */
-static oar_status bring_forward(oar_executor *executor, oar_instance **list, oar_stage *previous,
-                                const oar_tensor *inputs)
+static oar_status add_instance(oar_executor *executor, oar_kept_stages *kept, oar_stage *previous,
+                               const oar_tensor *inputs)
 {
-    oar_instance *instance = NULL;
-    size_t at = 0;
+    oar_family *family = executor->family;
+    oar_kept_stage added;
+    OAR_TRY(oar__acquire_stage(family, previous, inputs, &added.stage));
 
-    while (at < OAR_KEPT_PLANS && !(list[at] && oar__stage_fits(list[at]->stage, previous, inputs)))
-        at++;
-    if (at < OAR_KEPT_PLANS) {
-        instance = list[at];
-    } else {
-        OAR_TRY(add_instance(executor, previous, inputs, &instance));
-        drop_instance(executor, list[--at]);
-    }
-    memmove(list + 1, list, at * sizeof *list);
-    list[0] = instance;
-    return OAR_OK;
+    const oar_status status = oar__instance_create(
+        added.stage, &executor->queues, family->settings.places.threads, &added.instance);
+    if (status == OAR_OK)
+        drop_instance(executor, oar__keep_stage(kept, added));
+    else
+        oar__release_stage(family, added.stage);
+    return status;
 }
 
 static void unbind_all(oar_executor *executor)
 {
     for (size_t depth = 0; depth < executor->depths.count; depth++) {
-        oar_instance **list = executor->depths.items[depth].instances;
-        for (size_t i = 0; i < OAR_KEPT_PLANS && list[i]; i++)
-            oar__instance_unbind(list[i]);
+        const oar_kept_stage *kept = executor->depths.items[depth].kept.items;
+        for (size_t i = 0; i < OAR_KEPT_PLANS && kept[i].instance; i++)
+            oar__instance_unbind(kept[i].instance);
     }
 }
 
@@ -141,7 +121,7 @@ static size_t room_for(const oar_plan *plan, size_t output)
 static oar_status run_earlier_stage(oar_executor *executor, oar_depth *depth,
                                     const oar_tensor *inputs)
 {
-    oar_instance *instance = depth->instances[0];
+    oar_instance *instance = depth->kept.items[0].instance;
     const oar_plan *plan = instance->plan;
     const size_t count = plan->graph.outputs.count;
     const size_t list_bytes = oar__round_up(2 * count * sizeof(oar_tensor), OAR_ALIGNMENT);
@@ -179,13 +159,14 @@ oar_status oar__reach_last_stage(oar_executor *executor, const oar_tensor *input
             return OAR_NO_MEMORY;
 
         oar_depth *depth = &executor->depths.items[executor->last];
-        OAR_TRY(bring_forward(executor, depth->instances, previous, inputs));
-        OAR_TRY(get_ready(executor, depth->instances[0]));
-        if (oar__is_last(depth->instances[0]->stage))
+        if (!oar__recall_stage(&depth->kept, previous, inputs))
+            OAR_TRY(add_instance(executor, &depth->kept, previous, inputs));
+        OAR_TRY(get_ready(executor, depth->kept.items[0].instance));
+        if (oar__is_last(depth->kept.items[0].stage))
             return OAR_OK;
 
         OAR_TRY(run_earlier_stage(executor, depth, inputs));
-        previous = depth->instances[0]->stage;
+        previous = depth->kept.items[0].stage;
         inputs = depth->handed;
     }
 }
@@ -193,7 +174,7 @@ oar_status oar__reach_last_stage(oar_executor *executor, const oar_tensor *input
 oar_status oar__run_last_stage(oar_executor *executor, const oar_tensor *inputs,
                                const oar_tensor *outputs)
 {
-    oar_instance *instance = executor->depths.items[executor->last].instances[0];
+    oar_instance *instance = executor->depths.items[executor->last].kept.items[0].instance;
 
     OAR_TRY(run_instance(executor, instance, oar__stage_inputs(executor, executor->last, inputs),
                          outputs));

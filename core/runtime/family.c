@@ -147,7 +147,7 @@ void oar__family_release(oar_family *family)
         return;
     for (size_t depth = 0; depth < family->kept.count; depth++)
         for (size_t i = 0; i < OAR_KEPT_PLANS; i++)
-            oar__drop_stage(family->kept.items[depth].stages[i]);
+            oar__drop_stage(family->kept.items[depth].items[i].stage);
     oar__store_clear(&family->store);
     oar__arena_clear(&family->costs.arena);
     oar_model_destroy(family->model);
@@ -232,23 +232,18 @@ static oar_status acquire_locked(oar_family *family, oar_stage *previous, const 
                                  oar_stage **stage)
 {
     const size_t depth = previous ? previous->depth + 1 : 0;
-    size_t at = 0;
 
     if (depth == family->kept.count &&
         !OAR_APPEND(&family->arena, family->kept, (oar_kept_stages){0}))
         return OAR_NO_MEMORY;
 
-    oar_stage **kept = family->kept.items[depth].stages;
-    while (at < OAR_KEPT_PLANS && !oar__stage_fits(kept[at], previous, inputs))
-        at++;
-    if (at < OAR_KEPT_PLANS) {
-        *stage = kept[at];
-    } else {
-        OAR_TRY(make_stage(family, previous, inputs, !kept[0], stage));
-        oar__drop_stage(kept[--at]);
+    oar_kept_stages *kept = &family->kept.items[depth];
+    if (!oar__recall_stage(kept, previous, inputs)) {
+        oar_stage *made;
+        OAR_TRY(make_stage(family, previous, inputs, !kept->items[0].stage, &made));
+        oar__drop_stage(oar__keep_stage(kept, (oar_kept_stage){made, NULL}).stage);
     }
-    memmove(kept + 1, kept, at * sizeof *kept);
-    kept[0] = *stage;
+    *stage = kept->items[0].stage;
     (*stage)->references++;
     return OAR_OK;
 }

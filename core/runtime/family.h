@@ -8,13 +8,6 @@
 
 #include <pthread.h>
 
-/* How many plans of each stage a family keeps for later, and a predictor keeps bound. */
-#define OAR_KEPT_PLANS 8
-
-typedef struct oar_kept_stages {
-    oar_stage *stages[OAR_KEPT_PLANS]; /* the most recently used first */
-} oar_kept_stages;
-
 typedef struct oar_family {
     atomic_size_t references;
     oar_arena arena;

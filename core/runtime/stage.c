@@ -40,7 +40,9 @@ void oar__drop_stage(oar_stage *stage)
     }
 }
 
-bool oar__stage_fits(const oar_stage *stage, const oar_stage *previous, const oar_tensor *inputs)
+/* ---- Keeping them ---- */
+
+static bool fits(const oar_stage *stage, const oar_stage *previous, const oar_tensor *inputs)
 {
     if (!stage || stage->previous != previous)
         return false;
@@ -56,4 +58,30 @@ bool oar__stage_fits(const oar_stage *stage, const oar_stage *previous, const oa
             return false;
     }
     return true;
+}
+
+/* Returns what stood at `freed`. */
+static oar_kept_stage put_first(oar_kept_stages *kept, oar_kept_stage first, size_t freed)
+{
+    const oar_kept_stage replaced = kept->items[freed];
+
+    memmove(kept->items + 1, kept->items, freed * sizeof *kept->items);
+    kept->items[0] = first;
+    return replaced;
+}
+
+bool oar__recall_stage(oar_kept_stages *kept, const oar_stage *previous, const oar_tensor *inputs)
+{
+    for (size_t at = 0; at < OAR_KEPT_PLANS; at++) {
+        if (fits(kept->items[at].stage, previous, inputs)) {
+            put_first(kept, kept->items[at], at);
+            return true;
+        }
+    }
+    return false;
+}
+
+oar_kept_stage oar__keep_stage(oar_kept_stages *kept, oar_kept_stage added)
+{
+    return put_first(kept, added, OAR_KEPT_PLANS - 1);
 }

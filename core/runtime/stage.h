@@ -30,8 +30,24 @@ static inline bool oar__is_last(const oar_stage *stage)
     return !stage->plan.graph.question;
 }
 
-/* `inputs` are the outputs of `previous` or, if that is NULL, the model's (see oar_trace). */
-bool oar__stage_fits(const oar_stage *stage, const oar_stage *previous, const oar_tensor *inputs);
+/* How many plans of each stage a family keeps for later, and a predictor keeps bound. */
+#define OAR_KEPT_PLANS 8
+
+typedef struct oar_kept_stage {
+    oar_stage *stage;              /* NULL in a free slot */
+    struct oar_instance *instance; /* a predictor's; a family has none */
+} oar_kept_stage;
+
+typedef struct oar_kept_stages {
+    oar_kept_stage items[OAR_KEPT_PLANS]; /* the most recently used first */
+} oar_kept_stages;
+
+/* Puts the stage that fits first, if there is one. `inputs` are the outputs of `previous` or, if
+ * that is NULL, the model's (see oar_trace). */
+bool oar__recall_stage(oar_kept_stages *kept, const oar_stage *previous, const oar_tensor *inputs);
+
+/* Puts a new one first, and returns the one that has made room for it. */
+oar_kept_stage oar__keep_stage(oar_kept_stages *kept, oar_kept_stage added);
 
 /* Times a stage that was made by cost against the plans by priority, and leaves the fastest in its
  * stead. On failure it stays as it is. */
