@@ -77,7 +77,7 @@ static int count_optimal(size_t max_table)
         size_t choices[MAX_VARIABLES] = {0}, trial[MAX_VARIABLES] = {0};
         bool is_optimal;
 
-        ASSERT_OK(oar__solve(&problem, &arena, choices, &is_optimal));
+        ASSERT_OK(oar__solve(&problem, NULL, &arena, choices, &is_optimal));
         for (size_t i = 0; i < problem.variable_count; i++)
             ck_assert_uint_lt(choices[i], problem.choice_counts[i]);
         if (is_optimal)

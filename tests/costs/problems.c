@@ -286,13 +286,59 @@ TEST(the_solver_equals_brute_force_on_a_thousand_problems)
     ck_assert_int_gt(impossible, 0);
 }
 
-TEST_EACH(a_tangled_problem_gets_valid_choices_and_no_proof, seed, 3)
+/* What it costs if each op takes its cheapest candidate of one op, at `place` unless that is NULL.
+ */
+static double plain_cost(const search *s, const char *place)
+{
+    const oar_problem_candidate *candidates = s->problem->candidates;
+    size_t choices[MAX_OPS];
+
+    memset(choices, 0xff, sizeof choices);
+    for (size_t c = 0; c < s->problem->candidate_count; c++) {
+        size_t *choice = &choices[candidates[c].ops[0]];
+        if (candidates[c].op_count == 1 && (!place || candidates[c].place == place) &&
+            (*choice == SIZE_MAX || candidates[c].cost_us < candidates[*choice].cost_us))
+            *choice = c;
+    }
+    return judge(s, choices).cost_us;
+}
+
+TEST_EACH(a_tangled_problem_gets_no_proof_but_does_not_lose_to_the_cheapest_kernels, seed, 3)
 {
     const oar_problem *problem = &draw((uint64_t)seed, MAX_OPS)->problem;
     const search s = begin_search(problem, true);
     int is_optimal;
 
-    ck_assert_double_finite(solve(&s, &is_optimal));
+    ck_assert_double_le(solve(&s, &is_optimal), plain_cost(&s, NULL));
+    ck_assert(!is_optimal);
+}
+
+/* Each op reads all that came before it, as in a DenseNet, and each place has a form of its own. */
+TEST_EACH(a_dense_graph_does_not_lose_to_any_one_place, seed, 3)
+{
+    static const char *const places[] = {"a", "b", "c", "d"};
+    drawn *d = draw((uint64_t)seed, MAX_OPS);
+    int is_optimal;
+
+    d->problem.candidate_count = 0;
+    for (size_t op = 0; op < MAX_OPS; op++)
+        d->reads[op] = (UINT64_C(2) << op) - 1;
+    for (size_t i = 0; i < MAX_OPS * OAR_LENGTH(places); i++) {
+        const size_t place = i % OAR_LENGTH(places);
+        oar_problem_candidate *made = &d->candidates[i];
+
+        draw_candidate(d, UINT64_C(1) << i / OAR_LENGTH(places), true);
+        made->place = places[place];
+        for (size_t j = 0; j < made->input_count + made->output_count; j++) {
+            oar_use *use = (oar_use *)(j < made->input_count ? &made->inputs[j] : made->outputs);
+            use->form = place % d->charts[d->tensors[use->tensor].chart].form_count;
+        }
+    }
+
+    const search s = begin_search(&d->problem, true);
+    const double cost_us = solve(&s, &is_optimal);
+    for (size_t place = 0; place < OAR_LENGTH(places); place++)
+        ck_assert_double_le(cost_us, plain_cost(&s, places[place]));
     ck_assert(!is_optimal);
 }
 

@@ -12,9 +12,11 @@
 #include "plan/problem/trees.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MAX_TABLE ((size_t)1 << 18)
 #define MAX_SETS 128 /* of one tensor */
+#define MAX_FAVOURITES 16
 
 /* Which forms of a tensor each candidate of an op reads. */
 typedef struct reader {
@@ -33,6 +35,7 @@ typedef struct placer {
     size_t *choice_counts;
     candidate_list *candidates; /* by op */
     reader_list *readers;       /* by tensor */
+    const oar_form_set **sets;  /* by tensor, and its choice */
     bool is_exact;
 } placer;
 
@@ -239,9 +242,10 @@ static oar_status add_tensor(placer *p, size_t index)
     const set_list sets = list_sets(p, index);
 
     p->choice_counts[variable] = sets.count;
+    p->sets[index] = oar__arena_copy(&p->arena, sets.items, sets.count * sizeof *sets.items);
 
     double *cost = add_table(p, variable, p->problem->tensors[index].producer);
-    if (!cost)
+    if (!cost || !p->sets[index])
         return OAR_NO_MEMORY;
     for (size_t source = 0; source < source_count(p, index); source++)
         for (size_t i = 0; i < sets.count; i++)
@@ -251,29 +255,123 @@ static oar_status add_tensor(placer *p, size_t index)
     return OAR_OK;
 }
 
-/* ---- The whole ---- */
+/* ---- Problems that are too tangled to prove ---- */
+
+/* The cheapest candidate for this op alone, at the favourite place if that has one. */
+static size_t cheapest_alone(const placer *p, size_t op, const char *favourite)
+{
+    size_t best = 0;
+    int best_rank = 0;
+
+    for (size_t choice = 0; choice < p->choice_counts[op]; choice++) {
+        const oar_problem_candidate *candidate = candidate_of(p, op, choice);
+        const int rank = 1 + (favourite && candidate->place && isfinite(candidate->cost_us) &&
+                              strcmp(candidate->place, favourite) == 0);
+
+        if (candidate->op_count == 1 &&
+            (rank > best_rank ||
+             (rank == best_rank && candidate->cost_us < candidate_of(p, op, best)->cost_us))) {
+            best = choice;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+/* Gives each tensor the smallest set that serves the ops' choices, and returns the whole sum. */
+static double complete_choices(const placer *p, size_t *choices)
+{
+    for (size_t tensor = 0; tensor < p->problem->tensor_count; tensor++) {
+        const size_t variable = p->problem->op_count + tensor;
+        const reader_list *readers = &p->readers[tensor];
+        oar_form_set wanted = 0;
+        int fewest = OAR_MAX_FORMS + 1;
+
+        for (size_t r = 0; r < readers->count; r++)
+            wanted |= readers->items[r].forms[choices[readers->items[r].op]];
+        for (size_t i = 0; i < p->choice_counts[variable]; i++) {
+            const oar_form_set set = p->sets[tensor][i];
+            if (!(wanted & ~set) && __builtin_popcountll(set) < fewest) {
+                fewest = __builtin_popcountll(set);
+                choices[variable] = i;
+            }
+        }
+    }
+    return oar__sum_at(&p->sum, choices);
+}
+
+/* None, and then the first places that occur. */
+static size_t list_favourites(const oar_problem *problem, const char *names[MAX_FAVOURITES])
+{
+    size_t count = 1;
+
+    names[0] = NULL;
+    for (size_t i = 0; i < problem->candidate_count && count < MAX_FAVOURITES; i++) {
+        const char *name = problem->candidates[i].place;
+        size_t at = 1;
+
+        while (name && at < count && strcmp(names[at], name) != 0)
+            at++;
+        if (name && at == count)
+            names[count++] = name;
+    }
+    return count;
+}
+
+/* The best of the plain plans: each op's cheapest candidate, with each place first in turn. */
+static void find_plain_plan(const placer *p, size_t *trial, size_t *best)
+{
+    const char *favourites[MAX_FAVOURITES];
+    const size_t count = list_favourites(p->problem, favourites);
+    double least = INFINITY;
+
+    for (size_t i = 0; i < count; i++) {
+        for (size_t op = 0; op < p->problem->op_count; op++)
+            trial[op] = cheapest_alone(p, op, favourites[i]);
+
+        const double sum = complete_choices(p, trial);
+        if (i == 0 || sum < least) {
+            least = sum;
+            memcpy(best, trial, p->sum.variable_count * sizeof *best);
+        }
+    }
+}
+
+/* Guesses that see only their neighbours may pull different ways. So the solver goes again, with
+ * guesses that all follow one plain plan, and the better answer stays. */
+static oar_status guess_again(placer *p, size_t *choices)
+{
+    size_t *plain = OAR_NEW(&p->arena, size_t, p->sum.variable_count);
+    size_t *second = OAR_NEW(&p->arena, size_t, p->sum.variable_count);
+    bool is_optimal;
+
+    if (!plain || !second)
+        return OAR_NO_MEMORY;
+    find_plain_plan(p, second, plain);
+    OAR_TRY(oar__solve(&p->sum, plain, &p->arena, second, &is_optimal));
+    if (complete_choices(p, second) < complete_choices(p, choices))
+        memcpy(choices, second, p->sum.variable_count * sizeof *choices);
+    return OAR_OK;
+}
 
 /* A guess may leave a block with only some of its ops. Those take a candidate of their own. */
 static oar_status mend_blocks(const placer *p, size_t *choices)
 {
     for (size_t op = 0; op < p->problem->op_count; op++) {
-        const oar_problem_candidate *chosen = &p->problem->candidates[choices[op]], *best = NULL;
+        const oar_problem_candidate *chosen = &p->problem->candidates[choices[op]];
 
         if (chosen->ops[0] == op ? oar__is_agreed(p->problem, choices, choices[op])
                                  : choices[chosen->ops[0]] == choices[op])
             continue;
-        for (size_t choice = 0; choice < p->choice_counts[op]; choice++) {
-            const oar_problem_candidate *other = candidate_of(p, op, choice);
-            if (other->op_count == 1 && (!best || other->cost_us < best->cost_us))
-                best = other;
-        }
-        if (!best)
+        choices[op] = p->candidates[op].items[cheapest_alone(p, op, NULL)];
+        if (p->problem->candidates[choices[op]].op_count > 1)
             return oar__fail(OAR_UNSUPPORTED, "no block that covers '%s' fits with its neighbours",
                              p->problem->ops[op].id);
-        choices[op] = (size_t)(best - p->problem->candidates);
     }
     return OAR_OK;
 }
+
+/* ---- The whole ---- */
 
 static oar_status place(placer *p, oar_placement *placement)
 {
@@ -284,7 +382,8 @@ static oar_status place(placer *p, oar_placement *placement)
     p->choice_counts = OAR_NEW(&p->arena, size_t, count);
     p->candidates = OAR_NEW(&p->arena, candidate_list, problem->op_count);
     p->readers = OAR_NEW(&p->arena, reader_list, problem->tensor_count);
-    if (!choices || !p->choice_counts || !p->candidates || !p->readers)
+    p->sets = OAR_NEW(&p->arena, const oar_form_set *, problem->tensor_count);
+    if (!choices || !p->choice_counts || !p->candidates || !p->readers || !p->sets)
         return OAR_NO_MEMORY;
     p->sum = (oar_sum){
         .choice_counts = p->choice_counts, .variable_count = count, .max_table = MAX_TABLE};
@@ -298,7 +397,9 @@ static oar_status place(placer *p, oar_placement *placement)
     for (size_t tensor = 0; tensor < problem->tensor_count; tensor++)
         OAR_TRY(add_tensor(p, tensor));
 
-    OAR_TRY(oar__solve(&p->sum, &p->arena, choices, &placement->is_optimal));
+    OAR_TRY(oar__solve(&p->sum, NULL, &p->arena, choices, &placement->is_optimal));
+    if (!placement->is_optimal)
+        OAR_TRY(guess_again(p, choices));
     placement->is_optimal &= p->is_exact && !p->forest.has_guessed;
     for (size_t op = 0; op < problem->op_count; op++)
         placement->choices[op] = p->candidates[op].items[choices[op]];

@@ -32,6 +32,7 @@ typedef struct solver {
     const oar_sum *problem;
     oar_arena *arena;
     variable *variables;
+    const size_t *hints;
     size_t *choices;
     size_t mark;
     size_t max_table, lookups;
@@ -59,6 +60,16 @@ static double cost_of(const solver *s, const oar_factor *factor)
         at =
             at * s->problem->choice_counts[factor->variables[i]] + s->choices[factor->variables[i]];
     return factor->costs[at];
+}
+
+double oar__sum_at(const oar_sum *problem, const size_t *choices)
+{
+    const solver s = {.problem = problem, .choices = (size_t *)choices};
+    double sum = 0;
+
+    for (size_t i = 0; i < problem->factors.count; i++)
+        sum += cost_of(&s, &problem->factors.items[i]);
+    return sum;
 }
 
 /* Gives a variable the choice that makes its factors cheapest, and returns their sum. */
@@ -216,15 +227,12 @@ static double best_case(solver *s, const oar_factor *factor)
     return least;
 }
 
-/* Fixes a variable for good, at the choice with the best outlook. Its factors stay, and are read
- * at that choice from now on. */
-static oar_status guess(solver *s, size_t index)
+static size_t best_outlook(solver *s, size_t index)
 {
-    variable *v = &s->variables[index];
+    const variable *v = &s->variables[index];
     double least = INFINITY;
     size_t best = 0;
 
-    v->is_gone = true;
     for (size_t choice = 0; choice < s->problem->choice_counts[index]; choice++) {
         double sum = 0;
         s->choices[index] = choice;
@@ -235,8 +243,16 @@ static oar_status guess(solver *s, size_t index)
             best = choice;
         }
     }
-    s->choices[index] = best;
+    return best;
+}
 
+/* Fixes a variable for good. Its factors stay, and are read at that choice from now on. */
+static oar_status guess(solver *s, size_t index)
+{
+    variable *v = &s->variables[index];
+
+    v->is_gone = true;
+    s->choices[index] = s->hints ? s->hints[index] : best_outlook(s, index);
     for (size_t i = 0; i < v->factors.count; i++) {
         const oar_factor *factor = &v->factors.items[i]->table;
         OAR_TRY(rank_again(s, factor->variables, factor->variable_count));
@@ -244,13 +260,15 @@ static oar_status guess(solver *s, size_t index)
     return OAR_OK;
 }
 
-oar_status oar__solve(const oar_sum *problem, oar_arena *arena, size_t *choices, bool *is_optimal)
+oar_status oar__solve(const oar_sum *problem, const size_t *hints, oar_arena *arena,
+                      size_t *choices, bool *is_optimal)
 {
     solver s = {
         .problem = problem,
         .arena = arena,
         .max_table = problem->max_table,
         .variables = OAR_NEW(arena, variable, problem->variable_count),
+        .hints = hints,
         .choices = choices,
         .neighbours = OAR_NEW(arena, size_t, problem->variable_count),
     };

@@ -23,7 +23,11 @@ typedef struct oar_sum {
 bool oar__next_combination(const oar_sum *problem, const size_t *variables, size_t count,
                            size_t *choices);
 
-/* Fills `choices`. `is_optimal` is false if `max_table`, or the time, forced a guess. */
-oar_status oar__solve(const oar_sum *problem, oar_arena *arena, size_t *choices, bool *is_optimal);
+double oar__sum_at(const oar_sum *problem, const size_t *choices);
+
+/* Fills `choices`. `is_optimal` is false if `max_table`, or the time, forced a guess. Guesses
+ * follow `hints` unless that is NULL, and the sum is then no greater than at the hints. */
+oar_status oar__solve(const oar_sum *problem, const size_t *hints, oar_arena *arena,
+                      size_t *choices, bool *is_optimal);
 
 #endif
