@@ -88,15 +88,20 @@ static void print_race(const oar_plan_report *plan)
     print_table(&rows);
 }
 
-static void print_prediction(const oar_plan_report *plan, const plan_totals *totals)
+static void print_prediction(const arguments *given, const oar_plan_report *plan,
+                             const plan_totals *totals)
 {
+    const char *bounds = given->given_plan   ? " within the given plan"
+                         : given->pins.count ? " within the pins"
+                                             : "";
+
     print("predicted time: %s", time_text(1e3 * plan->predicted_ms, !totals->estimated_us).text);
     if (totals->estimated_us)
         print(", of which %.0f%% is estimated (~)", totals->estimated_us / plan->predicted_ms / 10);
     end_line();
     if (plan->policy == OAR_POLICY_COST)
-        print_line("policy: cost; the solver's plan is %s optimal, after %.1f ms",
-                   plan->is_optimal ? "proven" : "not proven", plan->solve_ms);
+        print_line("policy: cost; the solver's plan is %s optimal%s, after %.1f ms",
+                   plan->is_optimal ? "proven" : "not proven", bounds, plan->solve_ms);
     else
         print_line("policy: priority");
     if (plan->contender_count)
@@ -113,11 +118,12 @@ static void print_memory(const char *sort, const oar_memory_report *memory)
     end_line();
 }
 
-static void print_plan(const oar_plan_report *plan, const plan_totals *totals)
+static void print_plan(const arguments *given, const oar_plan_report *plan,
+                       const plan_totals *totals)
 {
     print_stages(plan);
     print_shares(totals);
-    print_prediction(plan, totals);
+    print_prediction(given, plan, totals);
     print_line("working memory:");
     print_memory("buffers", &plan->buffers);
     print_memory("images", &plan->images);
@@ -146,7 +152,7 @@ static bool show_plan(session *work, const oar_plan_report *plan, const plan_tot
     else if (given->json)
         print_json(plan_json(plan, totals));
     else
-        print_plan(plan, totals);
+        print_plan(given, plan, totals);
     return true;
 }
 

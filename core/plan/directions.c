@@ -155,12 +155,13 @@ static void quantize_value(const oar_directed_stage *stage, const oar_value *val
         oar__value(value)->view.quantization = range->quantization;
 }
 
-void oar__quantize_values(oar_planner *planner)
+void oar__take_up_plan(oar_planner *planner)
 {
     const oar_directed_stage *stage = directed_stage(planner);
 
     if (!stage)
         return;
+    planner->is_waived = OAR_SCRATCH(planner, bool, stage->given->step_count);
     for (size_t i = 0; i < planner->graph->inputs.count; i++)
         quantize_value(stage, planner->graph->inputs.items[i]);
     OAR_EACH_NODE (node, planner->graph)
@@ -194,23 +195,67 @@ static bool fits(const oar_pin *pin, const oar_node *node)
            strcmp(pin->name, oar__node(node)->id) == 0;
 }
 
-oar_direction oar__direct(oar_planner *planner, const oar_node *node)
+static oar_direction by_pins(const oar_planner *planner, const oar_node *node)
 {
     const oar_directions *directions = &planner->job->settings->directions;
-    const int split = oar__is_product(node) ? oar__given_split(planner, node) : 0;
-    const oar_given_step *step =
-        given_step(planner, split ? oar__part_id(planner, node, split, 0) : oar__node(node)->id);
     oar_direction direction = {0};
 
     for (size_t i = 0; i < directions->pin_count; i++) {
         if (fits(&directions->pins[i].pin, node)) {
             directions->pins[i].has_fitted = true;
-            direction = (oar_direction){directions->pins[i].places, "it is pinned there", true};
+            direction =
+                (oar_direction){directions->pins[i].places, "it is pinned there", true, true};
         }
     }
-    return step ? (oar_direction){places_of(planner, step), "the given plan puts it there",
-                                  is_binding(planner)}
-                : direction;
+    return direction;
+}
+
+static oar_direction by_step(const oar_planner *planner, const oar_given_step *step)
+{
+    return (oar_direction){places_of(planner, step), "the given plan puts it there",
+                           is_binding(planner), false};
+}
+
+/* Returns whether there is such a step. */
+static bool waive(oar_planner *planner, const oar_given_step *step)
+{
+    if (step)
+        planner->is_waived[step - given_stage(planner)->steps] = true;
+    return step != NULL;
+}
+
+oar_direction oar__direct(oar_planner *planner, const oar_node *node)
+{
+    const int split = oar__is_product(node) ? oar__given_split(planner, node) : 0;
+    const oar_given_step *step =
+        given_step(planner, split ? oar__part_id(planner, node, split, 0) : oar__node(node)->id);
+    const oar_direction pinned = by_pins(planner, node);
+
+    if (pinned.is_pin) {
+        for (size_t next = 1; waive(planner, step) && split; next++)
+            step = given_step(planner, oar__part_id(planner, node, split, next));
+        return pinned;
+    }
+    if (!step && is_binding(planner))
+        oar__refuse(planner->graph, OAR_BAD_ARGUMENT, "the plan has no step for '%s'",
+                    oar__node(node)->id);
+    return step ? by_step(planner, step) : (oar_direction){0};
+}
+
+/* A step for the whole product that names no candidate asks only for the place. */
+oar_direction oar__direct_part(oar_planner *planner, const oar_node *part, const oar_task *whole)
+{
+    const oar_given_step *step = given_step(planner, oar__node(part)->id);
+    const oar_given_step *unsplit = given_step(planner, oar__node(whole->node)->id);
+    const oar_direction pinned = by_pins(planner, part);
+
+    if (unsplit && !unsplit->kernel)
+        waive(planner, unsplit);
+    if (pinned.is_pin) {
+        waive(planner, step);
+        return pinned;
+    }
+    return step && !whole->direction.is_pin ? by_step(planner, step) : whole->direction;
 }
 
 static void require_pins_fitted(const oar_planner *planner)
@@ -300,6 +345,31 @@ static bool is_region(const oar_planner *planner, const oar_given_step *step)
         .device->plugin->compiles_regions;
 }
 
+/* Why a step cannot be had, in words that help one who has edited it. */
+static const char *fault_of(oar_planner *planner, const oar_given_step *step, const oar_task *task)
+{
+    const char *names = "";
+
+    if (task->declines.count && !task->options.count)
+        return oar__declines_text(planner, task);
+    if (step->nodes.count > 1)
+        return oar__plan_text(planner, "%s has no such candidate for those %zu nodes together",
+                              step->place, step->nodes.count);
+    for (size_t i = 0; i < task->options.count; i++) {
+        const char *name = task->options.items[i].candidate.name;
+
+        if (!step->kernel || strcmp(step->kernel, name) == 0)
+            return oar__plan_text(planner,
+                                  "%s does not take those forms; without \"inputs\" and "
+                                  "\"outputs\" it has the choice",
+                                  step->place);
+        if (!strstr(names, oar__plan_text(planner, "'%s'", name)))
+            names = oar__plan_text(planner, "%s%s'%s'", names, i ? ", " : "", name);
+    }
+    return oar__plan_text(planner, "%s has no candidate '%s' for it, only %s", step->place,
+                          step->kernel, names);
+}
+
 static void require_names(oar_planner *planner, const oar_given_step *step, bool is_offered)
 {
     for (size_t i = 0; i < step->nodes.count; i++)
@@ -319,21 +389,16 @@ static void require_steps(oar_planner *planner, const bool *is_offered)
 
     OAR_EACH_NODE (node, planner->graph) {
         const oar_given_step *step = given_step(planner, oar__node(node)->id);
-        const oar_task *task = oar__task_of(planner, node);
-        if (!step)
-            oar__refuse(planner->graph, OAR_BAD_ARGUMENT, "the plan has no step for '%s'",
-                        oar__node(node)->id);
-        if (!is_offered[step - stage->steps] && !is_region(planner, step))
+
+        if (step && !is_offered[step - stage->steps] && !planner->is_waived[step - stage->steps] &&
+            !is_region(planner, step))
             oar__refuse(planner->graph, OAR_BAD_ARGUMENT,
                         "the plan's step for '%s' cannot be had: %s", oar__node(node)->id,
-                        task->declines.count && !task->options.count
-                            ? oar__declines_text(planner, task)
-                            : oar__plan_text(planner,
-                                             "%s has no candidate '%s' for those nodes and forms",
-                                             step->place, step->kernel ? step->kernel : "at all"));
+                        fault_of(planner, step, oar__task_of(planner, node)));
     }
     for (size_t i = 0; i < stage->step_count; i++)
-        require_names(planner, &stage->steps[i], is_offered[i]);
+        if (!planner->is_waived[i])
+            require_names(planner, &stage->steps[i], is_offered[i]);
 }
 
 void oar__follow_directions(oar_planner *planner)

@@ -129,7 +129,8 @@ static product_offer *offer_products(oar_planner *planner, size_t *count)
         if (oar__is_product(node)) {
             product_offer offer = {0};
             offer.task = make_task(planner, node, oar__direct(planner, node), &offer.peel);
-            offer.peel = OAR_MAX(offer.peel, oar__given_split(planner, node));
+            if (!offer.task->direction.is_pin)
+                offer.peel = OAR_MAX(offer.peel, oar__given_split(planner, node));
             OAR_PUSH(planner, offers, offer);
         }
     }
@@ -163,10 +164,8 @@ static void offer_parts(oar_planner *planner, const product_offer *offer)
 
     for (size_t i = 0; i < offer->parts.count; i++) {
         const oar_node *part = offer->parts.items[i];
-        oar_direction direction = oar__direct(planner, part);
+        oar_direction direction = oar__direct_part(planner, part, whole);
 
-        if (!direction.places)
-            direction = whole->direction;
         direction.is_firm &= i == 0;
         planner->offers[oar__node(part)->index] = make_task(planner, part, direction, NULL);
     }

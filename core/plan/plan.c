@@ -75,7 +75,7 @@ static void plan_graph(oar_graph *graph, void *context)
 
     oar__run_passes(graph, planner->job->settings->disabled_passes);
     oar__name_nodes(planner);
-    oar__quantize_values(planner);
+    oar__take_up_plan(planner);
     oar__recall_measuring(planner);
     oar__collect_offers(planner);
     oar__check_blocks(planner);

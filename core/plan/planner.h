@@ -15,6 +15,7 @@ typedef struct oar_direction {
     oar_place_set places; /* 0: nowhere in particular */
     const char *reason;
     bool is_firm; /* else, if they decline, the node is placed as any other */
+    bool is_pin;
 } oar_direction;
 
 typedef OAR_LIST(oar_decline) oar_declines;
@@ -42,6 +43,7 @@ typedef struct oar_planner {
     oar_key_text graph_hash;
     oar_key model_key; /* the products and their weights' shapes, which no input size changes */
     bool measures;
+    bool *is_waived; /* by step of the given plan: it need not hold as it is written */
     oar_queue *trial_queues;
 
     OAR_LIST(oar_task *) tasks; /* in running order */
@@ -94,7 +96,9 @@ bool oar__is_id(const oar_planner *planner, const char *text);
 /* The name for a part of a product whose epilogue is peeled to `depth`. */
 const char *oar__part_id(oar_planner *planner, const oar_node *product, int depth, size_t part);
 
+/* A pin goes before the given plan. */
 oar_direction oar__direct(oar_planner *planner, const oar_node *node);
+oar_direction oar__direct_part(oar_planner *planner, const oar_node *part, const oar_task *whole);
 
 /* The depth at which the given plan has a product split, or 0. */
 int oar__given_split(oar_planner *planner, const oar_node *product);
@@ -105,7 +109,7 @@ bool oar__time_options(oar_planner *planner, const oar_option *const *options, s
 
 /* The phases, in their order. */
 void oar__name_nodes(oar_planner *planner);
-void oar__quantize_values(oar_planner *planner);
+void oar__take_up_plan(oar_planner *planner); /* the given one, with its quantization */
 void oar__recall_measuring(oar_planner *planner);
 void oar__collect_offers(oar_planner *planner); /* one task for each node */
 void oar__check_blocks(oar_planner *planner);

@@ -226,7 +226,7 @@ typedef struct oar_predictor_options {
     const oar_pin *pins;
     size_t pin_count;
     /* The JSON text of a plan for this model, whose places need not be in the list. At other shapes
-     * than the plan's, it holds as far as it can. It goes before the pins. */
+     * than the plan's, it holds as far as it can. Pins go before it. */
     const char *plan;
     /* These are called whenever a plan is made, by the thread that needs it. */
     oar_measuring_fn *on_measuring;

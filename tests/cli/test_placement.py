@@ -101,6 +101,14 @@ def test_a_written_plan_is_followed(tmp_path):
     assert "model" in failure("plan", chain(tmp_path / "other", [2], ["relu"]), "--plan", plan)
 
 
+def test_a_pin_goes_before_a_plan(tmp_path):
+    plan = tmp_path / "plan.json"
+    places_of_convs("--pin", "relu_2.tmp_0=host", "-o", plan)
+    line = ["--plan", plan, "--pin", "relu_0.tmp_0=host"]
+    assert places_of_convs(*line) == [HOST, ONEDNN, HOST, ONEDNN]
+    assert "optimal within the given plan" in call("plan", SHAPES, *line).stdout
+
+
 def test_solve_follows_the_costs_of_its_file(tmp_path):
     problem, plan = tmp_path / "problem.json", tmp_path / "plan.json"
     line = ["plan", SHAPES, *BOTH, "--no-measure", "--export-problem", problem]

@@ -235,11 +235,49 @@ TEST(quantization_parameters_pass_through_plans_and_problems)
         OAR_BAD_ARGUMENT, "quantizes 'a' in two ways");
 }
 
-TEST(a_plan_goes_before_pins)
+static const char *export_by_priority(oar_model *model, const char *places)
 {
-    expect_chain(TEST_OPTIONS(.plan = export_mixed(oar_predictor_export_plan),
-                              .pins = &(oar_pin){"b", NULL, "host"}, .pin_count = 1),
-                 MIXED);
+    oar_predictor *predictor = rig_plan(model, TEST_OPTIONS(.places = places));
+    const char *json = rig_export(predictor, oar_predictor_export_plan);
+
+    oar_predictor_destroy(predictor);
+    return json;
+}
+
+static const struct {
+    oar_model *(*model)(void);
+    const char *planned_on;
+    oar_pin pin;
+    const char *steps;
+} overrulings[] = {
+    {chain_model, "remote", {"b", NULL, "host"}, "remote*1 host*1 remote*1 "},
+    {chain_model, "fuser", {"b", NULL, "host"}, "fuser*1 host*1 fuser*1 "},
+    {chain_model, "fuser", {"a", NULL, "remote"}, "remote*1 fuser*1 fuser*1 "},
+    {chain_model, "compiler", {"y0", NULL, "host"}, "compiler*2 host*1 "},
+    {dense_model, "host", {NULL, "matmul", "remote"}, "remote*1 host*1 remote*1 "},
+    {dense_model, "remote", {NULL, "matmul", "host"}, "host*1 "},
+    {dense_model, "remote", {NULL, "unary", "host"}, "remote*1 host*1 host*1 "},
+};
+
+TEST_EACH(a_pin_goes_before_a_plan_whose_other_steps_hold, index, OAR_LENGTH(overrulings))
+{
+    const char *plan =
+        export_by_priority(overrulings[index].model(), overrulings[index].planned_on);
+
+    rig_expect(rig_plan(overrulings[index].model(),
+                        TEST_OPTIONS(.places = "host", .plan = plan,
+                                     .pins = &overrulings[index].pin, .pin_count = 1)),
+               overrulings[index].steps);
+}
+
+TEST(a_step_that_names_only_a_place_may_lose_its_epilogue)
+{
+    const char *plan = export_by_priority(dense_model(), "host");
+    const int head = (int)(strstr(plan, "\"place\"") - plan);
+
+    plan = oar__arena_text(test_arena(), "%.*s\"place\": \"remote\"}]}]}", head, plan);
+    rig_expect(rig_plan(dense_model(), TEST_OPTIONS(.places = "host", .plan = plan)),
+               "remote*1 host*1 remote*1 ");
 }
 
 TEST(a_plan_of_another_release_holds_as_far_as_its_names_are_known)
@@ -270,8 +308,8 @@ static const damage plan_damages[] = {
     {"\"b\"", "", "it has no nodes", OAR_BAD_ARGUMENT},
     {"\"b\"", "\"a\"", "it has 'a' twice", OAR_BAD_ARGUMENT},
     {"\"b\"", "\"gone\"", "no step for 'b'", OAR_BAD_ARGUMENT},
-    {"\"single\"", "\"gone\"", "has no candidate 'gone'", OAR_BAD_ARGUMENT},
-    {"fp32 reversed", "fp16 reversed", "for 'b' cannot be had", OAR_BAD_ARGUMENT},
+    {"\"single\"", "\"gone\"", "has no candidate 'gone' for it, only 'single'", OAR_BAD_ARGUMENT},
+    {"fp32 reversed", "fp16 reversed", "does not take those forms", OAR_BAD_ARGUMENT},
     {"\"steps\": [", "\"steps\": [{\"nodes\": [\"c\"], \"place\": \"host\"},",
      "'c', which is no op", OAR_BAD_ARGUMENT},
     {"\"steps\": [", "\"steps\": [{\"nodes\": [\"c\"], \"place\": \"compiler\"},",
