@@ -27,23 +27,45 @@ typedef struct strip {
     float *output;
     int64_t addend_step, output_step;
     const oar_unary_attrs *activation;
-    int64_t ahead_step; /* the bytes of the next slice that are prefetched for each term */
+    int64_t ahead_step; /* the bytes of the next slice that are prefetched for four terms */
     const char *ahead;
 } strip;
 
 /* ---- Micro-kernels ---- */
 
+/* Each sum is loaded by itself: copies of one value make the compiler move sums about in the loop.
+ */
 INLINED void start_sums(const strip *task, vec *sums, int rows, int vectors)
 {
     UNROLLED
     for (int i = 0; i < rows * vectors; i++)
-        sums[i] = task->bias[i % vectors];
+        sums[i] = ((const volatile vec *)task->bias)[i % vectors];
 }
 
+INLINED void add_term(const float *const *inputs, int64_t at, const float *weights, vec *sums,
+                      int rows, int vectors)
+{
+    vec columns[MOST_VECTORS];
+
+    UNROLLED
+    for (int v = 0; v < vectors; v++)
+        columns[v] = vec_load(weights + v * LANES);
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        const vec x = vec_all(inputs[r][at]);
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            vec_accumulate(sums[r * vectors + v], x, columns[v]);
+    }
+}
+
+/* Four terms at a time: where two threads share a core, each instruction counts. */
 INLINED void add_terms(strip *task, int64_t row, vec *sums, int rows, int vectors)
 {
+    const int width = vectors * LANES;
     const float *inputs[MOST_ROWS], *weights = task->weights;
     const int32_t *term = task->terms, *end = term + task->depth;
+    const int32_t *fours_end = end - (task->depth & 3);
     const char *ahead = task->ahead;
 
     UNROLLED
@@ -51,24 +73,15 @@ INLINED void add_terms(strip *task, int64_t row, vec *sums, int rows, int vector
         inputs[r] = task->input + task->starts[row + r];
         KEEP_IN_REGISTER(inputs[r]);
     }
-    do {
-        const int64_t at = *term;
-        vec columns[MOST_VECTORS];
-
+    for (; term != fours_end; term += 4, weights += 4 * width, ahead += task->ahead_step) {
         UNROLLED
-        for (int v = 0; v < vectors; v++)
-            columns[v] = vec_load(weights + v * LANES);
-        UNROLLED
-        for (int r = 0; r < rows; r++) {
-            const vec x = vec_all(inputs[r][at]);
-            UNROLLED
-            for (int v = 0; v < vectors; v++)
-                sums[r * vectors + v] = vec_fma(x, columns[v], sums[r * vectors + v]);
-        }
+        for (int i = 0; i < 4; i++)
+            add_term(inputs, term[i], weights + i * width, sums, rows, vectors);
         __builtin_prefetch(ahead, 0, 2);
-        ahead += task->ahead_step;
-        weights += vectors * LANES;
-    } while (++term != end);
+        __builtin_prefetch(ahead + LINE_FLOATS * sizeof(float), 0, 2);
+    }
+    for (; term != end; term++, weights += width)
+        add_term(inputs, *term, weights, sums, rows, vectors);
     task->ahead = ahead;
 }
 
@@ -162,7 +175,7 @@ static inline tiling tile_rows(uint32_t rows, int64_t vectors)
     micro_kernel *const *kernels = micro_kernels[vectors].by_rows;
 
     return (tiling){extra ? kernels[height + 1] : NULL, kernels[height], extra * (height + 1), rows,
-                    ((uint32_t)(vectors * sizeof(vec)) + count - 1) / count};
+                    ((uint32_t)(4 * vectors * sizeof(vec)) + count - 1) / count};
 }
 
 /* The size of the fewest equal parts of `count` that are at most `most`, a multiple of `grain`. */

@@ -61,6 +61,9 @@ INLINED vec vec_fma(vec a, vec b, vec c)
     return a * b + c;
 }
 
+/* The same on a variable that is to stay in its register. */
+#define vec_accumulate(sum, a, b) ((sum) = vec_fma(a, b, sum))
+
 /* These two keep a NaN in b. */
 INLINED vec vec_max(vec a, vec b)
 {

@@ -2,7 +2,7 @@
 #ifndef X86_AVX_AVX2_H
 #define X86_AVX_AVX2_H
 
-#include "mode.h"
+#include "both.h"
 
 #define SET_NAME "avx2"
 #define LANES 8

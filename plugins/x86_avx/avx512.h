@@ -2,7 +2,7 @@
 #ifndef X86_AVX_AVX512_H
 #define X86_AVX_AVX512_H
 
-#include "mode.h"
+#include "both.h"
 
 #define SET_NAME "avx512"
 #define LANES 16

@@ -3,7 +3,7 @@ plugin_LTLIBRARIES += plugins/x86_avx/x86_avx.la
 noinst_LTLIBRARIES += plugins/x86_avx/libavx2.la plugins/x86_avx/libavx512.la
 endif
 
-plugins_x86_avx_x86_avx_la_SOURCES = plugins/x86_avx/plugin.c plugins/x86_avx/mode.h
+plugins_x86_avx_x86_avx_la_SOURCES = plugins/x86_avx/plugin.c plugins/x86_avx/both.h
 plugins_x86_avx_x86_avx_la_LDFLAGS = $(PLUGIN_LINKING)
 plugins_x86_avx_x86_avx_la_LIBADD = plugins/x86_avx/libavx2.la plugins/x86_avx/libavx512.la -lm
 
