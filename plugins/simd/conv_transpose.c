@@ -58,7 +58,7 @@ static oar_status offer_transposed(const oar_request *request)
 
     const transposed plan = plan_transposed(node);
     const weight_matrices *matrices = &plan.weights.matrices;
-    const int64_t passes = !plan.is_tiled ? 2 : plan.spreads ? 4 : 0;
+    const int64_t passes = !plan.is_tiled ? 2 : plan.spreads ? 3 : 0;
 
     return propose_product(
         request,

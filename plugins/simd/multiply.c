@@ -77,8 +77,9 @@ INLINED void add_terms(strip *task, int64_t row, vec *sums, int rows, int vector
         UNROLLED
         for (int i = 0; i < 4; i++)
             add_term(inputs, term[i], weights + i * width, sums, rows, vectors);
-        __builtin_prefetch(ahead, 0, 2);
-        __builtin_prefetch(ahead + LINE_FLOATS * sizeof(float), 0, 2);
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            __builtin_prefetch(ahead + sizeof(float) * LINE_FLOATS * v, 0, 2);
     }
     for (; term != end; term++, weights += width)
         add_term(inputs, *term, weights, sums, rows, vectors);
