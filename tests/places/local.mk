@@ -4,6 +4,7 @@ tests_places_suite_LDADD = $(TEST_LIBS)
 tests_places_suite_SOURCES = \
 	tests/places/cases.c tests/places/cases.h \
 	tests/places/drawing.c tests/places/drawing.h \
+	tests/places/functions.c \
 	tests/places/generators.c \
 	tests/places/gradients.c \
 	tests/places/graphs.c \

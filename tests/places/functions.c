@@ -1,4 +1,4 @@
-/* The plugin's approximations of unary functions, and oneDNN's post-ops, number by number. */
+/* The CPU plugins' approximations of unary functions, and oneDNN's post-ops, number by number. */
 #include "base/memory.h"
 #include "support/network.h"
 #include "support/running.h"
@@ -7,7 +7,10 @@
 #include <math.h>
 
 #define SWEEP 4001
-#define FUNCTION_COUNT (OAR_UNARY_SIGN + 1) /* the plugin declines the later kinds */
+#define FUNCTION_COUNT (OAR_UNARY_SIGN + 1) /* the plugins decline the later kinds */
+
+/* What x86_avx leaves to other places. */
+#define LEFT_OUT(kind) ((kind) == OAR_UNARY_SOFTPLUS || (kind) == OAR_UNARY_LOG || (kind) > OAR_UNARY_ABS)
 
 typedef struct function_case {
     int32_t kind;
@@ -41,9 +44,15 @@ static bool is_close(double given, double expected, double absolute)
     return fabs(given - expected) <= 2e-6 * fabs(expected) + absolute;
 }
 
-TEST_EACH(each_function_is_accurate_everywhere_and_keeps_a_nan, index, 2 * FUNCTION_COUNT)
+TEST_EACH(each_function_is_accurate_everywhere_and_keeps_a_nan, index, 4 * FUNCTION_COUNT)
 {
-    const function_case tried = {index / 2, index % 2};
+    const function_case tried = {index / 4, index % 2};
+    const bool is_onednn = index % 4 < 2;
+    const char *place = is_onednn ? "cpu_onednn" : "x86_avx";
+
+    if (!test_is_built(place) || (!is_onednn && (LEFT_OUT(tried.kind) || !tried.is_fused)))
+        return;
+
     const bool may_lose_nan = tried.kind == OAR_UNARY_RELU || tried.kind == OAR_UNARY_CLIP;
     /* These subtract nearly equal numbers for some x, so only their absolute error is small. */
     const bool cancels = tried.kind == OAR_UNARY_GELU || tried.kind == OAR_UNARY_GELU_TANH ||
@@ -53,7 +62,7 @@ TEST_EACH(each_function_is_accurate_everywhere_and_keeps_a_nan, index, 2 * FUNCT
     oar_model *model = test_model(&(test_recipe){.build = build_function, .context = &tried});
     oar_predictor *reference = test_reference(model, NULL, &input);
     oar_predictor *predictor =
-        test_predict(model, TEST_OPTIONS(.places = "cpu_onednn", .strict = 1), &input);
+        test_predict(model, TEST_OPTIONS(.places = place, .strict = 1), &input);
     const oar_tensor given = test_result(predictor, 0), expected = test_result(reference, 0);
 
     for (int i = may_lose_nan; i < SWEEP; i++)
