@@ -10,7 +10,8 @@
 #define FUNCTION_COUNT (OAR_UNARY_SIGN + 1) /* the plugins decline the later kinds */
 
 /* What x86_avx leaves to other places. */
-#define LEFT_OUT(kind) ((kind) == OAR_UNARY_SOFTPLUS || (kind) == OAR_UNARY_LOG || (kind) > OAR_UNARY_ABS)
+#define LEFT_OUT(kind)                                                                             \
+    ((kind) == OAR_UNARY_SOFTPLUS || (kind) == OAR_UNARY_LOG || (kind) > OAR_UNARY_ABS)
 
 typedef struct function_case {
     int32_t kind;
