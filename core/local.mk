@@ -60,6 +60,7 @@ core_libcore_la_SOURCES = \
 	core/plan/regions.c \
 	core/plan/routes.c \
 	core/plan/steps.c \
+	core/plan/costs/caches.c core/plan/costs/caches.h \
 	core/plan/costs/measuring.c \
 	core/plan/costs/prices.c core/plan/costs/prices.h \
 	core/plan/costs/rates.c core/plan/costs/rates.h \

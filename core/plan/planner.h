@@ -4,6 +4,7 @@
 #ifndef OAR_PLAN_PLANNER_H
 #define OAR_PLAN_PLANNER_H
 
+#include "base/memory.h"
 #include "plan/plan.h"
 #include "plan/problem/trees.h"
 
@@ -45,6 +46,7 @@ typedef struct oar_planner {
     bool measures;
     bool *is_waived; /* by step of the given plan: it need not hold as it is written */
     oar_queue *trial_queues;
+    oar_room crowd; /* see oar__crowd_caches */
 
     OAR_LIST(oar_task *) tasks; /* in running order */
     oar_task **offers;          /* by node index, the task that it started as */

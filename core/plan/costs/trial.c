@@ -1,5 +1,8 @@
-/* A run queues its kernels one after another and waits only for what it fetches. So a trial queues
- * a batch and waits once, but waits after each download. */
+/* A run queues a device's kernels one after another and waits only for what it fetches. So a trial
+ * queues a batch and waits once, but waits after each download.
+ *
+ * On the processor, a kernel that runs again and again has everything in the nearest cache, and is
+ * up to twice as quick as within a network. So there each run is timed alone, on stirred caches. */
 #include "plan/costs/trial.h"
 
 #include "base/clock.h"
@@ -9,13 +12,14 @@
 #include "base/threads.h"
 #include "graph/constants.h"
 #include "plan/charts.h"
+#include "plan/costs/caches.h"
 
 #include <math.h>
 #include <string.h>
 
 #define BATCH_US 400.0
 #define MAX_REPEATS 100
-#define MAX_BATCHES 7
+#define MAX_BATCHES 9
 #define ENOUGH_US 20e3 /* no further batch starts after this, once there are three */
 #define SLOW_US 200e3  /* or after this, once there is one */
 
@@ -38,6 +42,7 @@ typedef struct trial {
     oar_queue *queue;
     oar_binding binding;
     void *instance;
+    oar_room crowd; /* empty unless the caches are stirred */
 } trial;
 
 /* ---- The data ---- */
@@ -144,8 +149,25 @@ static oar_status run_once(trial *t)
     return work->is_upload ? status : oar__finish_queues(t->workshop.queues, status);
 }
 
+static void stir_caches(const trial *t)
+{
+    const uint32_t input_count = t->work->option->candidate.input_count;
+
+    oar__crowd_caches(t->crowd, t->binding.threads);
+    for (size_t i = t->block_count; i-- > 0;) {
+        const trial_block *block = &t->blocks[i];
+        const bool is_output = i >= input_count && i + 1 < t->block_count;
+
+        if (block->is_wanted && !(block->value && block->value->is_constant))
+            oar__touch(t->buffers[i].base, block->storage.width, is_output, t->binding.threads);
+    }
+}
+
 static oar_status time_batch(trial *t, int repeats, double *time_us)
 {
+    if (t->crowd.data)
+        stir_caches(t);
+
     const double start = oar__now_us();
     oar_status status = OAR_OK;
 
@@ -167,7 +189,7 @@ static oar_status time_batches(trial *t, double *time_us)
     const double start = oar__now_us();
     OAR_TRY(time_batch(t, 1, time_us));
 
-    const int repeats = (int)fmin(ceil(BATCH_US / *time_us), MAX_REPEATS);
+    const int repeats = t->crowd.data ? 1 : (int)fmin(ceil(BATCH_US / *time_us), MAX_REPEATS);
     if (repeats == 1)
         times[count++] = *time_us;
     while (!count ||
@@ -205,6 +227,21 @@ static oar_status run_trial(trial *t, double *time_us)
     return t->work->option ? time_kernel(t, time_us) : time_batches(t, time_us);
 }
 
+/* A probe of the rates is all there is of its graph, so nothing comes between its runs. */
+static bool stirs_caches(const oar_planner *planner, const oar_work *work)
+{
+    return work->option && !oar__has_own_memory(work->place->device) && !planner->job->times_steps;
+}
+
+static oar_room find_crowd(oar_planner *planner)
+{
+    if (!planner->crowd.data) {
+        planner->crowd.capacity = oar__footprint(planner->graph);
+        planner->crowd.data = OAR_SCRATCH(planner, char, planner->crowd.capacity);
+    }
+    return planner->crowd;
+}
+
 double oar__time_work(oar_planner *planner, const oar_work *work)
 {
     const int32_t team = planner->workshop.places->threads;
@@ -213,6 +250,8 @@ double oar__time_work(oar_planner *planner, const oar_work *work)
     double time_us = 0;
 
     describe_blocks(planner, &t);
+    if (stirs_caches(planner, work))
+        t.crowd = find_crowd(planner);
     t.workshop.holdings = &t.holdings;
     t.workshop.queues = planner->trial_queues;
     t.binding = (oar_binding){.size = sizeof t.binding, .threads = oar__begin_run(team)};
