@@ -4,7 +4,7 @@
 #include "base/team.h"
 
 /* More would mostly cost time: few processors give one core a larger cache. */
-#define MAX_FOOTPRINT ((size_t)40 << 20)
+#define MAX_FOOTPRINT ((size_t)16 << 20)
 
 #define LINE 64
 
