@@ -4,6 +4,7 @@
 # Oarlock must be built in build/. ONNXRUNTIME is a folder with that library's include/ and lib/;
 # by default, micromamba installs conda-forge's in build/onnxruntime.
 set -euo pipefail
+export ORT_DISABLE_TELEMETRY=1
 cd "$(dirname "$0")/.."
 
 peer=$(realpath -m "${ONNXRUNTIME:-build/onnxruntime}")
