@@ -73,8 +73,9 @@ uint64_t product_scratch_bytes(const oar_request *request, const primitive_needs
     return (uint64_t)bytes;
 }
 
-/* A convolution's filters fill whole vectors. Constant weights arrive from main memory during the
- * arithmetic, and others are packed before it. Most other traffic is hidden behind it. */
+/* A convolution's filters fill whole vectors, and a lone or partial one is slow. Constant weights
+ * arrive from main memory during the arithmetic, and others are packed before it. Most other
+ * traffic is hidden behind it. */
 static float full_cost(const oar_node *node, float arithmetic_us, bool packs)
 {
     const oar_value *weight = node->inputs[OAR_PRODUCT_WEIGHT];
@@ -83,8 +84,8 @@ static float full_cost(const oar_node *node, float arithmetic_us, bool packs)
     const int64_t moved = oar_shape_count(&node->inputs[OAR_PRODUCT_X]->shape) +
                           oar_shape_count(output) * (node->inputs[OAR_PRODUCT_RESIDUAL] ? 2 : 1);
 
-    if (node->op == OAR_OP_CONV && packs)
-        arithmetic_us *= (float)round_up(output->dims[1], 8) / (float)output->dims[1];
+    if (node->op == OAR_OP_CONV && packs && (output->dims[1] == 8 || output->dims[1] % 8 != 0))
+        arithmetic_us *= (float)(round_up(output->dims[1], 8) + 4) / (float)output->dims[1];
     return (float)moved / (8 * ELEMENTS_PER_US) +
            (weight->is_constant ? hypotf(arithmetic_us, weights_us)
                                 : arithmetic_us + (packs ? 3 : 1) * weights_us);
