@@ -196,3 +196,9 @@ TEST(a_real_detector_gives_the_same_bits_alone_in_a_team_and_beside_a_clone)
     oar_predictor_destroy(alone);
     oar_model_destroy(model);
 }
+
+TEST_EACH(x86_avx_keeps_its_bits_across_clones_and_teams, unused, test_is_built("x86_avx"))
+{
+    ten_clones_at_once_give_the_bits_of_serial_runs_on("x86_avx");
+    one_thread_and_two_give_the_same_bits_on("x86_avx");
+}

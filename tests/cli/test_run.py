@@ -12,11 +12,11 @@ PLAIN = ["--places", "host", "--no-pass", "all", "--reuse", "none"]
 
 
 @pytest.mark.parametrize("reuse", ["none", "keep-inputs", "all"])
-@pytest.mark.parametrize("places", PLACES)
+@pytest.mark.parametrize("places", [*PLACES, "x86_avx,cpu_onednn"])
 def test_every_place_and_reuse_level_gives_paddles_answer(needs, tmp_path, places, reuse):
     needs(places)
     scores = run_to(tmp_path, SHAPES, "-i", STAR, "--places", places, "--strict", "--reuse", reuse)
-    assert error(scores, star_scores()) < PLACES[places]
+    assert error(scores, star_scores()) < PLACES.get(places, 1e-4)
 
 
 @pytest.mark.parametrize("passes", ["constants", "scales", "epilogues,dead-code", "all"])

@@ -25,12 +25,13 @@
 
 #define MAX_FAILURES_SHOWN 3 /* for each op */
 
-/* The ops that a plugin is to run itself. Those of the empty name are for every plugin. */
+/* The ops that a plugin is to run itself. Those of the empty name are for all but x86_avx. */
 static const struct {
     const char *plugin, *ops;
 } required_ops[] = {
     {"", "conv,conv_transpose,matmul,pool,unary,binary,softmax,concat,resize"},
     {"cpu_onednn", "pad,compare,select,quantize,dequantize,normalize,recurrent"},
+    {"x86_avx", "conv,conv_transpose,matmul"},
     {"opencl", "pad,grid_sample,normalize"},
     {"opencl:fp32", "compare,select"},
 };
@@ -316,7 +317,7 @@ static bool is_chosen(oar_op op)
 
 static bool is_required(oar_op op, const char *place)
 {
-    for (size_t i = 0; i < OAR_LENGTH(required_ops); i++)
+    for (size_t i = strstr(place, "x86_avx") ? 1 : 0; i < OAR_LENGTH(required_ops); i++)
         if (strstr(place, required_ops[i].plugin) == place && is_listed(op, required_ops[i].ops))
             return true;
     return false;
@@ -363,4 +364,11 @@ TEST_ON_EVERY_PLACE(every_op_agrees_with_host, place)
     }
     ck_assert_msg(tested > 0 && seed_count() > 0, "no case was chosen");
     ck_assert_msg(!*failed, "%s fails on:%s", place, failed);
+}
+
+/* It runs no whole model alone, so it is not among the places of every test. */
+TEST_EACH(every_op_agrees_with_host_on_x86_avx, unused,
+          test_is_built("x86_avx") && !getenv("OARLOCK_TEST_PLACES"))
+{
+    every_op_agrees_with_host_on("x86_avx");
 }
