@@ -19,6 +19,114 @@ static bool same_storage(const oar_copy *a, const oar_copy *b)
            a->storage.width == b->storage.width && a->storage.height == b->storage.height;
 }
 
+/* ---- Slices and concats that need no copy ---- */
+
+/* The node of a step that runs one `op` in host memory, with all its tensors in one form. */
+static const oar_node *plain_move(const oar_plan *plan, const oar_step *step, oar_op op)
+{
+    const oar_option *option = step->work.option;
+    const oar_copy *result = step->outputs[0];
+
+    if (plan->reuse == OAR_REUSE_NONE || !option || oar__is_view(step) || option->node_count != 1 ||
+        option->candidate.nodes[0]->op != op || result->form.device ||
+        result->form.dtype != result->value->dtype)
+        return NULL;
+
+    const oar_node *node = option->candidate.nodes[0];
+    if (step->input_count != node->input_count)
+        return NULL;
+    for (uint32_t i = 0; i < step->input_count; i++)
+        if (!step->inputs[i] || step->inputs[i]->value != node->inputs[i] ||
+            oar__is_constant(step->inputs[i]->owner) ||
+            !oar__same_form(step->inputs[i]->form, result->form))
+            return NULL;
+    return node;
+}
+
+/* Whether a box of `size` is one run of a tensor's elements. If so, and if it has its corner at
+ * `starts`, `first` gets the run's first element. */
+static bool is_one_run(const oar_copy *tensor, const oar_shape *size, const int64_t *starts,
+                       int64_t *first)
+{
+    const oar_shape *whole = &tensor->value->shape;
+    const bool is_nhwc = tensor->form.layout == OAR_LAYOUT_NHWC && whole->rank > 2;
+    bool has_spread = false;
+
+    *first = 0;
+    for (int32_t i = 0; i < whole->rank; i++) {
+        const int32_t axis = !is_nhwc || i == 0 ? i : i == whole->rank - 1 ? 1 : i + 1;
+
+        if (has_spread && size->dims[axis] != whole->dims[axis])
+            return false;
+        has_spread |= size->dims[axis] > 1;
+        *first = *first * whole->dims[axis] + starts[axis];
+    }
+    return true;
+}
+
+static void mark_in_place(oar_step *step)
+{
+    step->is_in_place = true;
+    step->report.kernel = "in_place";
+}
+
+static void slice_in_place(const oar_plan *plan, oar_step *step)
+{
+    const oar_node *node = plain_move(plan, step, OAR_OP_SLICE);
+    oar_copy *result = step->outputs[0];
+    int64_t first;
+
+    if (!node || node->outputs[0]->is_output ||
+        !is_one_run(step->inputs[0], &result->value->shape, node->attrs.slice.starts, &first))
+        return;
+    for (int32_t axis = 0; axis < result->value->shape.rank; axis++)
+        if (result->value->shape.dims[axis] > 1 && node->attrs.slice.steps[axis] != 1)
+            return;
+    result->inset = (uint64_t)first * oar_dtype_size(result->form.dtype);
+    mark_in_place(step);
+}
+
+/* A part can be written into the result if it has working memory to itself, which dies here. */
+static bool may_house(const oar_copy *result, const oar_copy *part, size_t at)
+{
+    const oar_copy *owner = oar__owner(part);
+    int64_t first;
+
+    return owner->area == NO_AREA && owner->last_step == at && !owner->houses_parts &&
+           same_storage(owner, part) &&
+           is_one_run(result, &part->value->shape, (int64_t[OAR_MAX_RANK]){0}, &first);
+}
+
+static void concat_in_place(oar_planner *planner, oar_step *step, size_t at)
+{
+    oar_copy *result = step->outputs[0];
+    uint64_t inset = 0;
+    oar_map seen = {0};
+
+    if (!plain_move(planner->plan, step, OAR_OP_CONCAT) || result->owner != result ||
+        result->area != NO_AREA)
+        return;
+    for (uint32_t i = 0; i < step->input_count; i++) {
+        oar_copy *owner = oar__owner(step->inputs[i]);
+        const oar_key key = oar__hash(&owner, sizeof owner);
+
+        if (!may_house(result, step->inputs[i], at) || oar__map_find(&seen, key))
+            return;
+        oar__require_memory(planner, oar__map_put(&planner->scratch, &seen, key, owner));
+    }
+
+    for (uint32_t i = 0; i < step->input_count; i++) {
+        oar_copy *owner = oar__owner(step->inputs[i]);
+
+        owner->owner = result;
+        owner->inset = inset;
+        inset += owner->storage.width;
+        result->first_step = OAR_MIN(result->first_step, owner->first_step);
+    }
+    result->houses_parts = true;
+    mark_in_place(step);
+}
+
 /* ---- Owners and their lives ---- */
 
 static void find_lives(oar_planner *planner)
@@ -26,9 +134,13 @@ static void find_lives(oar_planner *planner)
     const oar_plan *plan = planner->plan;
 
     for (size_t at = 1; at <= plan->steps.count; at++) {
-        const oar_step *step = &plan->steps.items[at - 1];
-        if (oar__is_view(step))
+        oar_step *step = &plan->steps.items[at - 1];
+
+        slice_in_place(plan, step);
+        if (oar__is_view(step)) {
             step->outputs[0]->owner = step->inputs[0]->owner;
+            step->outputs[0]->inset += step->inputs[0]->inset;
+        }
         for (uint32_t i = 0; i < step->output_count; i++)
             if (step->outputs[i])
                 step->outputs[i]->first_step = step->outputs[i]->last_step = at;
@@ -66,7 +178,8 @@ static void place_ports(oar_planner *planner)
     }
 }
 
-/* An input's storage can be overwritten if it dies here, and the step reads it in no other role. */
+/* An input's storage can be overwritten if it dies here, and the step reads it in no other role,
+ * nor a mere slice of it. */
 static bool may_overwrite(const oar_step *step, size_t at, uint32_t input)
 {
     const uint32_t allowed = step->work.option->candidate.in_place;
@@ -74,7 +187,7 @@ static bool may_overwrite(const oar_step *step, size_t at, uint32_t input)
 
     for (uint32_t i = 0; i < step->input_count; i++)
         if (step->inputs[i] && oar__owner(step->inputs[i]) == owner &&
-            (i >= 32 || !(allowed >> i & 1)))
+            (i >= 32 || !(allowed >> i & 1) || !same_storage(step->inputs[i], owner)))
             return false;
     return owner->last_step == at && !oar__is_constant(owner) &&
            same_storage(step->inputs[input], step->outputs[0]);
@@ -247,6 +360,8 @@ void oar__lay_out_memory(oar_planner *planner)
     place_ports(planner);
     if (planner->plan->reuse != OAR_REUSE_NONE)
         write_in_place(plan);
+    for (size_t at = 1; at <= plan->steps.count; at++)
+        concat_in_place(planner, &plan->steps.items[at - 1], at);
     for (size_t i = 0; i < plan->copies.count; i++)
         if (needs_room(plan->copies.items[i]))
             lay_out_pool(planner, i);

@@ -25,9 +25,11 @@ typedef struct oar_copy {
     const struct oar_hop *hop; /* the last conversion on the way here */
 
     /* Only a copy that is its own `owner` has a location. A view, or a result written in place,
-     * lies where its owner does. */
+     * lies where its owner does, and a part of a slice or a concat `inset` bytes into that. */
     struct oar_copy *owner;
-    void *constant; /* a constant's block; else it is in an area */
+    uint64_t inset;
+    bool houses_parts; /* those of a concat are written straight into it */
+    void *constant;    /* a constant's block; else it is in an area */
     size_t area;
     uint64_t offset;
     size_t first_step, last_step; /* the owner's life */
@@ -38,6 +40,7 @@ typedef struct oar_step {
     void *kernel;
     bool is_prepared;
     bool touches_host;
+    bool is_in_place;             /* a slice or a concat whose data is where it should be already */
     oar_copy **inputs, **outputs; /* NULL where an operand is absent */
     uint32_t input_count, output_count;
     oar_copy *scratch;
@@ -110,7 +113,12 @@ static inline size_t oar__port_count(const oar_plan *plan)
 
 static inline oar_copy *oar__owner(const oar_copy *copy)
 {
-    return copy->owner->owner; /* a view of a result that was written in place */
+    return copy->owner->owner->owner; /* a view, of a result in place, that a concat houses */
+}
+
+static inline uint64_t oar__inset(const oar_copy *copy)
+{
+    return copy->inset + copy->owner->inset + copy->owner->owner->inset;
 }
 
 static inline bool oar__is_constant(const oar_copy *copy)
@@ -120,7 +128,7 @@ static inline bool oar__is_constant(const oar_copy *copy)
 
 static inline bool oar__is_view(const oar_step *step)
 {
-    return oar__is_free(&step->work);
+    return oar__is_free(&step->work) || step->is_in_place;
 }
 
 #endif

@@ -23,7 +23,7 @@ static oar_buffer locate(const oar_instance *instance, const oar_copy *copy)
     char *base = instance->bases[owner->area];
     if (owner->form.device)
         return (oar_buffer){base, owner->offset};
-    return (oar_buffer){base ? base + owner->offset : NULL, 0};
+    return (oar_buffer){base ? base + owner->offset + oar__inset(copy) : NULL, 0};
 }
 
 static void locate_operands(const oar_instance *instance)

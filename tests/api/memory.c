@@ -106,3 +106,63 @@ TEST_EACH(buffers_are_within_a_fifth_of_the_largest_live_set, index, OAR_LENGTH(
     }
     oar_model_destroy(model);
 }
+
+/* ---- Slices and concats in place ---- */
+
+typedef enum splicing {
+    SPLIT_AND_JOINED,
+    JOINED_ACROSS_ROWS,
+    PART_READ_LATER,
+    PART_JOINED_TWICE,
+    SLICES_OVERLAP,
+    JOINED_AGAIN,
+    SPLICING_COUNT
+} splicing;
+
+/* Every op that reads a slice or a concat could work in place, and so spoil what shares it. */
+static void build_splicing(test_network *net)
+{
+    const splicing kind = *(const splicing *)net->context;
+    const int64_t axis = kind == JOINED_ACROSS_ROWS ? 3 : 1;
+    oar_graph *graph = net->graph;
+    const oar_value *x = oar__unary(graph, OAR_UNARY_EXP, net->inputs[0]);
+    const oar_value *low = oar__narrow(graph, x, axis, 0, 3);
+    const oar_value *high = oar__narrow(graph, x, axis, kind == SLICES_OVERLAP ? 1 : 3, 3);
+    const oar_value *parts[] = {oar__unary(graph, OAR_UNARY_SQRT, high), NULL};
+
+    parts[1] = kind == PART_JOINED_TWICE ? parts[0] : oar__binary(graph, OAR_BINARY_SUB, high, low);
+
+    const oar_value *y = oar__unary(graph, OAR_UNARY_TANH, oar__concat(graph, parts, 2, axis));
+    if (kind == JOINED_AGAIN)
+        y = oar__concat(graph, (const oar_value *[]){y, oar__unary(graph, OAR_UNARY_ABS, x)}, 2, 1);
+    y = oar__reduce(graph, OAR_REDUCE_SUM, y, 0x4, true);
+    test_output(net, kind == PART_READ_LATER
+                         ? oar__binary(graph, OAR_BINARY_ADD, oar__narrow(graph, y, 3, 0, 1),
+                                       oar__narrow(graph, parts[1], 1, 2, 1))
+                         : y);
+}
+
+TEST_EACH(runs_of_a_tensor_are_sliced_and_joined_in_place, index, SPLICING_COUNT)
+{
+    static const size_t steps_in_place[] = {
+        [SPLIT_AND_JOINED] = 3,  [JOINED_ACROSS_ROWS] = 0, [PART_READ_LATER] = 3,
+        [PART_JOINED_TWICE] = 1, [SLICES_OVERLAP] = 3,     [JOINED_AGAIN] = 3};
+    const splicing kind = index;
+    const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 6, 5, 6));
+    oar_model *model = test_model(&(test_recipe){.build = build_splicing, .context = &kind});
+
+    for (oar_reuse reuse = OAR_REUSE_KEEP_INPUTS; reuse <= OAR_REUSE_ALL; reuse++) {
+        oar_predictor *predictor =
+            test_predict(model, TEST_OPTIONS(.places = "host", .reuse = reuse), &input);
+        size_t count = 0;
+
+        ck_assert_double_eq(test_error_from_host(predictor, model, &input), 0);
+        ASSERT_OK(oar_predictor_set_input(predictor, 0, &input));
+        for (size_t i = 0; i < test_plan(predictor)->step_count; i++)
+            count += strcmp(test_plan(predictor)->steps[i]->kernel, "in_place") == 0;
+        ck_assert_msg(count == (reuse == OAR_REUSE_NONE ? 0 : steps_in_place[kind]), "%s",
+                      test_plan_text(predictor));
+        oar_predictor_destroy(predictor);
+    }
+    oar_model_destroy(model);
+}
