@@ -13,6 +13,12 @@ typedef struct oar_option {
     uint32_t node_count;
 } oar_option;
 
+/* The candidate's nodes in running order, which a block's own list need not be. */
+static inline const oar_node *const *oar__ordered_nodes(const oar_option *option)
+{
+    return option->candidate.node_count > 1 ? option->nodes : option->candidate.nodes;
+}
+
 typedef OAR_LIST(oar_option) oar_options;
 
 /* The request for one node, which `node` must go on pointing to. */

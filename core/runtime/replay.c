@@ -60,6 +60,6 @@ static oar_status replay_node(oar_replay *replay, const oar_node *node, const vo
 oar_status oar__replay_step(oar_replay *replay, const oar_step *step, const void **data)
 {
     for (size_t i = 0; i < step->report.node_count; i++)
-        OAR_TRY(replay_node(replay, step->work.option->candidate.nodes[i], data));
+        OAR_TRY(replay_node(replay, oar__ordered_nodes(step->work.option)[i], data));
     return OAR_OK;
 }

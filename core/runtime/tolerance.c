@@ -77,7 +77,7 @@ oar_standard oar__standard_of(const oar_step *step, double max_error)
 
     oar_standard standard = {.tolerance = max_error ? max_error : tolerance};
     for (size_t i = 0; i < node_count; i++)
-        standard.has_jumps |= has_jumps(step->work.option->candidate.nodes[i], i == 0);
+        standard.has_jumps |= has_jumps(oar__ordered_nodes(step->work.option)[i], i == 0);
     return standard;
 }
 
@@ -96,7 +96,8 @@ static double norm_of(const oar_value *value, const void *const *data)
 double oar__cancellation(const oar_step *step, const void *const *data)
 {
     const size_t node_count = step->report.node_count;
-    const oar_node *last = node_count ? step->work.option->candidate.nodes[node_count - 1] : NULL;
+    const oar_node *last =
+        node_count ? oar__ordered_nodes(step->work.option)[node_count - 1] : NULL;
 
     if (!last || last->op != OAR_OP_REDUCE || last->inputs[0]->is_constant ||
         (last->attrs.reduce.kind != OAR_REDUCE_SUM && last->attrs.reduce.kind != OAR_REDUCE_MEAN))
