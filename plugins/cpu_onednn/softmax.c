@@ -13,8 +13,17 @@ static const oar_unary_attrs exponential = {.kind = OAR_UNARY_EXP};
 
 oar_status offer_softmax(const oar_request *request)
 {
+    const oar_shape *x = &request->inputs[0]->shape;
+    const int64_t count = oar_shape_count(x), last = x->dims[x->rank - 1];
+    const int64_t rows =
+        request->nodes[0]->attrs.softmax.axis == x->rank - 1 ? count / larger(last, 1) : 0;
+
+    /* Folding a row takes as long as forty elements. */
     return propose_in_each_layout(
-        request, (oar_candidate){.name = "softmax", .variant = VARIANT_softmax, .in_place = 1});
+        request, (oar_candidate){.name = "softmax",
+                                 .variant = VARIANT_softmax,
+                                 .in_place = 1,
+                                 .cost_us = (float)(4 * count + 40 * rows) / ELEMENTS_PER_US});
 }
 
 static oar_status prepare_softmax(kernel *self, const oar_preparation *preparation)
