@@ -19,11 +19,23 @@
 /* ---- Kernels ---- */
 
 #define KERNEL_TYPES(X)                                                                            \
+    X(attention)                                                                                   \
+    X(binary)                                                                                      \
+    X(channel_shuffle)                                                                             \
+    X(collage)                                                                                     \
+    X(conv_depthwise)                                                                              \
     X(conv_direct)                                                                                 \
+    X(conv_gated)                                                                                  \
+    X(conv_narrow)                                                                                 \
     X(conv_pointwise)                                                                              \
     X(conv_transpose)                                                                              \
     X(conv_winograd)                                                                               \
-    X(matmul)
+    X(global_average)                                                                              \
+    X(matmul)                                                                                      \
+    X(normalize)                                                                                   \
+    X(pool)                                                                                        \
+    X(softmax)                                                                                     \
+    X(unary)
 
 /* The values of oar_candidate.variant. */
 #define X(name) VARIANT_##name,
@@ -93,6 +105,12 @@ void run_items(job *work, int64_t count, oar_loop_fn *body) PER_SET(run_items);
 static inline range part_of(int64_t count, int64_t parts, int64_t index)
 {
     return (range){count * index / parts, count * (index + 1) / parts};
+}
+
+/* The taps of an output's window that are no padding. */
+static inline range taps_inside(const window_axis *axis, int64_t output)
+{
+    return range_inside(tap_position(axis, output, 0), axis->dilation, axis->size, axis->input);
 }
 
 /* NULL for an operand that the candidate leaves out. */

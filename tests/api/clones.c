@@ -161,14 +161,16 @@ TEST_ON_EVERY_PLACE(one_thread_and_two_give_the_same_bits, place)
     oar_predictor_destroy(predictor);
 }
 
-/* The sample model's ops are so small that many run on one thread either way. */
-TEST(a_real_detector_gives_the_same_bits_alone_in_a_team_and_beside_a_clone)
+/* The sample model's ops are so small that many run on one thread either way. Each plugin
+ * runs alone, since the choice between them depends on the size of the team. */
+TEST_EACH(a_real_detector_gives_the_same_bits_alone_in_a_team_and_beside_a_clone, index, 2)
 {
+    const char *place = index ? "x86_avx" : "cpu_onednn";
     const char *path = test_model_path("ppocr_v3_det");
     sample samples[CLONE_COUNT];
     oar_model *model;
 
-    if (!path)
+    if (!path || !test_is_built(place))
         return;
     ASSERT_OK(oar_model_open(path, NULL, &model));
 
@@ -176,10 +178,11 @@ TEST(a_real_detector_gives_the_same_bits_alone_in_a_team_and_beside_a_clone)
     const char *const fetch = "concat_0.tmp_0";
     const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 3, 96, 160));
     oar_predictor *alone = test_predict(
-        model, TEST_OPTIONS(.threads = 1, .fetches = &fetch, .fetch_count = 1), &input);
+        model, TEST_OPTIONS(.places = place, .threads = 1, .fetches = &fetch, .fetch_count = 1),
+        &input);
     worker other = {.samples = samples};
-    oar_predictor *team =
-        test_predictor(model, TEST_OPTIONS(.threads = 2, .fetches = &fetch, .fetch_count = 1));
+    oar_predictor *team = test_predictor(
+        model, TEST_OPTIONS(.places = place, .threads = 2, .fetches = &fetch, .fetch_count = 1));
 
     for (int i = 0; i < CLONE_COUNT; i++)
         samples[i] = (sample){input, {test_result(alone, 0), test_result(alone, 1)}};

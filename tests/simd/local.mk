@@ -1,5 +1,9 @@
 check_PROGRAMS += tests/simd/suite
-tests_simd_suite_SOURCES = tests/simd/rig.c tests/simd/rig.h tests/simd/products.c
+tests_simd_suite_SOURCES = \
+	tests/simd/blocks.c \
+	tests/simd/layers.c \
+	tests/simd/products.c \
+	tests/simd/rig.c tests/simd/rig.h
 tests_simd_suite_CPPFLAGS = $(TEST_INCLUDES)
 tests_simd_suite_LDADD = $(TEST_LIBS)
 EXTRA_tests_simd_suite_DEPENDENCIES = tests/simd/portable.la

@@ -6,33 +6,9 @@
 
 #include <float.h>
 
-#define ON_EACH_SET(name)                                                                          \
-    static void name##_on_set(void);                                                               \
-    TEST_EACH(name, set, SET_COUNT)                                                                \
-    {                                                                                              \
-        if (rig_open(set))                                                                         \
-            name##_on_set();                                                                       \
-    }                                                                                              \
-    static void name##_on_set(void)
-
 static int case_count(int quick)
 {
     return test_is_full() ? 20 * quick : quick;
-}
-
-static rig_case draw_epilogue(test_random *random, oar_op op)
-{
-    rig_case drawn = {.op = op};
-
-    drawn.attrs.epilogue.scale = test_chance(random, 50) ? 1 : 0.25f;
-    drawn.attrs.epilogue.activation = (oar_unary_attrs){
-        (int32_t)TEST_PICK(random, OAR_UNARY_IDENTITY, OAR_UNARY_RELU, OAR_UNARY_LEAKY_RELU,
-                           OAR_UNARY_HARD_SWISH, OAR_UNARY_SWISH, OAR_UNARY_GELU),
-        0.2f, 0.5f};
-    drawn.has_bias = test_chance(random, 70);
-    drawn.has_residual = test_chance(random, 50);
-    drawn.weight_varies = test_chance(random, 30);
-    return drawn;
 }
 
 /* ---- matmul ---- */
@@ -40,7 +16,7 @@ static rig_case draw_epilogue(test_random *random, oar_op op)
 static void check_matmul(uint64_t seed, int64_t batch, int64_t rows, int64_t depth, int64_t columns)
 {
     test_random random = {seed};
-    rig_case tried = draw_epilogue(&random, OAR_OP_MATMUL);
+    rig_case tried = rig_draw_epilogue(&random, OAR_OP_MATMUL);
     oar_matmul_attrs *attrs = &tried.attrs.matmul;
     const int64_t lone = test_between(&random, 0, 2); /* the operand with one matrix, if any */
     const int64_t a = lone == 0 ? 1 : batch, b = lone == 1 ? 1 : batch;
@@ -76,28 +52,6 @@ ON_EACH_SET(a_product_may_have_many_blocks_and_slices_and_matrices)
 
 /* ---- Convolutions ---- */
 
-/* Gives a case whose window and groups are set its shapes. */
-static void shape_conv(rig_case *tried, oar_shape x, int64_t filters)
-{
-    const oar_window *window = &tried->attrs.conv.window;
-    const int64_t groups = tried->attrs.conv.groups;
-    const bool is_transposed = tried->op == OAR_OP_CONV_TRANSPOSE;
-
-    tried->x = tried->weight = tried->output = x;
-    tried->weight.dims[0] = is_transposed ? x.dims[1] : filters;
-    tried->weight.dims[1] = (is_transposed ? filters : x.dims[1]) / groups;
-    tried->output.dims[1] = filters;
-    for (int32_t axis = 0; axis < x.rank - 2; axis++) {
-        const int64_t span = (window->sizes[axis] - 1) * window->dilations[axis] + 1;
-        const int64_t rest = span - window->pads_begin[axis] - window->pads_end[axis];
-        const int64_t size = x.dims[2 + axis], stride = window->strides[axis];
-
-        tried->weight.dims[2 + axis] = window->sizes[axis];
-        tried->output.dims[2 + axis] =
-            is_transposed ? (size - 1) * stride + rest : (size - rest) / stride + 1;
-    }
-}
-
 /* `x` has its first two axes. The others get room for a window, and up to `room` more. */
 static oar_shape draw_window(test_random *random, oar_window *window, oar_shape x,
                              int32_t least_pad, int64_t room)
@@ -116,24 +70,18 @@ static oar_shape draw_window(test_random *random, oar_window *window, oar_shape 
     return x;
 }
 
-static void check_offers(const rig_case *tried, uint64_t seed, const char *names)
-{
-    const char *offered = rig_check(tried, seed);
-    ck_assert_msg(strstr(offered, names), "seed %d: %s lacks %s", (int)seed, offered, names);
-}
-
 ON_EACH_SET(any_window_is_convolved_directly)
 {
     for (int seed = 0; seed < case_count(40); seed++) {
         test_random random = {(uint64_t)seed};
-        rig_case tried = draw_epilogue(&random, OAR_OP_CONV);
+        rig_case tried = rig_draw_epilogue(&random, OAR_OP_CONV);
         const int64_t groups = tried.attrs.conv.groups = (int32_t)TEST_PICK(&random, 1, 1, 2, 3);
         const int64_t channels = groups * TEST_PICK(&random, 1, 2, 3, 9);
         const oar_shape x = draw_window(&random, &tried.attrs.conv.window,
                                         TEST_SHAPE(1 + seed % 2, channels), 0, 8);
 
-        shape_conv(&tried, x, groups * test_between(&random, 2, 20));
-        check_offers(&tried, (uint64_t)seed, channels <= 4 ? "conv_stem" : "conv_");
+        rig_shape_conv(&tried, x, groups * test_between(&random, 2, 20));
+        rig_expect(&tried, (uint64_t)seed, channels <= 4 ? "conv_stem" : "conv_");
     }
 }
 
@@ -141,13 +89,13 @@ ON_EACH_SET(a_transposed_window_may_overlap_or_leave_gaps)
 {
     for (int seed = 0; seed < case_count(30); seed++) {
         test_random random = {(uint64_t)seed};
-        rig_case tried = draw_epilogue(&random, OAR_OP_CONV_TRANSPOSE);
+        rig_case tried = rig_draw_epilogue(&random, OAR_OP_CONV_TRANSPOSE);
         const oar_shape x = draw_window(&random, &tried.attrs.conv.window,
                                         TEST_SHAPE(1 + seed % 2, 1 + seed % 11), -1, 3);
 
         tried.attrs.conv.groups = 1;
-        shape_conv(&tried, x, test_between(&random, 1, 20));
-        check_offers(&tried, (uint64_t)seed, "conv_");
+        rig_shape_conv(&tried, x, test_between(&random, 1, 20));
+        rig_expect(&tried, (uint64_t)seed, "conv_");
     }
 }
 
@@ -155,7 +103,7 @@ ON_EACH_SET(winograd_fits_any_size_and_padding)
 {
     for (int seed = 0; seed < case_count(19); seed++) {
         test_random random = {(uint64_t)seed};
-        rig_case tried = draw_epilogue(&random, OAR_OP_CONV);
+        rig_case tried = rig_draw_epilogue(&random, OAR_OP_CONV);
         oar_window *window = &tried.attrs.conv.window;
 
         *window = test_window(2, 3, 1);
@@ -163,9 +111,10 @@ ON_EACH_SET(winograd_fits_any_size_and_padding)
         window->pads_end[seed / 2 % 2] = (int32_t)test_between(&random, 0, 3);
         tried.attrs.conv.groups = 1;
         tried.weight_varies = false;
-        shape_conv(&tried, TEST_SHAPE(1 + seed % 2, 8 + seed * 3 % 32, 3 + seed % 6, 3 + seed % 7),
-                   1 + seed * 5 % 48);
-        check_offers(&tried, (uint64_t)seed, "conv_winograd_2 conv_winograd_4 conv_winograd_6");
+        rig_shape_conv(&tried,
+                       TEST_SHAPE(1 + seed % 2, 8 + seed * 3 % 32, 3 + seed % 6, 3 + seed % 7),
+                       1 + seed * 5 % 48);
+        rig_expect(&tried, (uint64_t)seed, "conv_winograd_2 conv_winograd_4 conv_winograd_6");
     }
 }
 
@@ -192,16 +141,17 @@ ON_EACH_SET(large_layers_are_cut_into_pieces)
     for (int i = 0; i < case_count(OAR_LENGTH(layers)); i++) {
         const size_t at = i % OAR_LENGTH(layers);
         test_random random = {(uint64_t)i};
-        rig_case tried = draw_epilogue(&random, layers[at].op);
+        rig_case tried = rig_draw_epilogue(&random, layers[at].op);
         oar_window *window = &tried.attrs.conv.window;
 
         *window = test_window(2, layers[at].size, layers[at].pad);
         window->strides[0] = window->strides[1] = layers[at].stride;
         tried.attrs.conv.groups = 1;
         tried.weight_varies &= !strstr(layers[at].kernel, "winograd");
-        shape_conv(&tried, TEST_SHAPE(1, layers[at].channels, layers[at].height, layers[at].width),
-                   layers[at].filters);
-        check_offers(&tried, (uint64_t)i, layers[at].kernel);
+        rig_shape_conv(&tried,
+                       TEST_SHAPE(1, layers[at].channels, layers[at].height, layers[at].width),
+                       layers[at].filters);
+        rig_expect(&tried, (uint64_t)i, layers[at].kernel);
     }
 }
 

@@ -43,7 +43,10 @@ static oar_status keep_proposal(const oar_request *request, const oar_candidate 
         ck_abort_msg("there are too many candidates");
 
     proposal *kept = &now.proposals[now.proposal_count++];
-    for (int i = 0; i < OPERANDS; i++) {
+    const uint32_t count = candidate->inputs ? candidate->input_count : request->input_count;
+
+    *kept = (proposal){0};
+    for (uint32_t i = 0; i < count; i++) {
         kept->inputs[i] =
             candidate->inputs ? candidate->inputs[i] : (oar_operand){request->inputs[i], {0}};
         kept->inputs[i].form.dtype = OAR_FLOAT32;
@@ -55,7 +58,7 @@ static oar_status keep_proposal(const oar_request *request, const oar_candidate 
     kept->candidate.nodes = now.nodes;
     kept->candidate.inputs = kept->inputs;
     kept->candidate.outputs = &kept->output;
-    kept->candidate.input_count = OPERANDS;
+    kept->candidate.input_count = count;
     kept->candidate.node_count = kept->candidate.output_count = 1;
     return OAR_OK;
 }
@@ -115,10 +118,12 @@ bool rig_open(int set)
 
 static void start_trial(const rig_case *tried, uint64_t seed)
 {
-    const int32_t bias_axis = tried->op == OAR_OP_MATMUL ? tried->output.rank - 1 : 1;
+    const uint32_t count = tried->operand_count ? tried->operand_count : OPERANDS;
+    const int32_t bias_axis =
+        tried->op == OAR_OP_MATMUL || tried->op == OAR_OP_NORMALIZE ? tried->output.rank - 1 : 1;
     const oar_shape shapes[] = {tried->x, tried->weight, TEST_SHAPE(tried->output.dims[bias_axis]),
                                 tried->output, tried->output};
-    const bool exists[] = {true, true, tried->has_bias, tried->has_residual, true};
+    const bool exists[] = {true, count > 1, tried->has_bias, tried->has_residual, true};
     test_random random = {seed};
 
     oar__arena_clear(&now.arena);
@@ -137,21 +142,15 @@ static void start_trial(const rig_case *tried, uint64_t seed)
                 test_tensor_in(&now.arena, &random, OAR_FLOAT32, shapes[i], -size, size);
     }
     now.node = (oar_node){sizeof now.node,         tried->op, "tried", now.operands,
-                          &now.operands[OPERANDS], OPERANDS,  1,       tried->attrs};
+                          &now.operands[OPERANDS], count,     1,       tried->attrs};
     now.nodes[0] = &now.node;
 }
 
 static void ask(const oar_plugin *asked, int32_t threads)
 {
-    const oar_request request = {sizeof request,
-                                 {OAR_FLOAT32, OAR_LAYOUT_NHWC},
-                                 threads,
-                                 now.nodes,
-                                 1,
-                                 now.node.inputs,
-                                 now.node.outputs,
-                                 OPERANDS,
-                                 1};
+    const oar_request request = {
+        sizeof request,   {OAR_FLOAT32, OAR_LAYOUT_NHWC}, threads, now.nodes, 1, now.node.inputs,
+        now.node.outputs, now.node.input_count,           1};
 
     now.proposal_count = 0;
     if (asked->offer(NULL, &request) != OAR_OK)
@@ -275,4 +274,48 @@ const char *rig_check(const rig_case *tried, uint64_t seed)
         }
     }
     return names;
+}
+
+void rig_expect(const rig_case *tried, uint64_t seed, const char *names)
+{
+    const char *offered = rig_check(tried, seed);
+    ck_assert_msg(strstr(offered, names), "seed %d: %s lacks %s", (int)seed, offered, names);
+}
+
+/* ---- Cases ---- */
+
+rig_case rig_draw_epilogue(test_random *random, oar_op op)
+{
+    rig_case drawn = {.op = op};
+
+    drawn.attrs.epilogue.scale = test_chance(random, 50) ? 1 : 0.25f;
+    drawn.attrs.epilogue.activation = (oar_unary_attrs){
+        (int32_t)TEST_PICK(random, OAR_UNARY_IDENTITY, OAR_UNARY_RELU, OAR_UNARY_LEAKY_RELU,
+                           OAR_UNARY_HARD_SWISH, OAR_UNARY_SWISH, OAR_UNARY_GELU),
+        0.2f, 0.5f};
+    drawn.has_bias = test_chance(random, 70);
+    drawn.has_residual = test_chance(random, 50);
+    drawn.weight_varies = test_chance(random, 30);
+    return drawn;
+}
+
+void rig_shape_conv(rig_case *tried, oar_shape x, int64_t filters)
+{
+    const oar_window *window = &tried->attrs.conv.window;
+    const int64_t groups = tried->attrs.conv.groups;
+    const bool is_transposed = tried->op == OAR_OP_CONV_TRANSPOSE;
+
+    tried->x = tried->weight = tried->output = x;
+    tried->weight.dims[0] = is_transposed ? x.dims[1] : filters;
+    tried->weight.dims[1] = (is_transposed ? filters : x.dims[1]) / groups;
+    tried->output.dims[1] = filters;
+    for (int32_t axis = 0; axis < x.rank - 2; axis++) {
+        const int64_t span = (window->sizes[axis] - 1) * window->dilations[axis] + 1;
+        const int64_t rest = span - window->pads_begin[axis] - window->pads_end[axis];
+        const int64_t size = x.dims[2 + axis], stride = window->strides[axis];
+
+        tried->weight.dims[2 + axis] = window->sizes[axis];
+        tried->output.dims[2 + axis] =
+            is_transposed ? (size - 1) * stride + rest : (size - rest) / stride + 1;
+    }
 }

@@ -1,0 +1,90 @@
+/* Finding the nodes beside one, to run them as a block. */
+#ifndef SIMD_NEIGHBOURS_H
+#define SIMD_NEIGHBOURS_H
+
+#include "functions.h"
+#include "product.h"
+
+static inline int64_t floats_of(const oar_value *value)
+{
+    return value ? oar_shape_count(&value->shape) : 0;
+}
+
+/* Whether one node alone has a use for `value`, so that a block need not write it. */
+static inline bool is_private(const oar_value *value)
+{
+    return value->reader_count == 1 && !value->is_output;
+}
+
+/* The node that makes a private value, or that reads it, if that is an `op`. */
+static inline const oar_node *private_producer(const oar_value *value, oar_op op)
+{
+    return is_private(value) && value->producer && value->producer->op == op ? value->producer
+                                                                             : NULL;
+}
+
+static inline const oar_node *private_reader(const oar_value *value, oar_op op)
+{
+    return is_private(value) && value->readers[0]->op == op ? value->readers[0] : NULL;
+}
+
+static inline bool is_binary(const oar_node *node, int32_t kind)
+{
+    return node && node->op == OAR_OP_BINARY && node->attrs.binary.kind == kind;
+}
+
+/* A pointwise conv that a block can run, with weights that are packed once. */
+static inline bool is_plain_pointwise(const oar_node *node)
+{
+    return node && is_pointwise(node) && node->inputs[OAR_PRODUCT_WEIGHT]->is_constant &&
+           floats_of(node->inputs[OAR_PRODUCT_X]) &&
+           has_function(node->attrs.epilogue.activation.kind);
+}
+
+/* Whether a node gives the average of each channel of each image. */
+static inline bool is_global_average(const oar_node *node)
+{
+    const oar_shape *x = &node->inputs[0]->shape;
+    const oar_pool_attrs *pool = &node->attrs.pool;
+
+    if (node->op == OAR_OP_REDUCE)
+        return node->attrs.reduce.kind == OAR_REDUCE_MEAN && x->rank > 2 &&
+               node->attrs.reduce.axes == (1u << x->rank) - 4;
+    if (node->op != OAR_OP_POOL || pool->kind != OAR_POOL_AVERAGE || pool->adaptive)
+        return false;
+    for (int32_t i = 0; i < x->rank - 2; i++)
+        if (pool->window.sizes[i] != x->dims[2 + i] || pool->window.dilations[i] != 1 ||
+            pool->window.pads_begin[i] || node->outputs[0]->shape.dims[2 + i] != 1)
+            return false;
+    return true;
+}
+
+/* If a node multiplies images by a number for each of their channels, the position of those
+ * numbers, the gate; else -1. */
+static inline int gate_position(const oar_node *node)
+{
+    if (!is_binary(node, OAR_BINARY_MUL) || node->outputs[0]->shape.rank < 3)
+        return -1;
+
+    const oar_shape *result = &node->outputs[0]->shape;
+    for (int i = 1; i >= 0; i--) {
+        const oar_shape *gate = &node->inputs[i]->shape;
+        if (gate->dims[0] == result->dims[0] && gate->dims[1] == result->dims[1] &&
+            oar_shape_product(gate, 2, gate->rank) == 1 &&
+            oar_shape_equal(&node->inputs[!i]->shape, result))
+            return i;
+    }
+    return -1;
+}
+
+static inline oar_operand in_nhwc(const oar_value *value)
+{
+    return (oar_operand){value, {.layout = OAR_LAYOUT_NHWC}};
+}
+
+/* Proposes a node of one result. Its first operand and that result are in `layout`, and so are
+ * its other operands of their rank. */
+oar_status propose_in(const oar_request *request, oar_candidate candidate, int32_t layout)
+    PER_SET(propose_in);
+
+#endif
