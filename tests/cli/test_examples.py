@@ -20,7 +20,7 @@ of this dataset are specified as follows\.
 def test_the_demo_splits_the_work_and_sees_the_star(needs):
     needs(SPLIT)
     text = call(program=ROOT / "scripts/demo", env={**os.environ, "OARLOCK": str(OARLOCK)}).stdout
-    shares = dict(re.findall(r"^  (\w+):\S+ .* multiply-adds +([\d.]+)%$", text, re.MULTILINE))
+    shares = dict(re.findall(r"^  (\w+):\S+ .* multiply-adds +([\d.]+)%", text, re.MULTILINE))
     label, score = re.search(r"== The answer.*\n +(\w+) +([\d.]+)%", text).groups()
 
     assert set(shares) == {"opencl", "cpu_onednn"} and min(map(float, shares.values())) > 10
