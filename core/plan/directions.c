@@ -138,12 +138,12 @@ static oar_place_set places_of(const oar_planner *planner, const oar_given_step 
     return directed_stage(planner)->places[step - given_stage(planner)->steps];
 }
 
-/* Whether the plan was made for this very graph, so that all it says must hold. */
+/* Whether the plan was made for this very graph, or for any, so that all it says must hold. */
 static bool is_binding(const oar_planner *planner)
 {
     const oar_given_stage *stage = given_stage(planner);
     return stage && planner->job->settings->directions.is_of_this_release &&
-           !strcmp(stage->graph, planner->graph_hash.text);
+           (!stage->graph || !strcmp(stage->graph, planner->graph_hash.text));
 }
 
 static void quantize_value(const oar_directed_stage *stage, const oar_value *value)
@@ -236,7 +236,7 @@ oar_direction oar__direct(oar_planner *planner, const oar_node *node)
             step = given_step(planner, oar__part_id(planner, node, split, next));
         return pinned;
     }
-    if (!step && is_binding(planner))
+    if (!step && is_binding(planner) && given_stage(planner)->graph)
         oar__refuse(planner->graph, OAR_BAD_ARGUMENT, "the plan has no step for '%s'",
                     oar__node(node)->id);
     return step ? by_step(planner, step) : (oar_direction){0};

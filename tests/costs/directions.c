@@ -280,6 +280,19 @@ TEST(a_step_that_names_only_a_place_may_lose_its_epilogue)
                "remote*1 host*1 remote*1 ");
 }
 
+TEST(a_stage_without_a_graph_directs_only_the_ops_that_it_names)
+{
+    const char *plan = export_by_priority(chain_model(), "host");
+
+    plan = oar__arena_text(
+        test_arena(),
+        "%.*s\"stages\": [{\"steps\": [{\"nodes\": [\"b\"], \"place\": \"remote\"}]}]}",
+        (int)(stages_of(plan) - plan), plan);
+    expect_chain(TEST_OPTIONS(.places = "host", .plan = plan), "host*1 remote*1 host*1 ");
+    ASSERT_FAILS(rig_try(chain_model(), TEST_OPTIONS(.plan = edit(plan, "\"b\"", "\"c\""))),
+                 OAR_BAD_ARGUMENT, "'c', which is no op");
+}
+
 TEST(a_plan_of_another_release_holds_as_far_as_its_names_are_known)
 {
     const char *plan = edit(export_mixed(oar_predictor_export_plan), PACKAGE_VERSION, "0.0.0-old");
@@ -303,7 +316,9 @@ static const damage plan_damages[] = {
     {"oarlock plan", "oarlock problem", "not \"oarlock plan\"", OAR_BAD_ARGUMENT},
     {"\"stages\": [", "\"stages\": [[", "it is not JSON: line", OAR_BAD_ARGUMENT},
     {"\"stages\": [", "\"stages\": [], \"other\": [", "no stages", OAR_BAD_ARGUMENT},
-    {"\"candidate\"", "\"kernel\"", "stage 0: step 0: ", OAR_BAD_ARGUMENT},
+    {"\"candidate\"", "\"kernel\"", "stage 0: step 0: it has unknown members: kernel",
+     OAR_BAD_ARGUMENT},
+    {"\"nodes\"", "\"ops\"", "step 0: it lacks the member \"nodes\"", OAR_BAD_ARGUMENT},
     {"\"b\"", "7", "step 1: node 0: ", OAR_BAD_ARGUMENT},
     {"\"b\"", "", "it has no nodes", OAR_BAD_ARGUMENT},
     {"\"b\"", "\"a\"", "it has 'a' twice", OAR_BAD_ARGUMENT},

@@ -78,7 +78,16 @@ oar_status oar__unpack_json(json_t *json, const char *pattern, ...)
     va_start(targets, pattern);
     const int result = json_vunpack_ex(json, &error, 0, pattern, targets);
     va_end(targets);
-    return result == 0 ? OAR_OK : oar__fail(OAR_BAD_ARGUMENT, "%s", error.text);
+    if (result == 0)
+        return OAR_OK;
+
+    /* These two of Jansson's messages speak of its own workings, and end with the names. */
+    const char *names = strstr(error.text, ": ");
+    if (names && json_error_code(&error) == json_error_item_not_found)
+        return oar__fail(OAR_BAD_ARGUMENT, "it lacks the member \"%s\"", names + 2);
+    if (names && json_error_code(&error) == json_error_end_of_input_expected)
+        return oar__fail(OAR_BAD_ARGUMENT, "it has unknown members%s", names);
+    return oar__fail(OAR_BAD_ARGUMENT, "%s", error.text);
 }
 
 oar_status oar__unpack_list(oar_arena *arena, json_t *list, const char *what, oar_unpack_fn *unpack,

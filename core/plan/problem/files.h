@@ -33,7 +33,7 @@ typedef struct oar_given_step {
 } oar_given_step;
 
 typedef struct oar_given_stage {
-    const char *graph;
+    const char *graph; /* NULL if the steps are for any */
     const oar_given_step *steps;
     size_t step_count;
 } oar_given_stage;

@@ -148,7 +148,7 @@ static oar_status read_stage(oar_arena *arena, json_t *json, void *item)
     oar_given_stage *stage = item;
     json_t *steps;
 
-    OAR_TRY(oar__unpack_json(json, "{ss so}", "graph", &stage->graph, "steps", &steps));
+    OAR_TRY(oar__unpack_json(json, "{s?s so}", "graph", &stage->graph, "steps", &steps));
     OAR_TRY(oar__keep_text(arena, &stage->graph));
     return OAR_UNPACK_LIST(arena, steps, "step", read_step, stage->steps, stage->step_count);
 }
