@@ -33,7 +33,7 @@ static oar_status open_result(oar_state *state, size_t index, bool changes)
 static oar_status copy_to_result(oar_state *state, size_t index, const void *data)
 {
     OAR_TRY(open_result(state, index, true));
-    if (bytes_of(&state->results[index]))
+    if (data && bytes_of(&state->results[index]))
         memmove((void *)state->results[index].data, data, bytes_of(&state->results[index]));
     return OAR_OK;
 }
