@@ -51,7 +51,7 @@ TEST_EACH(each_function_is_accurate_everywhere_and_keeps_a_nan, index, 4 * FUNCT
     const bool is_onednn = index % 4 < 2;
     const char *place = is_onednn ? "cpu_onednn" : "x86_avx";
 
-    if (!test_is_built(place) || (!is_onednn && (LEFT_OUT(tried.kind) || !tried.is_fused)))
+    if (!test_is_built(place) || (!is_onednn && LEFT_OUT(tried.kind)))
         return;
 
     const bool may_lose_nan = tried.kind == OAR_UNARY_RELU || tried.kind == OAR_UNARY_CLIP;

@@ -31,7 +31,7 @@ static const struct {
 } required_ops[] = {
     {"", "conv,conv_transpose,matmul,pool,unary,binary,softmax,concat,resize"},
     {"cpu_onednn", "pad,compare,select,quantize,dequantize,normalize,recurrent"},
-    {"x86_avx", "conv,conv_transpose,matmul"},
+    {"x86_avx", "conv,conv_transpose,matmul,pool,unary,softmax"},
     {"opencl", "pad,grid_sample,normalize"},
     {"opencl:fp32", "compare,select"},
 };
