@@ -85,7 +85,8 @@ oar_timing oar__describe_work(const oar_work *work)
                         .layer = d.layer.low,
                         .signature = d.signature.low,
                         .flops = (float)d.flops,
-                        .bytes = (float)d.bytes, .estimate_us = estimate_us > 0 && isfinite(estimate_us) ? estimate_us : 0};
+                        .bytes = (float)d.bytes,
+                        .estimate_us = estimate_us > 0 && isfinite(estimate_us) ? estimate_us : 0};
 }
 
 /* ---- Rates ---- */
@@ -161,16 +162,19 @@ static double busy_time(const oar_rates *rates, const oar_timing *size)
 double oar__difficulty(const oar_work *work)
 {
     const oar_timing size = oar__describe_work(work);
-    return size.estimate_us ? size.estimate_us / busy_time(nominal_for(work->place->device), &size) : 1;
+    return size.estimate_us ? size.estimate_us / busy_time(nominal_for(work->place->device), &size)
+                            : 1;
 }
 
 static double guess(const oar_rates *rates, const oar_work *work, const oar_timing *size)
 {
     if (!work->option)
-        return (work->is_upload ? rates->launch_us : rates->wait_us) + size->bytes / (1e3 * rates->transfer_gigabytes);
+        return (work->is_upload ? rates->launch_us : rates->wait_us) +
+               size->bytes / (1e3 * rates->transfer_gigabytes);
     if (!size->estimate_us || !size->bytes)
         return rates->launch_us + busy_time(rates, size);
-    return rates->launch_us + size->estimate_us * busy_time(rates, size) / busy_time(nominal_for(work->place->device), size);
+    return rates->launch_us + size->estimate_us * busy_time(rates, size) /
+                                  busy_time(nominal_for(work->place->device), size);
 }
 
 /* ---- Estimates ---- */

@@ -8,8 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-/* After so many lookups, about a third of a second, only small tables are made. */
-#define MOST_LOOKUPS 30000000
+/* After so many lookups, about a tenth of a second, only small tables are made. */
+#define MOST_LOOKUPS 10000000
 #define HURRIED_TABLE 64
 
 typedef struct live_factor {
