@@ -225,16 +225,18 @@ static scratch_layout lay_out_scratch(const tiles *plan)
     return layout;
 }
 
-/* Columns take whole vectors, rows may be gathered and scattered, and with few rows the time goes
- * into fetching the weights. */
-static float tiles_cost(const tiles *plan)
+/* Columns take whole vectors, rows may be gathered and scattered, and most activations take more
+ * than a step or two. With few rows the time goes into fetching the weights. */
+static float tiles_cost(const oar_node *node, const tiles *plan)
 {
     const int64_t rows = plan->rows * plan->groups;
-    const int64_t moving = (plan->gathers ? plan->depth / 2 : 0) +
-                           (plan->scatters ? plan->columns / 2 + COLUMN_MULTIPLE : 0);
+    const int64_t extra =
+        (node->attrs.epilogue.activation.kind > OAR_UNARY_CLIP ? plan->columns / 2 : 0) +
+        (plan->gathers ? plan->depth / 2 : 0) +
+        (plan->scatters ? plan->columns / 2 + COLUMN_MULTIPLE : 0);
     const int64_t effort = product_effort(rows * round_up(plan->columns, 8), plan->depth);
 
-    return (float)larger(effort + rows * moving, plan->groups * plan->depth * plan->columns) /
+    return (float)larger(effort + rows * extra, plan->groups * plan->depth * plan->columns) /
            ELEMENTS_PER_US;
 }
 
@@ -263,7 +265,7 @@ oar_status offer_product_tiles(const oar_request *request)
                                            .variant = VARIANT_product_tiles,
                                            .scratch_bytes = product_scratch_bytes(
                                                request, &needs, plan.groups * plan.group_panels),
-                                           .cost_us = tiles_cost(&plan)},
+                                           .cost_us = tiles_cost(node, &plan)},
                            node->op == OAR_OP_MATMUL ? OAR_LAYOUT_NCHW : OAR_LAYOUT_NHWC, PACKED);
 }
 

@@ -39,7 +39,7 @@ static layer find_layer(const oar_value *value, bool is_fused)
 
     const oar_node *mul = is_fused ? private_producer(found.image, OAR_OP_BINARY) : NULL;
     const int gate = gate_position(mul);
-    if (gate >= 0) {
+    if (mul && gate >= 0) {
         found.mul = mul;
         found.image = mul->inputs[!gate];
         found.gate = mul->inputs[gate];

@@ -95,8 +95,8 @@ static int64_t band_count(int64_t lines, int64_t pixels)
 static float patch_cost(const chain *plan, grid parts)
 {
     const int64_t lines = divide_up(plan->down.output, parts.down);
-    const int64_t channels = smaller(
-        divide_up(panel_count(plan->channels), parts.deep) * PANEL_COLUMNS + LANES, plan->channels);
+    const int64_t channels = length_of(panel_columns(
+        plan->channels, part_of(panel_count(plan->channels), parts.deep, parts.deep - 1)));
     window_axis across = plan->across;
 
     across.output = divide_up(across.output, parts.across);
@@ -181,11 +181,17 @@ static int64_t size_buffers(chain *plan)
 
 static void plan_chain(chain *plan, int32_t threads)
 {
-    const float whole = (float)plan->images * patch_cost(plan, (grid){1, 1, 1}) + border_cost(plan);
+    const float whole = (float)plan->images * patch_cost(plan, plan->parts) + border_cost(plan);
 
     /* Pixels whose distance is a large power of two would fight for a few sets of the cache. */
     plan->pixel_step = round_up(plan->channels, LANES) + (plan->channels % 64 ? 0 : LINE_FLOATS);
     plan->parts = share_chain(plan, useful_threads(threads, whole));
+    plan->cost = plan->expand || plan->project
+                     ? (float)patch_count(plan, plan->parts) * patch_cost(plan, plan->parts) +
+                           border_cost(plan)
+                     : whole;
+
+    /* A cut for the cache's sake repays its rims. */
     while (size_buffers(plan) >= 2 * LEAST_WIDTH &&
            own_floats(plan) / plan->parts.deep > RING_FLOATS) {
         if (!plan->project && plan->channels / plan->parts.deep >= 4 * PANEL_COLUMNS)
@@ -195,11 +201,6 @@ static void plan_chain(chain *plan, int32_t threads)
         else
             break;
     }
-
-    plan->cost = plan->expand || plan->project
-                     ? (float)patch_count(plan, plan->parts) * patch_cost(plan, plan->parts) +
-                           border_cost(plan)
-                     : whole;
 }
 
 static chain describe(const oar_node *depthwise)
@@ -212,7 +213,8 @@ static chain describe(const oar_node *depthwise)
                    .down = axes[HEIGHT],
                    .across = axes[WIDTH],
                    .images = x->dims[0],
-                   .channels = x->dims[1]};
+                   .channels = x->dims[1],
+                   .parts = {1, 1, 1}};
 }
 
 /* ---- Offers ---- */

@@ -106,6 +106,8 @@ static void multiply_gated(void *context, int64_t begin, int64_t end, int32_t th
     const job *work = context;
     const gated *plan = work->kernel->state;
     const sharing parts = plan->parts;
+    const float *x = work->binding->inputs[GATED_X].base;
+    const float *gates = work->binding->inputs[GATED_GATE].base;
     float *gated_pixels = thread_scratch(work, thread, block_floats(plan));
 
     for (int64_t item = begin; item < end; item++) {
@@ -119,8 +121,8 @@ static void multiply_gated(void *context, int64_t begin, int64_t end, int32_t th
             product block = product_at(work, first, 0, plan->columns);
 
             count = rows.end - row > MOST_PIXELS ? BLOCK_PIXELS : rows.end - row;
-            gate_pixels(gated_pixels, job_input(work, GATED_X) + first * plan->depth,
-                        job_input(work, GATED_GATE) + image * plan->depth, count, plan->depth);
+            gate_pixels(gated_pixels, x + first * plan->depth, gates + image * plan->depth, count,
+                        plan->depth);
             block.input = gated_pixels;
             block.input_step = round_up(plan->depth, LANES);
             block.weights = plan->weights;

@@ -39,7 +39,7 @@ static oar_status offer_narrow(const oar_request *request)
         plan.channels < LANES || !is_tiled(&plan.across) || plan.down.size > MOST_WINDOW_LINES)
         return OAR_UNSUPPORTED;
 
-    const float summing = (float)(plan.across.output * (2 * plan.channels / LANES + 12));
+    const int64_t summing = plan.across.output * (2 * plan.channels / LANES + 12);
     return propose_product(
         request,
         (oar_candidate){.name = "conv_narrow",
@@ -47,7 +47,7 @@ static oar_status offer_narrow(const oar_request *request)
                         .scratch_bytes = scratch_for(request->threads, line_floats(&plan)),
                         .cost_us = (float)(plan.images * plan.down.output * plan.filters) *
                                    (line_cost(&plan.across, plan.down.size, plan.channels) +
-                                    summing / STEPS_PER_US)},
+                                    (float)summing / STEPS_PER_US)},
         OAR_LAYOUT_NHWC, OAR_LAYOUT_NHWC);
 }
 

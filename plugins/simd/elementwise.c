@@ -178,7 +178,7 @@ static sheet sheet_at(const job *work, int64_t first, int64_t most)
     const broadcast *plan = work->kernel->state;
     const int64_t width = plan->sizes[0], column = first % width;
     sheet s = {job_output(work) + first,
-               {job_input(work, 0), job_input(work, 1)},
+               {work->binding->inputs[0].base, work->binding->inputs[1].base},
                1,
                smaller(width - column, most)};
 

@@ -29,7 +29,7 @@ ON_EACH_SET(every_depthwise_micro_kernel_is_right_at_every_tail)
             for (int channels = 1 + width % 4; channels <= MOST_TAIL;
                  channels += test_is_full() ? 1 : 4) {
                 const int32_t size = kind / 2 ? 5 : 3, stride = 1 + kind % 2;
-                const uint64_t seed = (uint64_t)((kind * 20 + width) * 40 + channels);
+                const uint64_t seed = (kind * 20U + width) * 40U + channels;
                 oar_window window = test_window(2, size, size / 2);
                 test_random random = {seed};
 
