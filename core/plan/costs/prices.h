@@ -35,7 +35,8 @@ oar_timing oar__describe_work(const oar_work *work);
 
 oar_status oar__find_price(oar_costs *costs, const oar_work *work, oar_price *price);
 
-/* How many times longer than its arithmetic and bytes suggest the plugin expects the work to take. */
+/* How many times longer than its arithmetic and bytes suggest the plugin expects the work to take.
+ */
 double oar__difficulty(const oar_work *work);
 
 /* The rates of a place at a difficulty of 1, as far as they are known. False if never measured. */

@@ -13,7 +13,7 @@ typedef struct oar_timing {
     uint64_t signature; /* every shape */
     float flops, bytes;
     float estimate_us, time_us; /* the plugin's own, or 0; and as measured */
-    uint32_t is_fresh; /* not from the disk */
+    uint32_t is_fresh;          /* not from the disk */
 } oar_timing;
 
 typedef struct oar_cost_table {
