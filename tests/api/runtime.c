@@ -99,7 +99,7 @@ TEST(there_is_no_report_past_the_last_plugin)
     ck_assert_ptr_null(plugin);
 }
 
-/* Starts test_runtime with a broken file in front of a plugin, and cpu_onednn as the one default. */
+/* Starts test_runtime with a broken file in front of a plugin, and cpu_onednn as the default. */
 static const oar_plugin_report *break_plugin(const char *name)
 {
     make_folder();
