@@ -1,6 +1,10 @@
 /* matmul, and the pointwise convolution, which in nhwc is one with a row for each pixel. */
 #include "product.h"
 
+/* One row times weights that stay in a core's cache is over in microseconds, and not worth a team.
+ */
+#define SMALL_ROW_FLOATS 262144
+
 typedef struct matmul {
     weights weights;
     int64_t batch, rows; /* rows of many matrices count as one's if they have the same weights */
@@ -16,7 +20,9 @@ static matmul finish_plan(matmul plan, const oar_node *node, int32_t threads)
     plan.cost =
         with_weights((float)plan.batch * multiply_cost(plan.rows, matrix->depth, matrix->columns),
                      node, &plan.weights.matrices);
-    threads = useful_threads(threads, plan.cost);
+    const bool is_small_row =
+        plan.batch * plan.rows == 1 && matrix->depth * matrix->columns <= SMALL_ROW_FLOATS;
+    threads = is_small_row ? 1 : useful_threads(threads, plan.cost);
 
     /* Whole matrices go to the threads if that is about even. */
     const bool is_even = plan.batch % threads == 0 || plan.batch >= 8 * threads;

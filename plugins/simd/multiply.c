@@ -10,7 +10,8 @@
 #include <string.h>
 
 #define MOST_ROWS 8
-#define ROW_GRAIN 24 /* a multiple of each shape's height */
+#define ROW_VECTORS 8 /* a multiple of PANEL_VECTORS */
+#define ROW_GRAIN 24  /* a multiple of each shape's height */
 #define BLOCK_ROWS 192
 #define BLOCK_FLOATS 49152
 #define SLICE_DEPTH 512
@@ -238,6 +239,46 @@ INLINED void multiply_panel(const block *at, strip *task, const tiling *tiles, i
     }
 }
 
+/* A lone row would wait for the few sums of one panel, so it takes ROW_VECTORS of columns at once.
+ * It adds in the same order as a tile. */
+static void multiply_row(const block *at, const float *input, int64_t column)
+{
+    const product *whole = at->whole;
+    const int64_t depth = whole->weights.depth;
+    const float *weights = whole->weights.data + column * depth;
+    const float *addend =
+        whole->residual ? whole->residual + at->first_row * whole->residual_step + column : NULL;
+    float *output = whole->output + at->first_row * whole->output_step + column;
+    int64_t k = 0;
+
+    do {
+        vec sums[ROW_VECTORS];
+
+        UNROLLED
+        for (int v = 0; v < ROW_VECTORS; v++)
+            sums[v] = whole->bias && !k ? vec_load(whole->bias + column + v * LANES) : vec_zero();
+        for (const int64_t end = smaller(k + at->slice_depth, depth); k < end; k++) {
+            const vec x = vec_all(input[whole->terms ? whole->terms[k] : k * at->term_step]);
+            UNROLLED
+            for (int v = 0; v < ROW_VECTORS; v++) {
+                const vec term =
+                    vec_load(weights + (v / PANEL_VECTORS * depth + k) * PANEL_COLUMNS +
+                             v % PANEL_VECTORS * LANES);
+                vec_accumulate(sums[v], x, term);
+            }
+        }
+        UNROLLED
+        for (int v = 0; addend && v < ROW_VECTORS; v++)
+            sums[v] += vec_load(addend + v * LANES);
+        if (k == depth)
+            activate_quickly(&whole->activation, sums, ROW_VECTORS);
+        UNROLLED
+        for (int v = 0; v < ROW_VECTORS; v++)
+            vec_store(output + v * LANES, sums[v]);
+        addend = output;
+    } while (k < depth);
+}
+
 static void multiply_block(const block *at, const int32_t *starts, uint32_t rows)
 {
     const product *whole = at->whole;
@@ -248,6 +289,9 @@ static void multiply_block(const block *at, const int32_t *starts, uint32_t rows
 
     task.starts = starts;
     task.output_step = whole->output_step;
+    for (; rows == 1 && columns - column > (ROW_VECTORS - PANEL_VECTORS + MOST_VECTORS) * LANES;
+         column += ROW_VECTORS * LANES)
+        multiply_row(at, at->input + starts[0], column);
     for (; columns - column > MOST_VECTORS * LANES; column += PANEL_COLUMNS)
         multiply_panel(at, &task, &tiles, column, PANEL_VECTORS);
 
@@ -323,7 +367,8 @@ void multiply_part(const product *whole, range rows, range panels)
 float multiply_cost(int64_t rows, int64_t depth, int64_t columns)
 {
     const int64_t vectors = divide_up(columns, LANES);
-    const float sums = (float)larger(rows * vectors, 8 * panel_count(columns));
+    const float sums = (float)larger(
+        rows * vectors, 8 * (rows == 1 ? divide_up(vectors, ROW_VECTORS) : panel_count(columns)));
 
     return 0.03f + sums * (float)(depth + 4) * (vectors == 1 ? 1.25f : 1) / STEPS_PER_US;
 }

@@ -42,7 +42,8 @@ ON_EACH_SET(every_micro_kernel_is_right_at_every_tail)
 ON_EACH_SET(a_product_may_have_many_blocks_and_slices_and_matrices)
 {
     static const int64_t sizes[][4] = {{1, 401, 9, 21},   {1, 61, 1100, 7}, {1, 1, 600, 150},
-                                       {1, 57, 530, 100}, {3, 30, 40, 90},  {33, 7, 30, 20}};
+                                       {1, 57, 530, 100}, {3, 30, 40, 90},  {33, 7, 30, 20},
+                                       {1, 1, 30, 300},   {2, 1, 1100, 200}};
 
     for (int i = 0; i < case_count(2 * OAR_LENGTH(sizes)); i++) {
         const int64_t *size = sizes[i % OAR_LENGTH(sizes)];
