@@ -14,7 +14,7 @@
 
 #define MIN_ROUNDS 3
 #define MAX_ROUNDS 31
-#define ENOUGH_US 400e3 /* for each plan */
+#define ENOUGH_US 600e3 /* for each plan */
 
 typedef struct runner {
     oar_stage *stage;          /* NULL if it does not start */
@@ -120,10 +120,20 @@ static oar_status run_lap(race *r, runner *one, int32_t threads, double *time_us
     return OAR_OK;
 }
 
+/* A machine's speed drifts, so plans are compared within each round. */
+static double median_ratio(const runner *one, const runner *other, size_t rounds)
+{
+    double ratios[MAX_ROUNDS];
+
+    for (size_t i = 0; i < rounds; i++)
+        ratios[i] = other->times_us[i] > 0 ? one->times_us[i] / other->times_us[i] : 1;
+    return oar__median(ratios, rounds);
+}
+
 /* The first of a turn's two laps fills the caches again. */
 static oar_status run_rounds(race *r, int32_t threads, oar_verdict *verdict)
 {
-    double spent_us = 0;
+    double spent_us = 0, sorted_us[MAX_ROUNDS];
     size_t rounds = 0;
 
     for (; rounds < MIN_ROUNDS || (rounds < MAX_ROUNDS && spent_us < ENOUGH_US); rounds++) {
@@ -132,10 +142,13 @@ static oar_status run_rounds(race *r, int32_t threads, oar_verdict *verdict)
                 OAR_TRY(run_lap(r, one, threads, &one->times_us[rounds]));
         spent_us += r->runners[0].times_us[rounds];
     }
+
+    const double usual_us =
+        oar__median(memcpy(sorted_us, r->runners[0].times_us, sizeof sorted_us), rounds);
     for (size_t i = 0; i < r->count; i++) {
-        runner *one = &r->runners[i];
+        const runner *one = &r->runners[i];
         if (one->stage)
-            verdict->times_us[i] = (float)oar__median(one->times_us, rounds);
+            verdict->times_us[i] = (float)(usual_us * median_ratio(one, r->runners, rounds));
         else if (one->twin)
             verdict->times_us[i] = verdict->times_us[one->twin - r->runners];
     }

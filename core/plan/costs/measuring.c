@@ -3,6 +3,13 @@
 #include "plan/charts.h"
 #include "plan/costs/trial.h"
 
+#include <math.h>
+
+/* Other work on the machine slows a kernel for longer than its trial lasts. So each is tried again
+ * after all the others, unless it is slow, and the lesser time counts. */
+#define PASSES 2
+#define SLOW_US 50e3
+
 typedef struct agenda {
     oar_planner *planner;
     OAR_LIST(oar_work) items;
@@ -30,21 +37,26 @@ static void add_if_new(agenda *a, oar_work work)
     OAR_PUSH(planner, a->items, work);
 }
 
-static void report_progress(const agenda *a, size_t done)
+static void report_progress(const agenda *a, size_t trials)
 {
     const oar_plan_settings *settings = a->planner->job->settings;
 
-    if (settings->on_measuring)
-        settings->on_measuring(settings->context, done, a->items.count);
+    if (settings->on_measuring && trials % PASSES == 0)
+        settings->on_measuring(settings->context, trials / PASSES, a->items.count);
 }
 
 static void time_item(oar_planner *planner, const oar_work *work)
 {
+    oar_cost_table *table = table_for(planner, work);
     oar_timing timing = oar__describe_work(work);
+    const oar_timing *earlier = oar__find_timing(table, &timing);
+    const float best_us = earlier ? earlier->time_us : INFINITY;
 
+    if (earlier && best_us > SLOW_US)
+        return;
     timing.time_us = (float)oar__time_work(planner, work);
-    if (timing.time_us > 0)
-        oar__require(planner->graph, oar__add_timing(table_for(planner, work), timing));
+    if (timing.time_us > 0 && timing.time_us < best_us)
+        oar__require(planner->graph, oar__add_timing(table, timing));
 }
 
 /* An op's options are timed in a row, so that a drift in the machine's speed favours none. */
@@ -65,12 +77,12 @@ bool oar__time_options(oar_planner *planner, const oar_option *const *options, s
     if (!a.items.count)
         return false;
 
-    for (; done < a.items.count && oar__now_us() < planner->job->measuring_ends; done++) {
+    for (; done < PASSES * a.items.count && oar__now_us() < planner->job->measuring_ends; done++) {
         report_progress(&a, done);
-        time_item(planner, &a.items.items[done]);
+        time_item(planner, &a.items.items[done % a.items.count]);
     }
-    report_progress(&a, a.items.count);
-    planner->measures = done == a.items.count && !planner->plan->lacked_team;
+    report_progress(&a, PASSES * a.items.count);
+    planner->measures = done >= a.items.count && !planner->plan->lacked_team;
     oar__price_charts(planner);
     return true;
 }

@@ -19,9 +19,9 @@
 
 #define BATCH_US 400.0
 #define MAX_REPEATS 100
-#define MAX_BATCHES 9
-#define ENOUGH_US 20e3 /* no further batch starts after this, once there are three */
-#define SLOW_US 200e3  /* or after this, once there is one */
+#define MAX_BATCHES 5
+#define ENOUGH_US 8e3 /* no further batch starts after this, once there are three */
+#define SLOW_US 200e3 /* or after this, once there is one */
 
 typedef struct trial_block {
     oar_full_form form;
