@@ -165,7 +165,7 @@ static void stir_caches(const trial *t)
 
 static oar_status time_batch(trial *t, int repeats, double *time_us)
 {
-    if (t->crowd.data)
+    if (t->work->option && t->crowd.data)
         stir_caches(t);
 
     const double start = oar__now_us();
