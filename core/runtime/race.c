@@ -7,14 +7,17 @@
 #include "base/threads.h"
 #include "runtime/instance.h"
 
+#include <math.h>
 #include <string.h>
 
-/* A plan whose kernels add up to so many times the best one's cannot win, and may take minutes. */
+/* A plan whose kernels add up to so many times the best one's cannot win, and may take minutes.
+ * One that is quick starts all the same. */
 #define HOPELESS 4.0
+#define QUICK_US 50e3
 
 #define MIN_ROUNDS 3
 #define MAX_ROUNDS 31
-#define ENOUGH_US 600e3 /* for each plan */
+#define ENOUGH_US 2e6 /* of timed laps, over all the plans */
 
 typedef struct runner {
     oar_stage *stage;          /* NULL if it does not start */
@@ -58,8 +61,8 @@ static oar_status enter(race *r, runner *rival)
     order.job.is_draft = true;
     OAR_TRY(oar__make_stage(order, &draft));
 
-    const bool has_hope =
-        draft->plan.predicted_us < HOPELESS * r->runners[0].stage->plan.predicted_us;
+    const bool has_hope = draft->plan.predicted_us <
+                          fmax(HOPELESS * r->runners[0].stage->plan.predicted_us, QUICK_US);
     rival->steps = hash_steps(&draft->plan);
     oar__drop_stage(draft);
     for (const runner *other = r->runners; other < rival; other++)
@@ -137,10 +140,11 @@ static oar_status run_rounds(race *r, int32_t threads, oar_verdict *verdict)
     size_t rounds = 0;
 
     for (; rounds < MIN_ROUNDS || (rounds < MAX_ROUNDS && spent_us < ENOUGH_US); rounds++) {
-        for (runner *one = r->runners; one < r->runners + r->count; one++)
+        for (runner *one = r->runners; one < r->runners + r->count; one++) {
             for (int lap = 0; one->stage && lap < 2; lap++)
                 OAR_TRY(run_lap(r, one, threads, &one->times_us[rounds]));
-        spent_us += r->runners[0].times_us[rounds];
+            spent_us += one->times_us[rounds];
+        }
     }
 
     const double usual_us =
