@@ -111,7 +111,8 @@ oar_line oar__trace_line(oar_graph *graph, const oar_value *value)
     for (int depth = 0; depth < MOST_DEPTH / 3; depth++) {
         const oar_node *piece = whole.x->producer;
 
-        if (!piece || !oar__piece(whole.x, piece->op) || !oar__is_line(graph, piece, &step))
+        if (!piece || !oar__piece(whole.x, piece->op) || !oar__is_line(graph, piece, &step) ||
+            fabs(step.shift) > OAR_MOST_MOVED_SHIFT)
             break;
         step = (oar_line){step.x, whole.scale * step.scale, whole.scale * step.shift + whole.shift};
         if (!is_finite_line(&step))

@@ -31,7 +31,11 @@ typedef struct oar_line {
  * line's scale and shift are finite as floats. */
 bool oar__is_line(oar_graph *graph, const oar_node *node, oar_line *line);
 
-/* `value` as a line over what comes before the pieces that are lines. */
+/* A larger shift stays where it is. It may take away a mean that dwarfs the spread, or be there to
+ * round, as in (x + c) - c. The mean of a picture's bytes is smaller. */
+#define OAR_MOST_MOVED_SHIFT 256
+
+/* `value` as a line over what comes before the pieces that are lines, and have no larger shift. */
 oar_line oar__trace_line(oar_graph *graph, const oar_value *value);
 
 #endif

@@ -102,6 +102,16 @@ typedef struct channel_line {
     const oar_value *x, *scale, *shift;
 } channel_line;
 
+static bool is_small_shift(oar_graph *graph, const oar_value *shift)
+{
+    const double *numbers = shift ? oar__numbers(graph, shift) : NULL;
+
+    for (int64_t i = 0; shift && i < oar_shape_count(&shift->shape); i++)
+        if (fabs(numbers[i]) > OAR_MOST_MOVED_SHIFT)
+            return false;
+    return true;
+}
+
 static bool is_channel_line(oar_graph *graph, const oar_value *value, bool may_shift,
                             channel_line *found)
 {
@@ -176,7 +186,8 @@ static const oar_value *scale_input(oar_graph *graph, const oar_node *node)
     for (int32_t axis = 0; axis < OAR_MAX_SPATIAL; axis++)
         may_shift &= !window->pads_begin[axis] && !window->pads_end[axis];
     for (int folds = 0; folds < MOST_INPUT_FOLDS && can_scale(&conv) &&
-                        is_channel_line(graph, conv.inputs[OAR_PRODUCT_X], may_shift, &line);
+                        is_channel_line(graph, conv.inputs[OAR_PRODUCT_X], may_shift, &line) &&
+                        is_small_shift(graph, line.shift);
          folds++)
         absorb_channel_line(graph, &conv, &line);
     return conv.inputs[OAR_PRODUCT_X] != node->inputs[OAR_PRODUCT_X]

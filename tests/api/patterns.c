@@ -150,6 +150,15 @@ BUILDER(scaled_operands)
                        true);
 }
 
+/* Rounds x to whole numbers, for a matmul, or for a conv with a shift for all channels or each. */
+BUILDER(rounded_operand)
+{
+    const float big = 0x1.8p23f;
+    tensor shift = miss == 2 ? test_weight(net, TEST_SHAPE(SIDE, 1, 1), -big, -big) : NUMBER(-big);
+    tensor whole = PIECE(ADD(ADD(x, NUMBER(big)), shift));
+    return miss ? test_conv(net, whole, 4, 1) : oar__matmul(net->graph, whole, x, false, false);
+}
+
 /* ---- Formulas ---- */
 
 #define FORMULA(name, expression)                                                                  \
@@ -264,4 +273,12 @@ TEST_EACH(a_fetched_piece_ends_a_pattern, index, OAR_LENGTH(patterns))
 TEST_EACH(a_pattern_stays_when_its_pass_is_off, index, OAR_LENGTH(patterns))
 {
     run_trial((trial){.pattern = &patterns[index], .disabled = patterns[index].pass}, false);
+}
+
+TEST_EACH(a_large_shift_stays_before_a_product, variant, 3)
+{
+    const pattern kept = {
+        rounded_operand, OAR_PASS_SCALES,
+        variant ? "binary add, binary add, conv" : "binary add, binary add, matmul", NULL};
+    run_trial((trial){.pattern = &kept, .miss = variant}, true);
 }
