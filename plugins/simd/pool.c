@@ -96,6 +96,13 @@ typedef struct taps {
     float divisor;
 } taps;
 
+/* vec_max keeps only a NaN on its right. A true comparison is all ones, which is a NaN too. */
+INLINED vec larger_or_nan(vec tap, vec largest)
+{
+    /* NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself */
+    return (vec)((ivec)vec_max(tap, largest) | (tap != tap));
+}
+
 INLINED void pool_vectors(float *to, const taps *window, int64_t at, int vectors, int64_t lanes,
                           bool is_max)
 {
@@ -110,7 +117,7 @@ INLINED void pool_vectors(float *to, const taps *window, int64_t at, int vectors
             UNROLLED
             for (int v = 0; v < vectors; v++) {
                 const vec tap = vec_load_up_to(from + v * LANES, lanes);
-                results[v] = is_max ? vec_max(tap, results[v]) : results[v] + tap;
+                results[v] = is_max ? larger_or_nan(tap, results[v]) : results[v] + tap;
             }
         }
     UNROLLED

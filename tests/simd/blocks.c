@@ -359,3 +359,28 @@ TEST_EACH(a_block_hides_no_fetched_tensor, block, OAR_LENGTH(blocks))
         runs += run_trial((trial){place, block, 3 * seed + 1, true}, &input);
     ck_assert_int_eq(runs == 8, blocks[block].writes_inner);
 }
+
+static void build_max_pool(test_network *net)
+{
+    const oar_pool_attrs pool = {.window = test_window(2, 2, 0), .kind = OAR_POOL_MAX};
+    test_output(net, oar__pool(net->graph, net->inputs[0], &pool, (int64_t[]){1, 1}));
+}
+
+/* Channel i has a NaN in tap i % 5 of its one window, which has four. */
+TEST_EACH(a_max_pool_keeps_a_nan, is_portable, 2)
+{
+    const char *place = open_place(is_portable);
+    const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 37, 2, 2));
+    oar_model *model = test_model(&(test_recipe){.build = build_max_pool});
+
+    for (int i = 0; i < 37; i++)
+        if (i % 5 < 4)
+            ((float *)input.data)[4 * i + i % 5] = NAN;
+
+    oar_predictor *predictor = test_predict(model, TEST_OPTIONS(.places = place), &input);
+    test_assert_ran_on(predictor, "pool", place);
+    for (int i = 0; i < 37; i++)
+        ck_assert_int_eq(isnan(test_element(test_result(predictor, 0), i)) != 0, i % 5 < 4);
+    oar_predictor_destroy(predictor);
+    oar_model_destroy(model);
+}
