@@ -11,6 +11,11 @@ oar_key oar__hash(const void *data, size_t size)
     return (oar_key){hash.low64, hash.high64};
 }
 
+oar_key oar__name_key(const char *name)
+{
+    return oar__hash(name, strlen(name));
+}
+
 oar_key oar__hash_more(oar_key key, const void *data, size_t size)
 {
     const oar_key both[] = {key, oar__hash(data, size)};

@@ -11,6 +11,7 @@ typedef struct oar_key {
 } oar_key;
 
 oar_key oar__hash(const void *data, size_t size);
+oar_key oar__name_key(const char *name);
 
 /* The key of what `key` stands for, followed by `data`. */
 oar_key oar__hash_more(oar_key key, const void *data, size_t size);

@@ -83,7 +83,7 @@ static long allowed_processors(void)
     return sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 1;
 }
 
-int32_t oar__available_threads(void)
+static int32_t available_threads(void)
 {
     const long quota = cgroup_quota(), processors = allowed_processors();
     return (int32_t)OAR_MIN(quota, processors);
@@ -94,7 +94,7 @@ oar_status oar__choose_threads(int32_t wanted, int32_t *threads)
     if (wanted < 0 || wanted > OAR_MAX_THREADS)
         return oar__fail(OAR_BAD_ARGUMENT, "%d threads are outside 1 to %d", wanted,
                          OAR_MAX_THREADS);
-    *threads = wanted ? wanted : oar__available_threads();
+    *threads = wanted ? wanted : available_threads();
     return OAR_OK;
 }
 

@@ -4,10 +4,7 @@
 
 #include <oarlock/oarlock.h>
 
-/* The processors that the affinity mask and the cgroup quota allow. */
-int32_t oar__available_threads(void);
-
-/* `wanted`, checked; 0 is all that are available. */
+/* `wanted`, checked; 0 is all that the affinity mask and the cgroup quota allow. */
 oar_status oar__choose_threads(int32_t wanted, int32_t *threads);
 
 /* The threads for a run that starts now: `team` if no other run is active, else 1. */

@@ -3,7 +3,6 @@
 #include <oarlock/ops.h>
 
 #include <math.h>
-#include <string.h>
 
 /* Box and Muller's transform. */
 static double normal_number(uint64_t key, uint64_t position)
@@ -15,8 +14,7 @@ static double normal_number(uint64_t key, uint64_t position)
 void oar__draw_weight(const oar_variable *weight, uint64_t seed, float *data)
 {
     const oar_initializer *start = &weight->initializer;
-    const char *name = weight->declared.name;
-    const uint64_t key = oar_random_key(seed, 0, oar__hash(name, strlen(name)).low);
+    const uint64_t key = oar_random_key(seed, 0, oar__name_key(weight->declared.name).low);
 
     for (int64_t i = 0, count = oar_shape_count(&weight->declared.shape); i < count; i++) {
         const double number = start->kind == OAR_DRAWN_NORMAL

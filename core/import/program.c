@@ -13,11 +13,6 @@ void oar__program_clear(oar_program *program)
     *program = (oar_program){0};
 }
 
-static oar_key name_key(const char *name)
-{
-    return oar__hash(name, strlen(name));
-}
-
 oar_variable *oar__add_variable(oar_program *program, const char *label)
 {
     const char *copy = oar__arena_copy(&program->arena, label, strlen(label) + 1);
@@ -32,7 +27,7 @@ oar_variable *oar__add_variable(oar_program *program, const char *label)
 
 oar_variable *oar__declare(oar_program *program, const char *name)
 {
-    const oar_key key = name_key(name);
+    const oar_key key = oar__name_key(name);
     oar_variable *variable = oar__map_find(&program->variables_by_name, key);
     if (variable)
         return variable;
@@ -46,13 +41,13 @@ oar_variable *oar__declare(oar_program *program, const char *name)
 bool oar__add_name(oar_program *program, const char *name, const oar_variable *variable)
 {
     return oar__find_variable(program, name) ||
-           oar__map_put(&program->arena, &program->variables_by_name, name_key(name),
+           oar__map_put(&program->arena, &program->variables_by_name, oar__name_key(name),
                         program->variables.items[variable->index]);
 }
 
 const oar_variable *oar__find_variable(const oar_program *program, const char *name)
 {
-    return oar__map_find(&program->variables_by_name, name_key(name));
+    return oar__map_find(&program->variables_by_name, oar__name_key(name));
 }
 
 static const oar_tensor_info *describe_tensors(oar_arena *arena,

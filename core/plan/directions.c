@@ -8,11 +8,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-static oar_key key_of(const char *id)
-{
-    return oar__hash(id, strlen(id));
-}
-
 /* ---- Before any planning ---- */
 
 static oar_status check_type(const char *type)
@@ -65,12 +60,14 @@ oar_status oar__resolve_pins(oar_runtime *runtime, const oar_pin *pins, size_t p
 static oar_status add_range(oar_arena *arena, oar_directed_stage *stage,
                             const oar_given_range *range)
 {
-    const oar_given_range *earlier = oar__map_find(&stage->ranges_by_tensor, key_of(range->tensor));
+    const oar_given_range *earlier =
+        oar__map_find(&stage->ranges_by_tensor, oar__name_key(range->tensor));
 
     if (earlier && (earlier->quantization.scale != range->quantization.scale ||
                     earlier->quantization.zero_point != range->quantization.zero_point))
         return oar__fail(OAR_BAD_ARGUMENT, "it quantizes '%s' in two ways", range->tensor);
-    return oar__map_put(arena, &stage->ranges_by_tensor, key_of(range->tensor), (void *)range)
+    return oar__map_put(arena, &stage->ranges_by_tensor, oar__name_key(range->tensor),
+                        (void *)range)
                ? OAR_OK
                : OAR_NO_MEMORY;
 }
@@ -88,7 +85,7 @@ static oar_status resolve_stage(oar_runtime *runtime, oar_arena *arena, oar_plac
         for (size_t j = 0; j < step->range_count; j++)
             OAR_TRY(add_range(arena, stage, &step->ranges[j]));
         for (size_t j = 0; j < step->nodes.count; j++) {
-            const oar_key key = key_of(step->nodes.items[j]);
+            const oar_key key = oar__name_key(step->nodes.items[j]);
             if (oar__map_find(&stage->steps_by_node, key))
                 return oar__fail(OAR_BAD_ARGUMENT, "it has '%s' twice", step->nodes.items[j]);
             if (!oar__map_put(arena, &stage->steps_by_node, key, (void *)step))
@@ -130,7 +127,7 @@ static const oar_given_stage *given_stage(const oar_planner *planner)
 static const oar_given_step *given_step(const oar_planner *planner, const char *id)
 {
     const oar_directed_stage *stage = directed_stage(planner);
-    return stage ? oar__map_find(&stage->steps_by_node, key_of(id)) : NULL;
+    return stage ? oar__map_find(&stage->steps_by_node, oar__name_key(id)) : NULL;
 }
 
 static oar_place_set places_of(const oar_planner *planner, const oar_given_step *step)
@@ -149,7 +146,7 @@ static bool is_binding(const oar_planner *planner)
 static void quantize_value(const oar_directed_stage *stage, const oar_value *value)
 {
     const oar_given_range *range =
-        oar__map_find(&stage->ranges_by_tensor, key_of(oar__value(value)->id));
+        oar__map_find(&stage->ranges_by_tensor, oar__name_key(oar__value(value)->id));
 
     if (range && value->dtype == OAR_FLOAT32)
         oar__value(value)->view.quantization = range->quantization;

@@ -7,14 +7,9 @@
 #include "graph/op_table.h"
 #include "plan/planner.h"
 
-static oar_key key_of(const char *id)
-{
-    return oar__hash_text((oar_key){0}, id);
-}
-
 bool oar__is_id(const oar_planner *planner, const char *text)
 {
-    return oar__map_find(&planner->ids, key_of(text)) != NULL;
+    return oar__map_find(&planner->ids, oar__name_key(text)) != NULL;
 }
 
 /* The map leads from each id to how many nodes have wanted it. */
@@ -23,15 +18,16 @@ static const char *take_id(oar_planner *planner, const char *name)
     name = oar__as_utf8(&planner->graph->arena, name);
     oar__require_memory(planner, name);
 
-    size_t *count = oar__map_find(&planner->ids, key_of(name));
+    size_t *count = oar__map_find(&planner->ids, oar__name_key(name));
     const char *id = name;
 
-    while (count && oar__map_find(&planner->ids, key_of(id)))
+    while (count && oar__map_find(&planner->ids, oar__name_key(id)))
         id = oar__plan_text(planner, "%s#%zu", name, ++*count);
 
     size_t *first = OAR_SCRATCH(planner, size_t, 1);
     *first = 1;
-    oar__require_memory(planner, oar__map_put(&planner->scratch, &planner->ids, key_of(id), first));
+    oar__require_memory(planner,
+                        oar__map_put(&planner->scratch, &planner->ids, oar__name_key(id), first));
     return id;
 }
 

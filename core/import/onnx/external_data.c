@@ -144,8 +144,7 @@ static oar_status read_from_file(oar_onnx_reader *reader, const range *wanted, v
     OAR_TRY(oar__refuse_foreign_file(path, OAR_AS_RAW_DATA));
     OAR_TRY(oar__open_file(real, &stream, &size));
 
-    const oar_status status =
-        fetch(reader, oar__hash(real, strlen(real)), stream, size, wanted, data);
+    const oar_status status = fetch(reader, oar__name_key(real), stream, size, wanted, data);
     fclose(stream);
     return status;
 }
@@ -154,7 +153,7 @@ static oar_status read_from_file(oar_onnx_reader *reader, const range *wanted, v
 static oar_status read_from_memory(oar_onnx_reader *reader, const range *wanted, void **data)
 {
     const oar_model_source *source = reader->source;
-    const oar_key file = oar__hash(wanted->location, strlen(wanted->location));
+    const oar_key file = oar__name_key(wanted->location);
 
     if (!source->weights.data && source->weights_optional)
         return OAR_OK;

@@ -36,14 +36,9 @@ typedef struct walk {
     oar_variable left_out; /* what a parameter stands for that a call does not give */
 } walk;
 
-static oar_key name_key(const char *name)
-{
-    return oar__hash(name, strlen(name));
-}
-
 static oar_key function_key(const char *domain, const char *name, const char *overload)
 {
-    const oar_key key = oar__hash_more(name_key(domain), name, strlen(name));
+    const oar_key key = oar__hash_more(oar__name_key(domain), name, strlen(name));
     return oar__hash_more(key, overload, strlen(overload));
 }
 
@@ -76,10 +71,10 @@ static oar_status look_up(walk *w, const char *name, oar_variable **variable)
         return *variable ? OAR_OK : OAR_NO_MEMORY;
     }
 
-    oar_variable *found = oar__map_find(&call->variables, name_key(name));
+    oar_variable *found = oar__map_find(&call->variables, oar__name_key(name));
     if (!found) {
         found = oar__add_variable(w->reader->program, name);
-        if (!found || !oar__map_put(&call->arena, &call->variables, name_key(name), found))
+        if (!found || !oar__map_put(&call->arena, &call->variables, oar__name_key(name), found))
             return OAR_NO_MEMORY;
     }
     *variable = found == &w->left_out ? NULL : found;
@@ -122,7 +117,7 @@ static oar_status follow_reference(walk *w, ProtobufCBinaryData bytes, named_byt
         return OAR_OK;
 
     const ProtobufCBinaryData *given =
-        oar__map_find(&w->scopes[w->depth].attributes, name_key((*attribute)->reference));
+        oar__map_find(&w->scopes[w->depth].attributes, oar__name_key((*attribute)->reference));
     found->bytes = given ? *given : (ProtobufCBinaryData){0};
     OAR_TRY(spend(w, found->bytes.len));
     return oar__onnx_unpack(passing, &oar__onnx__attribute__descriptor, found->bytes, attribute);
@@ -158,7 +153,7 @@ static oar_status bind_variables(scope *call, char *const *names, size_t count,
         return oar__fail(OAR_BAD_MODEL, "it is called with too many operands or results");
     for (size_t i = 0; i < count; i++) {
         oar_variable *variable = i < given_count && given[i] ? given[i] : otherwise;
-        const oar_key key = name_key(names[i]);
+        const oar_key key = oar__name_key(names[i]);
 
         if (oar__map_find(&call->variables, key))
             return oar__fail(OAR_UNSUPPORTED, "it has two parameters named '%s'", names[i]);
@@ -180,7 +175,8 @@ static oar_status bind_attributes(walk *w, scope *call, const ProtobufCBinaryDat
             continue;
 
         void *kept = oar__arena_copy(&call->arena, &found.bytes, sizeof found.bytes);
-        if (!kept || !oar__map_put(&call->arena, &call->attributes, name_key(found.name), kept))
+        if (!kept ||
+            !oar__map_put(&call->arena, &call->attributes, oar__name_key(found.name), kept))
             return OAR_NO_MEMORY;
     }
     return OAR_OK;
