@@ -1,6 +1,7 @@
 #include "device.h"
 
-#include "image.h"
+#include "images/image.h"
+#include "program.h"
 
 #include <stdio.h>
 
@@ -27,7 +28,11 @@ static struct {
     const char *why_none;
 } found = {.once = PTHREAD_ONCE_INIT};
 
-static const oar_place places[] = {{OAR_FLOAT32, LAYOUT_IMAGE}, {OAR_FLOAT16, LAYOUT_IMAGE}};
+/* A device without images has the first half. */
+static const oar_place places[] = {{OAR_FLOAT32, OAR_LAYOUT_NHWC},
+                                   {OAR_FLOAT16, OAR_LAYOUT_NHWC},
+                                   {OAR_FLOAT32, LAYOUT_IMAGE},
+                                   {OAR_FLOAT16, LAYOUT_IMAGE}};
 
 /* A property of the given type; zero if the driver does not answer. */
 #define PROPERTY(id, type, name) (*(type *)read_property(id, name, &(type){0}, sizeof(type)))
@@ -42,7 +47,6 @@ static bool is_usable(cl_device_id id)
 {
     return PROPERTY(id, cl_bool, CL_DEVICE_AVAILABLE) &&
            PROPERTY(id, cl_bool, CL_DEVICE_COMPILER_AVAILABLE) &&
-           PROPERTY(id, cl_bool, CL_DEVICE_IMAGE_SUPPORT) &&
            PROPERTY(id, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= GROUP_SIZE;
 }
 
@@ -60,12 +64,13 @@ static void add_device(cl_platform_id platform, cl_device_id id, bool is_cpu)
     snprintf(device->identity, sizeof device->identity, "%s\n%s\n%s\n%s", name, version, driver,
              platform_version);
 
+    const bool has_images = PROPERTY(id, cl_bool, CL_DEVICE_IMAGE_SUPPORT);
     device->platform = platform;
     device->id = id;
     device->info = (oar_device_info){.size = sizeof device->info,
                                      .name = device->name,
                                      .places = places,
-                                     .place_count = sizeof places / sizeof *places,
+                                     .place_count = LENGTH(places) / (has_images ? 1 : 2),
                                      .is_cpu = is_cpu,
                                      .driver = device->identity};
 }
@@ -80,7 +85,7 @@ static void add_devices(cl_platform_id platform, bool wants_cpus)
     for (cl_uint i = 0; i < count && i < MAX_DEVICES && found.count < MAX_DEVICES; i++) {
         const bool is_cpu = PROPERTY(ids[i], cl_device_type, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
         if (!is_usable(ids[i]))
-            found.why_none = "no OpenCL device has images, a compiler and work groups of 128";
+            found.why_none = "no OpenCL device has a compiler and work groups of 128";
         else if (is_cpu == wants_cpus)
             add_device(platform, ids[i], is_cpu);
     }
@@ -137,22 +142,33 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .identity = listed->identity,
         .id = id,
         .context = context,
+        .chores = clCreateCommandQueue(context, id, 0, &error),
+        .is_cpu = info->is_cpu,
+        .has_images = info->place_count == LENGTH(places),
         .max_width = smaller(PROPERTY(id, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
         .max_height = smaller(PROPERTY(id, size_t, CL_DEVICE_IMAGE2D_MAX_HEIGHT), MAX_IMAGE_SIDE),
         .max_block_bytes = PROPERTY(id, cl_ulong, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .max_local_bytes = PROPERTY(id, cl_ulong, CL_DEVICE_LOCAL_MEM_SIZE),
+        .max_group_size = PROPERTY(id, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .compute_units = PROPERTY(id, cl_uint, CL_DEVICE_MAX_COMPUTE_UNITS),
         .program_lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    *opened = device;
-    return OAR_OK;
+
+    const oar_status status = check_driver(error, "create a queue");
+    if (status == OAR_OK)
+        *opened = device;
+    else
+        close_device(device);
+    return status;
 }
 
 void close_device(void *opened)
 {
     opencl_device *device = opened;
 
-    if (device->program)
-        clReleaseProgram(device->program);
+    release_programs(device);
+    if (device->chores)
+        clReleaseCommandQueue(device->chores);
     clReleaseContext(device->context);
     pthread_mutex_destroy(&device->program_lock);
     core->free(device);

@@ -6,20 +6,23 @@
 
 #include <pthread.h>
 
-/* Any thread may use it. Only `program` ever changes. */
+/* Any thread may use it. Only the list of programs ever changes. */
 typedef struct opencl_device {
     const oar_runtime *runtime;
     const char *name;
     const char *identity; /* the device and its driver, with their versions */
     cl_device_id id;
     cl_context context;
+    cl_command_queue chores; /* for work outside any run, such as packing */
 
+    bool is_cpu, has_images;
     int64_t max_width, max_height; /* of an image, in pixels */
     int64_t max_block_bytes;
+    int64_t max_local_bytes, max_group_size;
     int64_t compute_units;
 
     pthread_mutex_t program_lock;
-    cl_program program; /* NULL until a kernel needs it */
+    struct built_program *programs;
 } opencl_device;
 
 oar_status list_device(uint32_t index, const oar_device_info **info);

@@ -1,42 +1,81 @@
 #include "filter.h"
 
-#include "image.h"
+#include "program.h"
+
+static const program_source pack_source = {"pack", (const char[]){
+#include "kernels/pack.inc"
+                                                   }};
 
 typedef struct filter_job {
-    cl_context context;
+    opencl_device *device;
     const filter_packing *packing;
+    size_t plain_bytes;
 } filter_job;
+
+static int64_t packed_rows(const filter_packing *packing)
+{
+    return round_up((int64_t)packing->groups * packing->outputs, packing->block);
+}
+
+oar_dtype packed_dtype(const filter_packing *packing)
+{
+    return packing->has_halves ? OAR_FLOAT16 : OAR_FLOAT32;
+}
 
 int64_t packed_bytes(const filter_packing *packing)
 {
-    const int64_t blocks = divide_up(packing->groups * packing->outputs, 4);
-    return blocks * packing->taps * packing->depth * (int64_t)sizeof(cl_float4);
+    const int64_t rows = packed_rows(packing);
+    const int64_t scales = packing->has_halves ? round_up(rows, 4) : 0;
+
+    return rows * packing->length * (int64_t)oar_dtype_size(packed_dtype(packing)) +
+           scales * (int64_t)sizeof(float);
 }
 
 oar_status check_filter(const opencl_device *device, const oar_value *weight,
                         const filter_packing *packing)
 {
-    const int64_t limit = smaller(device->max_block_bytes, MAX_ELEMENTS * sizeof(float));
+    const int64_t limit = smaller(device->max_block_bytes, 2 * MAX_ELEMENTS);
+    const int64_t bytes =
+        larger(packed_bytes(packing), oar_shape_count(&weight->shape) * (int64_t)sizeof(float));
 
-    if (packed_bytes(packing) > limit)
+    if (bytes > limit)
         return DECLINE("%s needs a buffer of %" PRId64 " bytes, and the limit is %" PRId64,
-                       weight->name, packed_bytes(packing), limit);
+                       weight->name, bytes, limit);
     return OAR_OK;
 }
 
-static void arrange(const filter_packing *packing, const float *plain, float *packed)
+oar_status get_packer(opencl_device *device, cl_program *packer)
 {
-    const int64_t group_size = packing->outputs * packing->inputs * packing->taps;
+    return get_program(device, &pack_source, "", packer);
+}
 
-    for (int64_t output = 0; output < packing->groups * packing->outputs; output++) {
-        const float *from = plain + output / packing->outputs * group_size +
-                            output % packing->outputs * packing->output_stride;
-        float *to = packed + output / 4 * packing->taps * packing->depth * 4 + output % 4;
+bound_launch bind_packer(cl_program packer, const filter_packing *packing, oar_buffer weight,
+                         oar_dtype dtype, oar_buffer packed)
+{
+    bound_launch launch =
+        start_launch(packer, "pack", packed_rows(packing) * GROUP_SIZE, GROUP_SIZE);
 
-        for (int64_t input = 0; input < packing->inputs; input++)
-            for (int64_t tap = 0; tap < packing->taps; tap++)
-                to[(tap * packing->depth + input) * 4] = from[input * packing->input_stride + tap];
-    }
+    add_buffer(&launch, weight, dtype);
+    add_buffer(&launch, packed, packed_dtype(packing));
+    add_argument(&launch, packing, sizeof *packing);
+    return launch;
+}
+
+static oar_status fill_buffer(const filter_job *job, const void *data, cl_mem packed)
+{
+    cl_program packer;
+    cl_int error;
+    TRY(get_packer(job->device, &packer));
+
+    cl_mem plain = clCreateBuffer(job->device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                                  job->plain_bytes, (void *)data, &error);
+    TRY(check_driver(error, "store a filter"));
+
+    const bound_launch launch = bind_packer(packer, job->packing, (oar_buffer){plain, 0},
+                                            OAR_FLOAT32, (oar_buffer){packed, 0});
+    const oar_status status = run_launch_now(job->device, &launch, packed, NULL, 0);
+    clReleaseMemObject(plain);
+    return status;
 }
 
 static void release_buffer(void *buffer)
@@ -48,25 +87,22 @@ static oar_status make_buffer(void *context, const void *data, oar_packed *packe
 {
     const filter_job *job = context;
     const size_t bytes = packed_bytes(job->packing);
-    float *arranged = core->allocate(bytes);
-    if (!arranged)
-        return OAR_NO_MEMORY;
-    arrange(job->packing, data, arranged);
-
     cl_int error;
-    cl_mem buffer = clCreateBuffer(job->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes,
-                                   arranged, &error);
-    core->free(arranged);
+    cl_mem buffer = clCreateBuffer(job->device->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
     TRY(check_driver(error, "store a filter"));
 
-    *packed = (oar_packed){.object = buffer, .bytes = bytes, .destroy = release_buffer};
-    return OAR_OK;
+    const oar_status status = fill_buffer(job, data, buffer);
+    if (status == OAR_OK)
+        *packed = (oar_packed){.object = buffer, .bytes = bytes, .destroy = release_buffer};
+    else
+        release_buffer(buffer);
+    return status;
 }
 
-oar_status pack_filter(const opencl_device *device, const oar_preparation *preparation,
-                       const oar_value *weight, const filter_packing *packing, cl_mem *buffer)
+oar_status pack_constant(opencl_device *device, const oar_preparation *preparation,
+                         const oar_value *weight, const filter_packing *packing, cl_mem *buffer)
 {
-    filter_job job = {device->context, packing};
+    filter_job job = {device, packing, oar_shape_count(&weight->shape) * sizeof(float)};
     void *object;
 
     TRY(core->pack(preparation, weight, packing, sizeof *packing, make_buffer, &job, &object));

@@ -1,40 +1,62 @@
-# In the order in which they are joined into one program.
+# The programs: each NAME.cl here becomes NAME.inc, with the parts that it includes.
 OPENCL_KERNELS = \
-	plugins/opencl/kernels/arguments.h plugins/opencl/kernels/image.cl \
-	plugins/opencl/kernels/convert.cl plugins/opencl/kernels/elementwise.cl \
-	plugins/opencl/kernels/products.cl plugins/opencl/kernels/reductions.cl \
-	plugins/opencl/kernels/moves.cl plugins/opencl/kernels/sampling.cl
-EXTRA_DIST += $(OPENCL_KERNELS)
+	plugins/opencl/buffers/convert.cl \
+	plugins/opencl/images/all.cl \
+	plugins/opencl/kernels/pack.cl
+OPENCL_PARTS = \
+	plugins/opencl/images/arguments.h \
+	plugins/opencl/images/convert.cl \
+	plugins/opencl/images/elementwise.cl \
+	plugins/opencl/images/image.cl \
+	plugins/opencl/images/moves.cl \
+	plugins/opencl/images/products.cl \
+	plugins/opencl/images/reductions.cl \
+	plugins/opencl/images/sampling.cl \
+	plugins/opencl/kernels/common.h \
+	plugins/opencl/kernels/functions.cl \
+	plugins/opencl/kernels/launch.cl \
+	plugins/opencl/kernels/tensor.cl
+EXTRA_DIST += $(OPENCL_KERNELS) $(OPENCL_PARTS) plugins/opencl/embed.awk
 
 if HAVE_OPENCL
 plugin_LTLIBRARIES += plugins/opencl/opencl.la
-plugins_opencl_opencl_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
+plugins_opencl_opencl_la_CPPFLAGS = \
+	$(AM_CPPFLAGS) -I$(srcdir)/plugins/opencl -Iplugins/opencl $(OPENCL_CFLAGS)
 plugins_opencl_opencl_la_LDFLAGS = $(PLUGIN_LINKING)
-plugins_opencl_opencl_la_LIBADD = $(OPENCL_LIBS)
+plugins_opencl_opencl_la_LIBADD = $(OPENCL_LIBS) -lm
 plugins_opencl_opencl_la_SOURCES = \
-	plugins/opencl/convert.c \
+	plugins/opencl/arithmetic.h \
+	plugins/opencl/buffers/convert.c \
+	plugins/opencl/buffers/recipes.h \
 	plugins/opencl/device.c plugins/opencl/device.h \
-	plugins/opencl/elementwise.c \
 	plugins/opencl/errors.c plugins/opencl/errors.h \
 	plugins/opencl/filter.c plugins/opencl/filter.h \
-	plugins/opencl/image.c plugins/opencl/image.h \
+	plugins/opencl/images/convert.c \
+	plugins/opencl/images/elementwise.c \
+	plugins/opencl/images/image.c plugins/opencl/images/image.h \
+	plugins/opencl/images/moves.c \
+	plugins/opencl/images/products.c \
+	plugins/opencl/images/recipes.c plugins/opencl/images/recipes.h \
+	plugins/opencl/images/reductions.c \
+	plugins/opencl/images/sampling.c \
 	plugins/opencl/instance.c plugins/opencl/instance.h \
+	plugins/opencl/launch.c plugins/opencl/launch.h \
 	plugins/opencl/memory.c plugins/opencl/memory.h \
-	plugins/opencl/moves.c \
+	plugins/opencl/methods.c plugins/opencl/methods.h \
 	plugins/opencl/plugin.c \
-	plugins/opencl/products.c \
 	plugins/opencl/program.c plugins/opencl/program.h \
 	plugins/opencl/queue.c plugins/opencl/queue.h \
 	plugins/opencl/recipe.c plugins/opencl/recipe.h \
-	plugins/opencl/reductions.c \
-	plugins/opencl/sampling.c
+	plugins/opencl/windows.c plugins/opencl/windows.h
 
-BUILT_SOURCES += plugins/opencl/kernels.inc
-CLEANFILES += plugins/opencl/kernels.inc
+BUILT_SOURCES += $(OPENCL_KERNELS:.cl=.inc)
+CLEANFILES += $(OPENCL_KERNELS:.cl=.inc)
 
-# The kernels' text as a list of bytes. #line lets a driver's messages name the right file.
-plugins/opencl/kernels.inc: $(OPENCL_KERNELS)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && for file in $(OPENCL_KERNELS); do \
-		printf '\043line 1 "%s"\n' $$file; cat $(srcdir)/$$file; \
-	done | od -An -v -tu1 | $(SED) 's/[0-9][0-9]*/&,/g' >$@.tmp && mv $@.tmp $@
+# A program's text as a list of bytes that ends with 0.
+$(OPENCL_KERNELS:.cl=.inc): $(OPENCL_KERNELS) $(OPENCL_PARTS) plugins/opencl/embed.awk
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && name=$@ && name=$${name#plugins/opencl/} && \
+	$(AWK) -f $(srcdir)/plugins/opencl/embed.awk -v root=$(srcdir)/plugins/opencl \
+		-v start=$${name%.inc}.cl >$@.text && \
+	{ od -An -v -tu1 $@.text | $(SED) 's/[0-9][0-9]*/&,/g' && echo 0; } >$@.tmp && \
+	rm $@.text && mv $@.tmp $@
 endif

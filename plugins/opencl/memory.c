@@ -1,6 +1,6 @@
 #include "memory.h"
 
-#include "image.h"
+#include "images/image.h"
 #include "queue.h"
 
 oar_status measure_image(void *device, oar_form form, const oar_shape *shape, oar_storage *storage)

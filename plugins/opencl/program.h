@@ -1,13 +1,21 @@
-/* The compiled kernels.
- *
- * They are one program, which knows no shape and no precision. A new input shape can bring in an op
- * that the last one did not need, so only then is it certain that nothing is compiled again. */
+/* Compiled kernels. A program is a source with some options, and knows no shape. */
 #ifndef OPENCL_PROGRAM_H
 #define OPENCL_PROGRAM_H
 
 #include "device.h"
 
+#define OPTIONS_SIZE 256
+
+/* NAME.cl with all that it includes, which the build turns into NAME.inc. */
+typedef struct program_source {
+    const char *name; /* for messages */
+    const char *text;
+} program_source;
+
 /* The first call loads the program from the disk cache, or compiles it. It belongs to `device`. */
-oar_status get_program(opencl_device *device, cl_program *program);
+oar_status get_program(opencl_device *device, const program_source *source, const char *options,
+                       cl_program *program);
+
+void release_programs(opencl_device *device);
 
 #endif

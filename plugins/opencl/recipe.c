@@ -1,60 +1,186 @@
 #include "recipe.h"
 
-/* About what a GPU's compute unit needs in flight to hide the latency of memory. */
-#define ITEMS_PER_COMPUTE_UNIT 1024
+#include "images/image.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void clear_recipe(node_recipe *recipe)
+{
+    core->free(recipe->inputs);
+    core->free(recipe->launches);
+}
+
+void name_recipe(node_recipe *recipe, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    vsnprintf(recipe->name, sizeof recipe->name, format, values);
+    va_end(values);
+}
+
+static void keep_failure(node_recipe *recipe, oar_status status)
+{
+    if (recipe->status == OAR_OK)
+        recipe->status = status;
+}
+
+/* The list with room for one more item, or NULL. Its capacity is the next power of two. */
+static void *make_room(node_recipe *recipe, void *items, uint32_t count, size_t size)
+{
+    if (count & (count - 1))
+        return items;
+
+    void *grown = core->allocate((count ? 2 * (size_t)count : 1) * size);
+    if (!grown) {
+        recipe->status = OAR_NO_MEMORY;
+        return NULL;
+    }
+    if (count)
+        memcpy(grown, items, count * size);
+    core->free(items);
+    return grown;
+}
+
+void add_node(node_recipe *recipe, const oar_node *node)
+{
+    if (recipe->node_count < MAX_BLOCK_NODES)
+        recipe->nodes[recipe->node_count++] = node;
+    else
+        keep_failure(recipe, DECLINE("a block has at most %d ops", MAX_BLOCK_NODES));
+}
+
+/* ---- Operands ---- */
+
+oar_status check_size(const oar_value *value)
+{
+    const int64_t count = oar_shape_count(&value->shape);
+
+    if (count == 0)
+        return DECLINE("%s is empty, and a launch cannot be", value->name);
+    if (count > MAX_ELEMENTS)
+        return DECLINE("%s has %" PRId64 " elements, and the limit is %" PRId64, value->name, count,
+                       MAX_ELEMENTS);
+    return OAR_OK;
+}
+
+static oar_status check_operand(const opencl_device *device, const oar_operand *operand)
+{
+    const oar_value *value = operand->value;
+
+    if (operand->form.layout == LAYOUT_IMAGE)
+        return check_image(device, value, operand->form.dtype);
+    TRY(check_size(value));
+
+    const int64_t bytes = oar_shape_count(&value->shape) * oar_dtype_size(operand->form.dtype);
+    if (bytes > device->max_block_bytes)
+        return DECLINE("%s needs a buffer of %" PRId64 " bytes, and the device's limit is %" PRId64,
+                       value->name, bytes, device->max_block_bytes);
+    return OAR_OK;
+}
+
+static oar_operand make_operand(node_recipe *recipe, const oar_value *value, oar_dtype dtype,
+                                int32_t layout)
+{
+    const oar_operand operand = {value, {OAR_MEMORY_DEVICE, dtype, layout}};
+
+    if (value && recipe->status == OAR_OK)
+        recipe->status = check_operand(recipe->device, &operand);
+    return operand;
+}
+
+uint32_t add_input(node_recipe *recipe, const oar_value *value, oar_dtype dtype, int32_t layout)
+{
+    oar_operand *inputs = make_room(recipe, recipe->inputs, recipe->input_count, sizeof *inputs);
+
+    if (!inputs)
+        return 0;
+    recipe->inputs = inputs;
+    inputs[recipe->input_count] = make_operand(recipe, value, dtype, layout);
+    return recipe->input_count++;
+}
+
+void set_output(node_recipe *recipe, const oar_value *value, oar_dtype dtype, int32_t layout)
+{
+    recipe->output = make_operand(recipe, value, dtype, layout);
+}
+
+/* A weight that is fed is not rounded before it is scaled. */
+void add_filter(node_recipe *recipe, const oar_value *weight, const filter_packing *packing)
+{
+    const oar_dtype dtype = weight->producer ? recipe->precision : OAR_FLOAT32;
+    const uint32_t input =
+        add_input(recipe, weight->is_constant ? NULL : weight, dtype, OAR_LAYOUT_NCHW);
+
+    recipe->filters[recipe->filter_count++] = (recipe_filter){weight, *packing, input, NULL};
+    if (recipe->status == OAR_OK)
+        recipe->status = check_filter(recipe->device, weight, packing);
+}
+
+/* ---- Launches ---- */
+
+void define(node_recipe *recipe, const char *macro, int value)
+{
+    const size_t length = strlen(recipe->options);
+    snprintf(recipe->options + length, sizeof recipe->options - length, " -D%s=%d", macro, value);
+}
 
 void add_launch(node_recipe *recipe, const kernel_launch *launch)
 {
-    if (!recipe->name)
-        recipe->name = launch->kernel;
-    if (recipe->launches)
-        recipe->launches[recipe->launch_count] = *launch;
-    recipe->launch_count++;
+    kept_launch *launches =
+        make_room(recipe, recipe->launches, recipe->launch_count, sizeof *launches);
+
+    if (!launches)
+        return;
+    recipe->launches = launches;
+    if (launch->arguments_size > MAX_ARGUMENT_BYTES) {
+        keep_failure(recipe, DECLINE("the arguments of %s are too long", launch->kernel));
+        return;
+    }
+
+    kept_launch *kept = &launches[recipe->launch_count++];
+    kept->launch = *launch;
+    kept->launch.arguments = NULL;
+    memcpy(kept->arguments, launch->arguments, launch->arguments_size);
+    if (!*recipe->name)
+        name_recipe(recipe, "%s", launch->kernel);
 }
 
-int team_size(const opencl_device *device, int64_t tasks, int64_t steps)
-{
-    const int64_t wanted = divide_up(device->compute_units * ITEMS_PER_COMPUTE_UNIT, tasks);
+/* ---- Functions ---- */
 
-    /* The parts are combined one by one, so a team must stay small beside its task. */
-    int size = 1;
-    while (size < GROUP_SIZE && size < wanted && 4 * size <= steps && size * size <= 2 * steps)
-        size *= 2;
-    return size;
+/* The kinds that the kernels know come first in their lists. */
+static bool has_kind(const oar_node *node)
+{
+    switch (node->op) {
+    case OAR_OP_CONV:
+    case OAR_OP_CONV_TRANSPOSE:
+    case OAR_OP_MATMUL:
+        return node->attrs.epilogue.activation.kind <= OAR_UNARY_SIGN;
+    case OAR_OP_UNARY:
+        return node->attrs.unary.kind <= OAR_UNARY_SIGN;
+    case OAR_OP_BINARY:
+        return node->attrs.binary.kind <= OAR_BINARY_PRELU;
+    default:
+        return true;
+    }
 }
 
-int spatial_entry(const oar_node *node, int axis)
+oar_status check_kind(const oar_node *node)
 {
-    return node->outputs[0]->shape.rank - (axis == AXIS_W ? 3 : 4);
+    return has_kind(node) ? OAR_OK : DECLINE("there is no kernel for this function");
 }
 
-oar_status check_planar(const oar_node *node)
+unary_function describe_function(const oar_unary_attrs *attrs)
 {
-    const int32_t spatial = node->outputs[0]->shape.rank - 2;
-    if (spatial > 2)
-        return DECLINE("it has %d spatial axes, and images have room for 2", spatial);
-    return OAR_OK;
+    return (unary_function){attrs->kind, attrs->alpha, attrs->beta};
 }
 
-oar_status describe_window(const oar_node *node, const oar_window *window, int axis,
-                           window_axis *described)
+product_epilogue describe_epilogue(const oar_node *product)
 {
-    *described = (window_axis){.taps = 1, .stride = 1, .dilation = 1, .divisor = 1};
-    const int entry = spatial_entry(node, axis);
-    if (entry < 0)
-        return OAR_OK;
-
-    described->taps = window->sizes[entry];
-    described->stride = window->strides[entry];
-    described->dilation = window->dilations[entry];
-    described->pad = window->pads_begin[entry];
-    described->pad_end = window->pads_end[entry];
-
-    const int64_t reach = node->outputs[0]->shape.dims[2 + entry] * described->stride +
-                          (int64_t)described->taps * described->dilation + imaxabs(described->pad) +
-                          imaxabs(described->pad_end);
-    if (reach > MAX_ELEMENTS)
-        return DECLINE("its windows reach over %" PRId64 " positions, and the limit is %" PRId64,
-                       reach, MAX_ELEMENTS);
-    return OAR_OK;
+    return (product_epilogue){.scale = product->attrs.epilogue.scale,
+                              .has_bias = product->inputs[OAR_PRODUCT_BIAS] != NULL,
+                              .has_residual = product->inputs[OAR_PRODUCT_RESIDUAL] != NULL,
+                              .activation = describe_function(&product->attrs.epilogue.activation)};
 }

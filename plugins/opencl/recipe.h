@@ -1,85 +1,102 @@
-/* How a node is computed: which kernels are launched, and with what.
+/* How some nodes are computed: on which operands, by which launches.
  *
- * One function for each op writes the recipe or declines. It serves both `offer` and `prepare`, so
- * the two cannot disagree. Its operands have been checked to fit in images. */
+ * One function writes a recipe or declines. It serves both `offer` and `prepare`, so the two cannot
+ * disagree. The calls here keep their first failure in the recipe, and need no checking. */
 #ifndef OPENCL_RECIPE_H
 #define OPENCL_RECIPE_H
 
 #include "filter.h"
-#include "image.h"
+#include "program.h"
+
+#define MAX_BLOCK_NODES 16
+#define MAX_LAUNCH_INPUTS 8
+#define MAX_FILTERS 2
+
+/* A device takes at least 1024 bytes of parameters, and the operands need some. */
+#define MAX_ARGUMENT_BYTES 768
 
 typedef struct kernel_launch {
     const char *kernel;
     int64_t items;
+    int group_size; /* 0: GROUP_SIZE */
 
-    /* Positions among the node's inputs. The first input stands in for an absent one. */
-    uint32_t inputs[CONCAT_PARTS];
+    /* Positions among the recipe's inputs. The first input stands in for an absent one. */
+    uint32_t inputs[MAX_LAUNCH_INPUTS];
     uint32_t input_count;
-    bool uses_filter;  /* the packed one */
-    bool skips_output; /* it writes the filter instead */
 
+    const void *arguments;
     size_t arguments_size;
-    union {
-        layout_arguments layout;
-        precision_arguments precision;
-        unary_arguments unary;
-        snap_arguments snap;
-        binary_arguments binary;
-        select_arguments select;
-        pack_arguments pack;
-        conv_arguments conv;
-        matmul_arguments matmul;
-        pool_arguments pool;
-        reduce_arguments reduce;
-        normalize_arguments normalize;
-        resize_arguments resize;
-        gather_arguments gather;
-        concat_arguments concat;
-        pad_arguments pad;
-        sample_arguments sample;
-    } arguments;
 } kernel_launch;
 
-/* The members of a kernel_launch for its arguments: a variable named as its union member. */
-#define ARGUMENTS(value) .arguments.value = (value), .arguments_size = sizeof(value)
+/* The members of a kernel_launch for its struct of arguments, which is copied. */
+#define ARGUMENTS(value) .arguments = &(value), .arguments_size = sizeof(value)
+
+typedef struct kept_launch {
+    kernel_launch launch;
+    char arguments[MAX_ARGUMENT_BYTES];
+} kept_launch;
+
+typedef struct recipe_filter {
+    const oar_value *weight;
+    filter_packing packing;
+    uint32_t input; /* its position, if it is no constant */
+    cl_mem packed;  /* once prepared, if it is one; borrowed */
+} recipe_filter;
 
 typedef struct node_recipe {
-    const opencl_device *device;
-    const char *name;             /* of the candidate; by default, that of the first kernel */
-    kernel_launch *launches;      /* NULL while they are only counted */
-    uint32_t launch_count;        /* 0 for a view */
-    const oar_value *exact_input; /* is read as float32 at either precision; may be NULL */
-    bool packs_filter;            /* once, since it is a constant */
-    filter_packing filter;
-    uint64_t scratch_bytes; /* for a filter that is none */
+    /* The question. A function that knows several ways sets `variant_count`, even if it then
+     * declines, and is called for each `variant`. */
+    opencl_device *device;
+    oar_dtype precision;
+    int variant, variant_count;
+
+    char name[48]; /* of the candidate; by default, that of the first kernel */
+    float cost_us; /* as in oar_candidate */
+    uint32_t in_place;
+    const oar_node *nodes[MAX_BLOCK_NODES];
+    uint32_t node_count;
+
+    oar_operand *inputs, output;
+    uint32_t input_count;
+    recipe_filter filters[MAX_FILTERS]; /* each launch is given them all */
+    uint32_t filter_count;
+
+    const program_source *source;
+    char options[OPTIONS_SIZE];
+    kept_launch *launches; /* none for a view */
+    uint32_t launch_count;
+
+    oar_status status;
 } node_recipe;
 
-void add_launch(node_recipe *recipe, const kernel_launch *launch);
-void launch_unary(const oar_shape *shape, const oar_unary_attrs *attrs, node_recipe *recipe);
-
-/* How many work items should share each of `tasks`, which have `steps` steps each. */
-int team_size(const opencl_device *device, int64_t tasks, int64_t steps);
-
-/* Which entry of a window or of a resize is for AXIS_H or AXIS_W; -1 if there is no such axis. */
-int spatial_entry(const oar_node *node, int axis);
-
-/* Declines a node whose result has more than two spatial axes. */
-oar_status check_planar(const oar_node *node);
-
-/* The window of a conv or pool along AXIS_H or AXIS_W. */
-oar_status describe_window(const oar_node *node, const oar_window *window, int axis,
-                           window_axis *described);
-
+/* `node` is the recipe's first already. */
 typedef oar_status recipe_fn(const oar_node *node, node_recipe *recipe);
 
-recipe_fn describe_unary, describe_snap, describe_binary, describe_select;      /* elementwise.c */
-recipe_fn describe_conv, describe_matmul;                                       /* products.c */
-recipe_fn describe_pool, describe_reduce, describe_softmax, describe_normalize; /* reductions.c */
-recipe_fn describe_resize, describe_gather, describe_concat, describe_pad;      /* moves.c */
-recipe_fn describe_grid_sample;                                                 /* sampling.c */
+void clear_recipe(node_recipe *recipe);
+void name_recipe(node_recipe *recipe, const char *format, ...) OAR_PRINTF(2, 3);
 
-/* convert.c: proposes each form that is one step away, and describes one such step. */
-oar_status offer_conversions(const opencl_device *device, const oar_request *request);
-void describe_conversion(const oar_shape *shape, oar_form from, oar_form to, node_recipe *recipe);
+/* Makes the recipe a fused block. */
+void add_node(node_recipe *recipe, const oar_node *node);
+
+/* An operand in device memory. `value` may be NULL, for an input that is absent. Gives the input's
+ * position. */
+uint32_t add_input(node_recipe *recipe, const oar_value *value, oar_dtype dtype, int32_t layout);
+void set_output(node_recipe *recipe, const oar_value *value, oar_dtype dtype, int32_t layout);
+
+/* Takes the position of an input. Only one of a recipe's filters may be other than a constant. */
+void add_filter(node_recipe *recipe, const oar_value *weight, const filter_packing *packing);
+
+/* A macro for the recipe's program. Each set of them is compiled once, so none may be a size. */
+void define(node_recipe *recipe, const char *macro, int value);
+void add_launch(node_recipe *recipe, const kernel_launch *launch);
+
+/* Declines a value that is empty, or too large for the kernels' indices. */
+oar_status check_size(const oar_value *value);
+
+/* Declines a function that kernels/functions.cl does not have. */
+oar_status check_kind(const oar_node *node);
+
+unary_function describe_function(const oar_unary_attrs *attrs);
+product_epilogue describe_epilogue(const oar_node *product);
 
 #endif

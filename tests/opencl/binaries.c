@@ -53,6 +53,15 @@ static void *allocate(size_t bytes)
     return memset(aligned_alloc(64, rounded), 0, rounded);
 }
 
+static int32_t proposed_variant;
+
+static oar_status propose(const oar_request *request, const oar_candidate *candidate)
+{
+    (void)request;
+    proposed_variant = candidate->variant;
+    return OAR_OK;
+}
+
 static const oar_plugin *load_plugin(void)
 {
     static const oar_core core = {.size = sizeof core,
@@ -60,6 +69,7 @@ static const oar_plugin *load_plugin(void)
                                   .log = ignore,
                                   .allocate = allocate,
                                   .free = free,
+                                  .propose = propose,
                                   .cache_load = load,
                                   .cache_store = store};
     const char *path = oar__arena_text(test_arena(), "%s/opencl.so", getenv("OARLOCK_PLUGIN_PATH"));
@@ -70,16 +80,21 @@ static const oar_plugin *load_plugin(void)
     return entry(&core);
 }
 
-/* Opens the device and prepares one op, which needs the program. */
+/* Opens the device and prepares one op on images, which needs their program. */
 static void prepare_an_op(const oar_plugin *plugin)
 {
+    const oar_place place = {OAR_FLOAT32, OAR_LAYOUT_PRIVATE};
     const oar_value *value = &(oar_value){.dtype = OAR_FLOAT32};
-    const oar_node *node = &(oar_node){.op = OAR_OP_UNARY, .inputs = &value, .outputs = &value};
-    const oar_preparation preparation = {.candidate = &(oar_candidate){.nodes = &node}};
+    const oar_node *node =
+        &(oar_node){.op = OAR_OP_UNARY, .inputs = &value, .outputs = &value, .input_count = 1};
     void *device, *kernel;
 
     ASSERT_OK(plugin->open(NULL, 0, &device));
-    ASSERT_OK(plugin->prepare(device, &preparation, &kernel));
+    ASSERT_OK(plugin->offer(device, &(oar_request){.place = place, .nodes = &node}));
+
+    const oar_candidate candidate = {.nodes = &node, .variant = proposed_variant};
+    ASSERT_OK(plugin->prepare(device, &(oar_preparation){.place = place, .candidate = &candidate},
+                              &kernel));
     plugin->release(kernel);
     plugin->close(device);
 }

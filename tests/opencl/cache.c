@@ -10,7 +10,7 @@
 
 static void count_compiles(void *count, oar_log_level level, const char *message)
 {
-    *(int *)count += level == OAR_LOG_INFO && strstr(message, "compiling OpenCL program");
+    *(int *)count += level == OAR_LOG_INFO && strstr(message, "compiling OpenCL program 'images'");
 }
 
 /* Wide inputs bring in ops that narrow ones do not need. */
@@ -58,6 +58,7 @@ TEST(new_shapes_and_precisions_compile_nothing_again)
     ck_assert_int_eq(compiles_in_runs("", 1, 81), 1);
 }
 
+/* The largest entry, which holds the kernels on images. */
 static struct {
     char path[PATH_MAX];
     off_t size;
@@ -66,12 +67,18 @@ static struct {
 
 static int note_entry(const char *path, const struct stat *status, int type)
 {
-    if (type == FTW_F) {
+    if (type == FTW_F && status->st_size > entry.size) {
         snprintf(entry.path, sizeof entry.path, "%s", path);
         entry.size = status->st_size;
-        entry.count++;
     }
+    entry.count += type == FTW_F;
     return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type)
+{
+    (void)status;
+    return type == FTW_F ? unlink(path) : 0;
 }
 
 static void cut_in_half(void)
@@ -105,11 +112,11 @@ TEST_EACH(the_cached_program_is_used_unless_it_is_damaged, index, sizeof damages
     ck_assert_int_eq(compiles_in_runs(folder, 9, 9), 0);
 
     ck_assert_int_eq(ftw(folder, note_entry, 4), 0);
-    ck_assert_int_eq(entry.count, 1);
+    ck_assert_int_eq(entry.count, 2);
     damages[index]();
     ck_assert_int_eq(compiles_in_runs(folder, 3, 3), 1);
     ck_assert_int_eq(compiles_in_runs(folder, 3, 3), 0);
 
-    ck_assert_int_eq(unlink(entry.path), 0);
+    ck_assert_int_eq(ftw(folder, remove_entry, 4), 0);
     ck_assert_int_eq(rmdir(folder), 0);
 }

@@ -24,9 +24,9 @@ TEST(the_first_device_is_a_gpu_if_there_is_one)
     const oar_device_report *device = opencl_report()->devices[0];
     ck_assert_str_eq(device->name, name);
     ck_assert_int_eq(device->is_cpu, (type & CL_DEVICE_TYPE_CPU) != 0);
-    ck_assert_uint_eq(device->place_count, 2);
-    ck_assert_str_eq(device->places[0], FP32_IMAGES);
-    ck_assert_str_eq(device->places[1], FP16_IMAGES);
+    ck_assert_uint_eq(device->place_count, OPENCL_PLACES);
+    for (int i = 0; i < OPENCL_PLACES; i++)
+        ck_assert_str_eq(device->places[i], opencl_place(i));
 }
 
 TEST(without_a_driver_the_report_says_so_and_the_next_place_runs)

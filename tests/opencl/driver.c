@@ -2,6 +2,11 @@
 
 #define MAX_PLATFORMS 16
 
+const char *opencl_place(int index)
+{
+    return index < 2 ? EITHER_BUFFERS(index) : EITHER_PLACE(index - 2);
+}
+
 static cl_device_id first_device(cl_device_type type)
 {
     cl_platform_id platforms[MAX_PLATFORMS];

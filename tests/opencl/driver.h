@@ -9,11 +9,18 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#define FP32_BUFFERS "opencl:fp32:nhwc"
+#define FP16_BUFFERS "opencl:fp16:nhwc"
 #define FP32_IMAGES "opencl:fp32:image"
 #define FP16_IMAGES "opencl:fp16:image"
 
 /* For TEST_EACH(name, index, 2). */
 #define EITHER_PLACE(index) ((index) ? FP16_IMAGES : FP32_IMAGES)
+#define EITHER_BUFFERS(index) ((index) ? FP16_BUFFERS : FP32_BUFFERS)
+
+/* For TEST_EACH(name, index, OPENCL_PLACES), in the device's order. */
+#define OPENCL_PLACES 4
+const char *opencl_place(int index);
 
 /* A property of the device that the plugin should list first, straight from the driver. */
 void ask_driver(cl_device_info name, void *value, size_t size);

@@ -1,17 +1,9 @@
-/* What the host tells the kernels. This file is both C and OpenCL C.
- *
- * A kernel's parameters are its inputs, its output, its packed filter if it has one, and one of
- * these structs. A size is the four axes of an image, as image.h describes them. */
-#ifndef OPENCL_KERNELS_ARGUMENTS_H
-#define OPENCL_KERNELS_ARGUMENTS_H
+/* What the host tells the kernels on images. This file is both C and OpenCL C.
+ * A size is the four axes of an image, as image.h describes them. */
+#ifndef OPENCL_IMAGES_ARGUMENTS_H
+#define OPENCL_IMAGES_ARGUMENTS_H
 
-#ifndef __OPENCL_C_VERSION__
-#include <CL/cl.h>
-typedef cl_int4 int4;
-#endif
-
-/* The one size of work group, since some drivers compile a kernel again for each. */
-#define GROUP_SIZE 128
+#include "kernels/common.h"
 
 /* The pixels that a work item of conv or matmul computes. */
 #define TILE 4
@@ -21,31 +13,13 @@ typedef cl_int4 int4;
 
 #define GATHER_RANK 8
 
-enum {
-    AXIS_N,
-    AXIS_C,
-    AXIS_H,
-    AXIS_W,
-    /* Where an operand's axes are matched with the result's, there are two more choices: */
-    AXIS_SUMMED,
-    AXIS_NONE
-};
+/* Where an operand's axes are matched with the result's, there are two more choices. */
+enum { AXIS_SUMMED = AXIS_W + 1, AXIS_NONE };
 
 typedef struct layout_arguments {
     int4 size;
-    int4 strides;      /* of the buffer, in elements */
-    int element_bytes; /* 1 for a bool, 2 for a half, 4 for a float */
+    int4 strides; /* of the buffer, in elements */
 } layout_arguments;
-
-typedef struct precision_arguments {
-    int count;
-    int from_half;
-} precision_arguments;
-
-typedef struct unary_function {
-    int kind;
-    float alpha, beta;
-} unary_function;
 
 typedef struct unary_arguments {
     int4 size;
@@ -78,31 +52,11 @@ typedef struct select_arguments {
     matched_operand condition, a, b;
 } select_arguments;
 
-typedef struct product_epilogue {
-    float scale;
-    int has_bias, has_residual;
-    unary_function activation;
-} product_epilogue;
-
-/* A window along one axis. Tap k of position i lies at (i * stride + k * dilation - pad) / divisor,
- * if that is a whole number. Only a transposed convolution has a divisor above 1. */
-typedef struct window_axis {
-    int taps, stride, dilation, pad, divisor;
-    int pad_end;
-} window_axis;
-
 enum {
     CONV_DENSE,     /* the four lanes of a result read the same input channels */
     CONV_DEPTHWISE, /* each lane reads its own channel */
     CONV_GROUPED    /* a group may start at any lane */
 };
-
-/* The members of filter_packing, for a weight in an image. */
-typedef struct pack_arguments {
-    int4 weight_size;
-    int groups, taps, outputs, inputs, depth;
-    int output_stride, input_stride;
-} pack_arguments;
 
 typedef struct conv_arguments {
     int4 size, x_size;

@@ -1,19 +1,4 @@
-#include "image.h"
-
-int image_axis(int32_t rank, int32_t axis)
-{
-    if (rank == 1)
-        return AXIS_C;
-    return axis == 0 ? AXIS_N : axis == 1 ? AXIS_C : axis == rank - 1 ? AXIS_W : AXIS_H;
-}
-
-int4 image_size(const oar_shape *shape)
-{
-    int4 size = {{1, 1, 1, 1}};
-    for (int32_t axis = 0; axis < shape->rank; axis++)
-        size.s[image_axis(shape->rank, axis)] *= (cl_int)shape->dims[axis];
-    return size;
-}
+#include "images/image.h"
 
 int64_t pixel_count(int4 size)
 {
@@ -22,7 +7,7 @@ int64_t pixel_count(int4 size)
 
 oar_storage image_storage(const oar_shape *shape, oar_dtype precision)
 {
-    const int4 size = image_size(shape);
+    const int4 size = picture_size(shape);
     const oar_dtype lanes = precision == OAR_BOOL ? OAR_FLOAT16 : precision;
     return (oar_storage){.kind = lanes,
                          .cell_bytes = 4 * oar_dtype_size(lanes),
@@ -30,24 +15,11 @@ oar_storage image_storage(const oar_shape *shape, oar_dtype precision)
                          .height = (int64_t)size.s[AXIS_N] * size.s[AXIS_H]};
 }
 
-oar_status check_value(const oar_value *value)
+oar_status check_image(const opencl_device *device, const oar_value *value, oar_dtype precision)
 {
-    const int64_t count = oar_shape_count(&value->shape);
-
     if (value->dtype != OAR_FLOAT32 && value->dtype != OAR_BOOL)
         return DECLINE("%s is %s, and images hold only float32 and bool tensors", value->name,
                        oar_dtype_name(value->dtype));
-    if (count == 0)
-        return DECLINE("%s is empty, and an image cannot be", value->name);
-    if (count > MAX_ELEMENTS)
-        return DECLINE("%s has %" PRId64 " elements, and the limit is %" PRId64, value->name, count,
-                       MAX_ELEMENTS);
-    return OAR_OK;
-}
-
-oar_status check_image(const opencl_device *device, const oar_value *value, oar_dtype precision)
-{
-    TRY(check_value(value));
 
     const oar_storage image = image_storage(&value->shape, precision);
     const int64_t width = image.width, height = image.height;

@@ -2,37 +2,15 @@
  *
  * An image may be larger than its tensor, and holds anything there. Lanes past the last channel are
  * always zero, because every kernel writes through `store`. */
+#include "images/arguments.h"
+#include "kernels/tensor.cl"
 
-/* The components of a size, or of a position in a tensor. */
-#define N s0
-#define C s1
-#define H s2
-#define W s3
-
-#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define INPUT read_only image2d_t
 #define OUTPUT write_only image2d_t
-
-#define ZERO_TO_THREE ((int4)(0, 1, 2, 3))
 
 /* A row that reads as zeros. The top edge, unlike the bottom, is the same for image and tensor. */
 #define NO_ROW (-1)
 constant sampler_t sampler = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
-
-static int group_number(void)
-{
-    return get_group_id(1) * get_num_groups(0) + get_group_id(0);
-}
-
-static int item_number(void)
-{
-    return group_number() * GROUP_SIZE + get_local_id(0);
-}
-
-static int divide_up(int count, int divisor)
-{
-    return (count + divisor - 1) / divisor;
-}
 
 static int pixel_count(int4 size)
 {
@@ -55,32 +33,15 @@ static int4 row_major_position(int4 size, uint index)
     return (int4)(plane / size.C, plane % size.C, row % size.H, index % size.W);
 }
 
-/* 1 where a comparison holds, else 0. Oclgrind gets the shorter -holds wrong. */
-static int4 ones_where(int4 holds)
-{
-    return select((int4)0, 1, holds);
-}
-
 /* A step of 1 along an axis. */
 static int4 unit_along(int axis)
 {
     return ones_where(ZERO_TO_THREE == axis);
 }
 
-static int sum_of(int4 terms)
-{
-    return terms.s0 + terms.s1 + terms.s2 + terms.s3;
-}
-
 static float4 read_pixel(INPUT image, int x, int y)
 {
     return read_imagef(image, sampler, (int2)(x, y));
-}
-
-static float lane_of(float4 pixel, int channel)
-{
-    const float2 pair = channel & 2 ? pixel.hi : pixel.lo;
-    return channel & 1 ? pair.hi : pair.lo;
 }
 
 static int2 pixel_at(int4 size, int4 at)
@@ -107,17 +68,10 @@ static float4 pad_lanes(float4 pixel, int4 size, int4 at, float padding)
 
 /* write_imagef may round toward zero, as NVIDIA's does. That shrinks every layer a little, which
  * adds up, and makes 65504 of an overflow. */
-static float4 nearest_halves(float4 pixel)
-{
-    ushort4 halves;
-    vstore_half4_rte(pixel, 0, (half *)&halves);
-    return vload_half4(0, (const half *)&halves);
-}
-
 static void store(OUTPUT image, int4 size, int4 at, float4 pixel)
 {
     if (get_image_channel_data_type(image) == CLK_HALF_FLOAT)
-        pixel = nearest_halves(pixel);
+        pixel = from_halves(to_halves(pixel));
     write_imagef(image, pixel_at(size, at), pad_lanes(pixel, size, at, 0));
 }
 

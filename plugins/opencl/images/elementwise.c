@@ -1,10 +1,10 @@
-/* Recipes for kernels/elementwise.cl. */
-#include "recipe.h"
+/* Recipes for elementwise.cl. */
+#include "images/recipes.h"
 
 void launch_unary(const oar_shape *shape, const oar_unary_attrs *attrs, node_recipe *recipe)
 {
-    const unary_arguments unary = {.size = image_size(shape),
-                                   .function = {attrs->kind, attrs->alpha, attrs->beta}};
+    const unary_arguments unary = {.size = picture_size(shape),
+                                   .function = describe_function(attrs)};
 
     add_launch(recipe, &(kernel_launch){.kernel = "unary",
                                         .items = pixel_count(unary.size),
@@ -12,16 +12,20 @@ void launch_unary(const oar_shape *shape, const oar_unary_attrs *attrs, node_rec
                                         ARGUMENTS(unary)});
 }
 
-oar_status describe_unary(const oar_node *node, node_recipe *recipe)
+oar_status image_unary(const oar_node *node, node_recipe *recipe)
 {
+    TRY(take_images(node, NULL, NULL, recipe));
+
     launch_unary(&node->outputs[0]->shape, &node->attrs.unary, recipe);
     return OAR_OK;
 }
 
-oar_status describe_snap(const oar_node *node, node_recipe *recipe)
+oar_status image_snap(const oar_node *node, node_recipe *recipe)
 {
+    TRY(take_images(node, NULL, NULL, recipe));
+
     const oar_snap_attrs *attrs = &node->attrs.snap;
-    const snap_arguments snap = {.size = image_size(&node->outputs[0]->shape),
+    const snap_arguments snap = {.size = picture_size(&node->outputs[0]->shape),
                                  .step = attrs->step,
                                  .scale = attrs->scale,
                                  .least = attrs->least,
@@ -42,17 +46,19 @@ static oar_status match_broadcast(const oar_shape *shape, const oar_shape *resul
     for (int32_t axis = 0; axis < shape->rank; axis++)
         repeated |= (uint32_t)(shape->dims[axis] == 1) << axis;
 
-    operand->size = image_size(shape);
+    operand->size = picture_size(shape);
     for (int axis = AXIS_N; axis <= AXIS_W; axis++)
         operand->follows.s[axis] = operand->size.s[axis] == 1 ? AXIS_NONE : axis;
     return check_rows(result, repeated, "broadcast");
 }
 
-oar_status describe_binary(const oar_node *node, node_recipe *recipe)
+oar_status image_binary(const oar_node *node, node_recipe *recipe)
 {
+    TRY(take_images(node, NULL, NULL, recipe));
+
     const oar_shape *result = &node->outputs[0]->shape;
     const bool compares = node->op == OAR_OP_COMPARE;
-    binary_arguments binary = {.size = image_size(result),
+    binary_arguments binary = {.size = picture_size(result),
                                .kind =
                                    compares ? node->attrs.compare.kind : node->attrs.binary.kind};
 
@@ -66,15 +72,17 @@ oar_status describe_binary(const oar_node *node, node_recipe *recipe)
     return OAR_OK;
 }
 
-oar_status describe_select(const oar_node *node, node_recipe *recipe)
+oar_status image_select(const oar_node *node, node_recipe *recipe)
 {
+    TRY(take_images(node, NULL, NULL, recipe));
+
     const oar_shape *result = &node->outputs[0]->shape;
-    select_arguments select = {.size = image_size(result)};
+    select_arguments select = {.size = picture_size(result)};
 
     TRY(match_broadcast(&node->inputs[0]->shape, result, &select.condition));
     TRY(match_broadcast(&node->inputs[1]->shape, result, &select.a));
     TRY(match_broadcast(&node->inputs[2]->shape, result, &select.b));
-    recipe->name = "select";
+    name_recipe(recipe, "select");
     add_launch(recipe, &(kernel_launch){.kernel = "choose",
                                         .items = pixel_count(select.size),
                                         .inputs = {0, 1, 2},

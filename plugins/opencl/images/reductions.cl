@@ -1,4 +1,6 @@
 /* Pooling, reduction, softmax and normalize: a team combines many pixels into one. */
+#include "images/image.cl"
+#include "kernels/functions.cl"
 
 static float neutral_value(int kind)
 {

@@ -1,5 +1,5 @@
-/* Recipes for kernels/reductions.cl. */
-#include "recipe.h"
+/* Recipes for reductions.cl. */
+#include "images/recipes.h"
 
 /* About how many taps of a window lie in x, along one axis. */
 static int64_t taps_in_x(const pool_arguments *pool, const window_axis *window, int axis)
@@ -8,11 +8,13 @@ static int64_t taps_in_x(const pool_arguments *pool, const window_axis *window, 
     return pool->adaptive ? divide_up(length, pool->size.s[axis]) : smaller(window->taps, length);
 }
 
-oar_status describe_pool(const oar_node *node, node_recipe *recipe)
+oar_status image_pool(const oar_node *node, node_recipe *recipe)
 {
+    TRY(take_images(node, NULL, NULL, recipe));
+
     const oar_pool_attrs *attrs = &node->attrs.pool;
-    pool_arguments pool = {.size = image_size(&node->outputs[0]->shape),
-                           .x_size = image_size(&node->inputs[0]->shape),
+    pool_arguments pool = {.size = picture_size(&node->outputs[0]->shape),
+                           .x_size = picture_size(&node->inputs[0]->shape),
                            .is_average = attrs->kind == OAR_POOL_AVERAGE,
                            .count_padding = attrs->count_padding,
                            .adaptive = attrs->adaptive};
@@ -41,9 +43,9 @@ static reduce_arguments cut_into_boxes(const oar_shape *x, int kind, uint32_t ax
     for (int32_t axis = 0; axis < x->rank; axis++)
         (axes >> axis & 1 ? &boxes : &box)->dims[axis] = 1;
 
-    reduce_arguments reduce = {.x_size = image_size(x),
-                               .box = image_size(&box),
-                               .boxes = image_size(&boxes),
+    reduce_arguments reduce = {.x_size = picture_size(x),
+                               .box = picture_size(&box),
+                               .boxes = picture_size(&boxes),
                                .kind = kind};
     reduce.team_size =
         team_size(recipe->device, pixel_count(reduce.boxes), pixel_count(reduce.box));
@@ -54,6 +56,7 @@ static oar_status launch_over_boxes(const oar_node *node, const char *kernel, in
                                     uint32_t axes, node_recipe *recipe)
 {
     const oar_shape *x = &node->inputs[0]->shape;
+    TRY(take_images(node, NULL, NULL, recipe));
     TRY(check_rows(x, axes, "reduced"));
 
     const reduce_arguments reduce = cut_into_boxes(x, kind, axes, recipe);
@@ -64,24 +67,26 @@ static oar_status launch_over_boxes(const oar_node *node, const char *kernel, in
     return OAR_OK;
 }
 
-oar_status describe_reduce(const oar_node *node, node_recipe *recipe)
+oar_status image_reduce(const oar_node *node, node_recipe *recipe)
 {
     const oar_reduce_attrs *attrs = &node->attrs.reduce;
     return launch_over_boxes(node, "reduce", attrs->kind, attrs->axes, recipe);
 }
 
-oar_status describe_softmax(const oar_node *node, node_recipe *recipe)
+oar_status image_softmax(const oar_node *node, node_recipe *recipe)
 {
     const uint32_t axes = 1u << node->attrs.softmax.axis;
     return launch_over_boxes(node, "softmax", OAR_REDUCE_MAX, axes, recipe);
 }
 
-oar_status describe_normalize(const oar_node *node, node_recipe *recipe)
+oar_status image_normalize(const oar_node *node, node_recipe *recipe)
 {
+    TRY(take_images(node, NULL, NULL, recipe));
+
     const oar_shape *x = &node->inputs[0]->shape;
     const normalize_arguments normalize = {
         .rows = cut_into_boxes(x, OAR_REDUCE_SUM, 1u << (x->rank - 1), recipe),
-        .vector_size = image_size(&(oar_shape){1, {x->dims[x->rank - 1]}}),
+        .vector_size = picture_size(&(oar_shape){1, {x->dims[x->rank - 1]}}),
         .epsilon = node->attrs.normalize.epsilon,
         .is_centered = node->attrs.normalize.is_centered,
         .has_scale = node->inputs[1] != NULL,

@@ -1,5 +1,5 @@
-/* Recipes for kernels/moves.cl. */
-#include "recipe.h"
+/* Recipes for moves.cl. */
+#include "images/recipes.h"
 
 #include <string.h>
 
@@ -11,13 +11,15 @@ static float resize_step(const oar_node *node, int axis)
     return entry < 0 ? 0 : node->attrs.resize.steps[entry];
 }
 
-oar_status describe_resize(const oar_node *node, node_recipe *recipe)
+oar_status image_resize(const oar_node *node, node_recipe *recipe)
 {
+    TRY(take_images(node, NULL, NULL, recipe));
+
     const oar_resize_attrs *attrs = &node->attrs.resize;
     TRY(check_planar(node));
 
-    const resize_arguments resize = {.size = image_size(&node->outputs[0]->shape),
-                                     .x_size = image_size(&node->inputs[0]->shape),
+    const resize_arguments resize = {.size = picture_size(&node->outputs[0]->shape),
+                                     .x_size = picture_size(&node->inputs[0]->shape),
                                      .row_step = resize_step(node, AXIS_H),
                                      .column_step = resize_step(node, AXIS_W),
                                      .center = attrs->center,
@@ -60,16 +62,18 @@ static void add_digit(gather_arguments *gather, int64_t count, int64_t stride)
     }
 }
 
-oar_status describe_gather(const oar_node *node, node_recipe *recipe)
+oar_status image_move(const oar_node *node, node_recipe *recipe)
 {
+    TRY(take_images(node, NULL, NULL, recipe));
+
     const oar_value *x = node->inputs[0];
     const oar_shape *result = &node->outputs[0]->shape;
-    gather_arguments gather = {.size = image_size(result), .x_size = image_size(&x->shape)};
+    gather_arguments gather = {.size = picture_size(result), .x_size = picture_size(&x->shape)};
 
     /* A constant is no view, since its image may have another precision than the result's. */
     if (node->op == OAR_OP_RESHAPE && !x->is_constant &&
         memcmp(gather.size.s, gather.x_size.s, sizeof gather.size.s) == 0) {
-        recipe->name = "view";
+        name_recipe(recipe, "view");
         return OAR_OK;
     }
 
@@ -98,34 +102,35 @@ static int launch_concat(const oar_node *node, uint32_t first, int start, int do
                          node_recipe *recipe)
 {
     const oar_shape *result = &node->outputs[0]->shape;
-    const int axis = image_axis(result->rank, node->attrs.concat.axis);
-    const concat_arguments concat = {
-        .size = image_size(result), .box = image_size(result), .axis = axis};
+    const int axis = picture_axis(result->rank, node->attrs.concat.axis);
+    concat_arguments concat = {
+        .size = picture_size(result), .box = picture_size(result), .axis = axis};
     kernel_launch launch = {.kernel = "concat", .input_count = CONCAT_PARTS, ARGUMENTS(concat)};
 
     int end = start;
     for (uint32_t i = 0; i < CONCAT_PARTS; i++) {
         launch.inputs[i] = smaller(first + i, node->input_count - 1);
-        launch.arguments.concat.starts.s[i] = end;
-        launch.arguments.concat.lengths.s[i] = part_length(node, first + i);
-        end += launch.arguments.concat.lengths.s[i];
+        concat.starts.s[i] = end;
+        concat.lengths.s[i] = part_length(node, first + i);
+        end += concat.lengths.s[i];
     }
     if (axis == AXIS_C && end < concat.size.s[axis])
         end -= end % 4;
 
-    launch.arguments.concat.origin.s[axis] = done;
-    launch.arguments.concat.box.s[axis] = end - done;
-    launch.items = pixel_count(launch.arguments.concat.box);
+    concat.origin.s[axis] = done;
+    concat.box.s[axis] = end - done;
+    launch.items = pixel_count(concat.box);
     add_launch(recipe, &launch);
     return end;
 }
 
-oar_status describe_concat(const oar_node *node, node_recipe *recipe)
+oar_status image_concat(const oar_node *node, node_recipe *recipe)
 {
     const oar_shape *result = &node->outputs[0]->shape;
     const int32_t axis = node->attrs.concat.axis;
     if (result->dims[axis] == 1)
-        return describe_gather(node, recipe);
+        return image_move(node, recipe);
+    TRY(take_images(node, NULL, NULL, recipe));
     TRY(check_rows(result, 1u << axis, "joined"));
 
     uint32_t first = 0;
@@ -137,16 +142,19 @@ oar_status describe_concat(const oar_node *node, node_recipe *recipe)
     return OAR_OK;
 }
 
-oar_status describe_pad(const oar_node *node, node_recipe *recipe)
+oar_status image_pad(const oar_node *node, node_recipe *recipe)
 {
+    TRY(take_images(node, NULL, NULL, recipe));
+
     const oar_shape *x = &node->inputs[0]->shape, *result = &node->outputs[0]->shape;
-    pad_arguments pad = {
-        .size = image_size(result), .x_size = image_size(x), .value = (float)node->attrs.pad.value};
+    pad_arguments pad = {.size = picture_size(result),
+                         .x_size = picture_size(x),
+                         .value = (float)node->attrs.pad.value};
 
     for (int32_t axis = 0; axis < result->rank; axis++) {
         if (result->dims[axis] != x->dims[axis])
             TRY(check_rows(result, 1u << axis, "padded"));
-        pad.begins.s[image_axis(result->rank, axis)] += node->attrs.pad.begins[axis];
+        pad.begins.s[picture_axis(result->rank, axis)] += node->attrs.pad.begins[axis];
     }
     add_launch(recipe, &(kernel_launch){.kernel = "pad",
                                         .items = pixel_count(pad.size),

@@ -1,4 +1,5 @@
 /* Functions of one element or two. A NaN is kept, so that an overflow stays in sight. */
+#include "kernels/launch.cl"
 
 static float4 larger(float4 a, float4 b)
 {
@@ -98,36 +99,6 @@ static float4 apply_binary(int kind, float4 a, float4 b)
     }
 }
 
-KERNEL unary(INPUT x, OUTPUT result, unary_arguments op)
-{
-    const int4 at = locate(op.size, item_number());
-    if (at.N < op.size.N)
-        store(result, op.size, at, apply_unary(op.function, load(x, op.size, at)));
-}
-
-/* A driver's quotient may be 2.5 units off in the last place, so its remainder corrects it. */
-KERNEL snap(INPUT x, OUTPUT result, snap_arguments op)
-{
-    const int4 at = locate(op.size, item_number());
-    if (at.N >= op.size.N)
-        return;
-
-    const float4 real = load(x, op.size, at);
-    const float4 rough = select(real / op.step, (float4)0, isnan(real));
-    const float4 fine = rough + fma(-rough, (float4)op.step, real) / op.step;
-    const float4 quotient = select(rough, fine, isfinite(fine));
-    const float4 level = op.rounds_away ? round(quotient) : rint(quotient);
-    store(result, op.size, at, clip(level, op.least, op.most) * op.scale);
-}
-
-KERNEL binary(INPUT a, INPUT b, OUTPUT result, binary_arguments op)
-{
-    const int4 at = locate(op.size, item_number());
-    if (at.N < op.size.N)
-        store(result, op.size, at,
-              apply_binary(op.kind, load_matched(a, op.a, at, 0), load_matched(b, op.b, at, 0)));
-}
-
 static int4 apply_comparison(int kind, float4 a, float4 b)
 {
     switch (kind) {
@@ -140,25 +111,4 @@ static int4 apply_comparison(int kind, float4 a, float4 b)
     default:
         return a <= b;
     }
-}
-
-KERNEL compare(INPUT a, INPUT b, OUTPUT result, binary_arguments op)
-{
-    const int4 at = locate(op.size, item_number());
-    if (at.N >= op.size.N)
-        return;
-
-    const int4 holds =
-        apply_comparison(op.kind, load_matched(a, op.a, at, 0), load_matched(b, op.b, at, 0));
-    store(result, op.size, at, select((float4)0, (float4)1, holds));
-}
-
-/* The op select, whose name the language has taken. */
-KERNEL choose(INPUT condition, INPUT a, INPUT b, OUTPUT result, select_arguments op)
-{
-    const int4 at = locate(op.size, item_number());
-    if (at.N < op.size.N)
-        store(result, op.size, at,
-              select(load_matched(b, op.b, at, 0), load_matched(a, op.a, at, 0),
-                     load_matched(condition, op.condition, at, 0) != 0));
 }

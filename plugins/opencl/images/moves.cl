@@ -1,4 +1,5 @@
 /* Ops that fetch each element of the result from elsewhere: resize, gather, concat and pad. */
+#include "images/image.cl"
 
 /* The rule of oar_resize_source. A fused multiply-add could land on another element. */
 static float resize_source(resize_arguments op, float step, int position, int length)

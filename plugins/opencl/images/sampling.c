@@ -1,7 +1,7 @@
-/* The recipe for kernels/sampling.cl. */
-#include "recipe.h"
+/* The recipe for sampling.cl. */
+#include "images/recipes.h"
 
-oar_status describe_grid_sample(const oar_node *node, node_recipe *recipe)
+oar_status image_grid_sample(const oar_node *node, node_recipe *recipe)
 {
     static const int taps[OAR_SAMPLE_COUNT] = {
         [OAR_SAMPLE_NEAREST] = 1, [OAR_SAMPLE_LINEAR] = 2, [OAR_SAMPLE_CUBIC] = 4};
@@ -11,8 +11,8 @@ oar_status describe_grid_sample(const oar_node *node, node_recipe *recipe)
         return DECLINE("only pictures with 2 spatial axes are sampled, and this has %d",
                        result->rank - 2);
 
-    const sample_arguments sample = {.size = image_size(result),
-                                     .x_size = image_size(&node->inputs[0]->shape),
+    const sample_arguments sample = {.size = picture_size(result),
+                                     .x_size = picture_size(&node->inputs[0]->shape),
                                      .taps = taps[attrs->kind],
                                      .has_zeros_outside = attrs->outside == OAR_OUTSIDE_ZEROS,
                                      .reflects = attrs->outside == OAR_OUTSIDE_REFLECTION,
@@ -20,7 +20,7 @@ oar_status describe_grid_sample(const oar_node *node, node_recipe *recipe)
                                      .rounds_away = attrs->rounds_away};
 
     /* Near the edge of a picture 1024 wide, halves are a quarter of a pixel apart. */
-    recipe->exact_input = node->inputs[1];
+    TRY(take_images(node, node->inputs[1], NULL, recipe));
     add_launch(recipe, &(kernel_launch){.kernel = "grid_sample",
                                         .items = pixel_count(sample.size),
                                         .inputs = {0, 1},

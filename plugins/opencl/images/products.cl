@@ -3,6 +3,8 @@
  * A tile is four output channels at four positions, in a float16 with one quarter for each
  * position. So each weight that is loaded is used four times, and so is each input, while a layer
  * at batch 1 still has thousands of tiles. */
+#include "images/image.cl"
+#include "kernels/functions.cl"
 
 /* Stores a pixel of a product, which has been scaled and has its bias. */
 static void finish_product(OUTPUT result, int4 size, int4 at, float4 pixel, INPUT residual,
@@ -13,32 +15,12 @@ static void finish_product(OUTPUT result, int4 size, int4 at, float4 pixel, INPU
     store(result, size, at, apply_unary(epilogue.activation, pixel));
 }
 
-/* Writes a filter as filter.h describes it: one item for the four outputs at a tap and an input. */
-KERNEL pack(INPUT weight, global float4 *filter, ulong offset, pack_arguments op)
-{
-    const int item = item_number(), output_count = op.groups * op.outputs;
-    const int input = item % op.depth, tap = item / op.depth % op.taps;
-    const int block = item / op.depth / op.taps;
-    if (block >= divide_up(output_count, 4))
-        return;
-
-    float4 weights = 0;
-    for (int lane = 0; lane < min(4, output_count - 4 * block) && input < op.inputs; lane++) {
-        const int output = 4 * block + lane;
-        const int index = output / op.outputs * (op.outputs * op.inputs * op.taps) +
-                          output % op.outputs * op.output_stride + input * op.input_stride + tap;
-        const int4 at = row_major_position(op.weight_size, index);
-        weights = select(weights, load_element(weight, op.weight_size, at), ZERO_TO_THREE == lane);
-    }
-    filter[offset / sizeof(float4) + item] = weights;
-}
-
 /* Where one tap of four output positions lies in an axis of `length`, or -1. */
 static int4 tap_sources(window_axis window, int4 positions, int tap, int length)
 {
     int4 sources = positions * window.stride + (tap * window.dilation - window.pad);
-    if (window.divisor > 1)
-        sources = select(-1, sources / window.divisor, sources % window.divisor == 0);
+    if (window.divisor.number > 1)
+        sources = select(-1, sources / window.divisor.number, sources % window.divisor.number == 0);
     return select(-1, sources, (sources >= 0) & (sources < length));
 }
 
@@ -130,8 +112,7 @@ static float16 convolve(INPUT x, global const float4 *filter, int channel, int4 
 
 /* The positions of a tile lie a quarter of the tensor apart, so that neighbouring work items read
  * neighbouring pixels, and no width leaves a part of a tile unused. */
-KERNEL conv(INPUT x, INPUT bias, INPUT residual, OUTPUT result, global const float4 *filter,
-            ulong offset, conv_arguments op)
+KERNEL conv(INPUT x, INPUT bias, INPUT residual, OUTPUT result, BUFFER(filter), conv_arguments op)
 {
     local float4 parts[TILE][GROUP_SIZE];
     const work_team team = join_team(op.team_size);
@@ -142,7 +123,7 @@ KERNEL conv(INPUT x, INPUT bias, INPUT residual, OUTPUT result, global const flo
     if (channel < op.size.C) {
         const int4 positions = min(first + ZERO_TO_THREE * tiles, (int4)(position_count - 1));
         const float16 sums =
-            convolve(x, filter + offset / sizeof(float4), channel, positions, op, team);
+            convolve(x, (global const float4 *)TENSOR(filter).data, channel, positions, op, team);
         parts[0][get_local_id(0)] = sums.lo.lo;
         parts[1][get_local_id(0)] = sums.lo.hi;
         parts[2][get_local_id(0)] = sums.hi.lo;

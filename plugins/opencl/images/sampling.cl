@@ -1,4 +1,5 @@
 /* grid_sample. A place is counted in elements, and may be too far off for an int. */
+#include "images/image.cl"
 
 /* A fused multiply-add could land on another element. */
 static float place_of(sample_arguments op, float coordinate, int length)

@@ -1,0 +1,14 @@
+/* The recipes on buffers. A place's layout is nhwc, but its kernels take row-major tensors too. */
+#ifndef OPENCL_BUFFERS_RECIPES_H
+#define OPENCL_BUFFERS_RECIPES_H
+
+#include "recipe.h"
+
+/* Products */
+
+/* Reductions, attention and gather */
+
+/* Other ops */
+recipe_fn buffer_conversion; /* convert.c */
+
+#endif

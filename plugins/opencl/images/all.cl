@@ -1,0 +1,7 @@
+/* The kernels on images, as one program. */
+#include "images/convert.cl"
+#include "images/elementwise.cl"
+#include "images/moves.cl"
+#include "images/products.cl"
+#include "images/reductions.cl"
+#include "images/sampling.cl"

@@ -1,0 +1,52 @@
+#include "images/recipes.h"
+
+/* About what a GPU's compute unit needs in flight to hide the latency of memory. */
+#define ITEMS_PER_COMPUTE_UNIT 1024
+
+const program_source images_source = {"images", (const char[]){
+#include "images/all.inc"
+                                                }};
+
+/* A kernel reads images of either precision, so constants stay float32 and cannot overflow. */
+static oar_dtype image_dtype(const node_recipe *recipe, const oar_value *value, bool is_exact)
+{
+    if (!value)
+        return OAR_NO_DTYPE;
+    return is_exact || value->is_constant || value->dtype != OAR_FLOAT32 ? value->dtype
+                                                                         : recipe->precision;
+}
+
+oar_status take_images(const oar_node *node, const oar_value *exact_input,
+                       const filter_packing *filter, node_recipe *recipe)
+{
+    if ((node->op == OAR_OP_COMPARE || node->op == OAR_OP_SELECT) &&
+        recipe->precision != OAR_FLOAT32)
+        return DECLINE("float16 would move thresholds, and overflow what masks fill in");
+
+    recipe->source = &images_source;
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        const oar_value *value = node->inputs[i];
+
+        if (value && value->dtype == OAR_BOOL && (node->op != OAR_OP_SELECT || i > 0))
+            return DECLINE("%s is bool, and this kernel takes only float32", value->name);
+        if (value && filter && i == OAR_PRODUCT_WEIGHT)
+            add_filter(recipe, value, filter);
+        else
+            add_input(recipe, value, image_dtype(recipe, value, value == exact_input),
+                      LAYOUT_IMAGE);
+    }
+    set_output(recipe, node->outputs[0], image_dtype(recipe, node->outputs[0], false),
+               LAYOUT_IMAGE);
+    return recipe->status;
+}
+
+int team_size(const opencl_device *device, int64_t tasks, int64_t steps)
+{
+    const int64_t wanted = divide_up(device->compute_units * ITEMS_PER_COMPUTE_UNIT, tasks);
+
+    /* The parts are combined one by one, so a team must stay small beside its task. */
+    int size = 1;
+    while (size < GROUP_SIZE && size < wanted && 4 * size <= steps && size * size <= 2 * steps)
+        size *= 2;
+    return size;
+}

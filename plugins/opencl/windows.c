@@ -1,0 +1,108 @@
+#include "windows.h"
+
+int picture_axis(int32_t rank, int32_t axis)
+{
+    if (rank == 1)
+        return AXIS_C;
+    return axis == 0 ? AXIS_N : axis == 1 ? AXIS_C : axis == rank - 1 ? AXIS_W : AXIS_H;
+}
+
+int4 picture_size(const oar_shape *shape)
+{
+    int4 size = {{1, 1, 1, 1}};
+    for (int32_t axis = 0; axis < shape->rank; axis++)
+        size.s[picture_axis(shape->rank, axis)] *= (cl_int)shape->dims[axis];
+    return size;
+}
+
+int spatial_entry(const oar_node *node, int axis)
+{
+    return node->outputs[0]->shape.rank - (axis == AXIS_W ? 3 : 4);
+}
+
+oar_status check_planar(const oar_node *node)
+{
+    const int32_t spatial = node->outputs[0]->shape.rank - 2;
+    if (spatial > 2)
+        return DECLINE("it has %d spatial axes, and the kernels take 2", spatial);
+    return OAR_OK;
+}
+
+window_axis point_window(void)
+{
+    return (window_axis){.taps = 1, .stride = 1, .dilation = 1, .divisor = divider_for(1)};
+}
+
+oar_status describe_window(const oar_node *node, const oar_window *window, int axis,
+                           window_axis *described)
+{
+    *described = point_window();
+    const int entry = spatial_entry(node, axis);
+    if (entry < 0)
+        return OAR_OK;
+
+    described->taps = window->sizes[entry];
+    described->stride = window->strides[entry];
+    described->dilation = window->dilations[entry];
+    described->pad = window->pads_begin[entry];
+    described->pad_end = window->pads_end[entry];
+
+    const int64_t reach = node->outputs[0]->shape.dims[2 + entry] * described->stride +
+                          (int64_t)described->taps * described->dilation + imaxabs(described->pad) +
+                          imaxabs(described->pad_end);
+    if (reach > MAX_ELEMENTS)
+        return DECLINE("its windows reach over %" PRId64 " positions, and the limit is %" PRId64,
+                       reach, MAX_ELEMENTS);
+    return OAR_OK;
+}
+
+/* Solves output = input * stride + tap * dilation - pad for the input. */
+static window_axis transposed(window_axis window)
+{
+    return (window_axis){.taps = window.taps,
+                         .stride = 1,
+                         .dilation = -window.dilation,
+                         .pad = -window.pad,
+                         .divisor = divider_for(window.stride)};
+}
+
+oar_status describe_convolution(const oar_node *node, convolution *described)
+{
+    const oar_conv_attrs *attrs = &node->attrs.conv;
+    window_axis rows, columns;
+    TRY(check_planar(node));
+    TRY(describe_window(node, &attrs->window, AXIS_H, &rows));
+    TRY(describe_window(node, &attrs->window, AXIS_W, &columns));
+
+    filter_packing filter = {.groups = attrs->groups,
+                             .taps = rows.taps * columns.taps,
+                             .outputs = node->outputs[0]->shape.dims[1] / attrs->groups,
+                             .inputs = node->inputs[OAR_PRODUCT_X]->shape.dims[1] / attrs->groups};
+    if (node->op == OAR_OP_CONV) {
+        filter.output_stride = filter.inputs * filter.taps;
+        filter.input_stride = filter.taps;
+        *described = (convolution){rows, columns, filter};
+    } else {
+        filter.output_stride = filter.taps;
+        filter.input_stride = filter.outputs * filter.taps;
+        *described = (convolution){transposed(rows), transposed(columns), filter};
+    }
+    return OAR_OK;
+}
+
+convolution describe_matrices(const oar_node *matmul)
+{
+    const oar_shape *shape = &matmul->inputs[OAR_PRODUCT_WEIGHT]->shape;
+    const bool is_transposed = matmul->attrs.matmul.transpose_b;
+    const int outputs = shape->dims[shape->rank - (is_transposed ? 2 : 1)];
+    const int inputs = shape->dims[shape->rank - (is_transposed ? 1 : 2)];
+
+    return (convolution){point_window(),
+                         point_window(),
+                         {.groups = oar_shape_product(shape, 0, shape->rank - 2),
+                          .taps = 1,
+                          .outputs = outputs,
+                          .inputs = inputs,
+                          .output_stride = is_transposed ? inputs : 1,
+                          .input_stride = is_transposed ? 1 : outputs}};
+}
