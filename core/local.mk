@@ -85,6 +85,7 @@ core_libcore_la_SOURCES = \
 	core/runtime/family.c core/runtime/family.h \
 	core/runtime/hardware.c \
 	core/runtime/instance.c core/runtime/instance.h \
+	core/runtime/loans.c \
 	core/runtime/model.c core/runtime/model.h \
 	core/runtime/options.h \
 	core/runtime/predictor.c core/runtime/predictor.h \

@@ -69,9 +69,12 @@ static oar_status check_table(const oar_plugin *plugin)
     const int memory_calls = !!plugin->measure + !!plugin->allocate + !!plugin->free +
                              !!plugin->upload + !!plugin->download;
     const int queue_calls = !!plugin->create_queue + !!plugin->finish + !!plugin->destroy_queue;
-    if (memory_calls % 5 || queue_calls % 3 || !plugin->start_timer != !plugin->stop_timer)
+    const int borrowing_calls =
+        !!plugin->find_handle + !!plugin->borrow + !!plugin->give_back + !!plugin->copy;
+    if (memory_calls % 5 || queue_calls % 3 || !plugin->start_timer != !plugin->stop_timer ||
+        borrowing_calls % 4 || borrowing_calls > memory_calls)
         return oar__fail(OAR_BAD_PLUGIN,
-                         "its table has only some of the memory, queue or timer calls");
+                         "its table has only some of the memory, queue, timer or borrowing calls");
     return OAR_OK;
 }
 

@@ -33,6 +33,9 @@ typedef struct oar_value_record {
      * for those contents alone. */
     const void *contents;
     bool is_consulted;
+
+    /* Where the application has an input, and wants an output. The planner sets these. */
+    bool starts_on_device, ends_on_device, ends_on_host;
 } oar_value_record;
 
 typedef struct oar_node_record {

@@ -74,6 +74,9 @@ static void start(tracer *t)
             set_part(&t->op, input, part, add_input(t->op.graph, input->declared.name, tensor++));
         }
     }
+    for (size_t i = 0; t->trace->is_on_device && i < program->inputs.count; i++)
+        if (t->trace->is_on_device[i])
+            oar__value(t->op.graph->inputs.items[i])->contents = NULL;
     if (program->has_modes)
         add_state(t, tensor);
     t->op.graph->lasting_inputs = t->op.graph->inputs.count - program->inputs.count;

@@ -37,7 +37,8 @@ typedef struct oar_trace {
     size_t fetch_count;
     const oar_checkpoint *from; /* NULL for the first stage */
     const oar_tensor *inputs;
-    oar_checkpoint *to; /* filled if the graph comes out with a question */
+    const bool *is_on_device; /* by input of the program, or NULL. Only a run can read those */
+    oar_checkpoint *to;       /* filled if the graph comes out with a question */
 } oar_trace;
 
 /* Fills an empty graph. The context is an oar_trace. */

@@ -165,14 +165,16 @@ static void place_ports(oar_planner *planner)
     const oar_plan *plan = planner->plan;
 
     for (size_t i = 0; i < planner->graph->inputs.count; i++) {
-        plan->inputs[i]->area = add_area(planner, NULL, plan->inputs[i]->storage);
-        if (plan->reuse != OAR_REUSE_ALL ||
+        plan->inputs[i]->area =
+            add_area(planner, plan->inputs[i]->form.device, plan->inputs[i]->storage);
+        if (plan->reuse != OAR_REUSE_ALL || plan->inputs[i]->form.device ||
             i >= plan->graph.inputs.count - plan->graph.lasting_inputs)
             plan->inputs[i]->last_step = end_of_run(plan);
     }
     for (size_t i = 0; i < planner->graph->outputs.count; i++) {
         oar_copy *owner = plan->outputs[i]->owner;
-        const size_t area = add_area(planner, NULL, plan->outputs[i]->storage);
+        const size_t area =
+            add_area(planner, plan->outputs[i]->form.device, plan->outputs[i]->storage);
         if (owner->area == NO_AREA && same_storage(owner, plan->outputs[i]))
             owner->area = area;
     }

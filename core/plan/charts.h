@@ -19,6 +19,10 @@ oar_charted *oar__chart_of(oar_planner *planner, const oar_value *value);
 /* The position of a form, which is added if it is new. */
 size_t oar__chart_form(oar_planner *planner, oar_charted *charted, oar_full_form form);
 
+/* Where a value starts if it is an input, and ends if it is an output, as a problem states that. */
+oar_problem_tensor oar__chart_ports(oar_planner *planner, oar_charted *charted,
+                                    const oar_value *value);
+
 /* Asks the places for the conversions of new forms. */
 void oar__complete_chart(oar_planner *planner, oar_charted *charted);
 

@@ -69,11 +69,29 @@ static void place_nodes(oar_planner *planner)
         oar__choose_options(planner);
 }
 
+static void mark_ports(const oar_planner *planner)
+{
+    const oar_graph *graph = planner->graph;
+    const oar_loans *loans = &planner->job->loans;
+
+    for (size_t i = 0; !planner->job->depth && i < loans->input_count; i++)
+        oar__value(graph->inputs.items[i])->starts_on_device = loans->inputs[i];
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        oar_value_record *output = oar__value(graph->outputs.items[i]);
+
+        if (oar__ends_on_device(planner, i))
+            output->ends_on_device = true;
+        else
+            output->ends_on_host = true;
+    }
+}
+
 static void plan_graph(oar_graph *graph, void *context)
 {
     oar_planner *planner = context;
 
     oar__run_passes(graph, planner->job->settings->disabled_passes);
+    mark_ports(planner);
     oar__name_nodes(planner);
     oar__take_up_plan(planner);
     oar__recall_measuring(planner);

@@ -82,6 +82,14 @@ typedef struct oar_plan_settings {
     void *context;
 } oar_plan_settings;
 
+/* Which of a model's inputs and outputs lie in buffers that the application has on a device. */
+typedef struct oar_loans {
+    oar_device *device;
+    bool *inputs, *outputs;
+    size_t input_count, output_count;
+    oar_key key; /* of the flags; all zeros if none is set */
+} oar_loans;
+
 /* Adds a model's inputs, nodes and outputs to an empty graph. */
 typedef oar_status oar_lower_fn(oar_graph *graph, void *context);
 
@@ -91,7 +99,8 @@ typedef struct oar_plan_job {
     oar_costs *costs;
     oar_lower_fn *lower;
     void *context;
-    size_t depth; /* of the stage */
+    size_t depth;    /* of the stage */
+    oar_loans loans; /* the flags need last only while the plan is made */
 
     oar_measuring measuring; /* never the default */
     double measuring_ends;   /* by oar__now_us */

@@ -92,6 +92,23 @@ static inline bool oar__is_among(const oar_planner *planner, oar_place_set place
     return places >> (place - planner->job->settings->places.list.items) & 1;
 }
 
+/* The form of an input or an output. */
+static inline oar_full_form oar__port_form(const oar_planner *planner, const oar_value *value,
+                                           bool is_on_device)
+{
+    return (oar_full_form){is_on_device ? planner->job->loans.device : NULL, value->dtype,
+                           OAR_LAYOUT_NCHW};
+}
+
+/* Stages hand each other host memory, and an empty tensor needs none. */
+static inline bool oar__ends_on_device(const oar_planner *planner, size_t output)
+{
+    const oar_loans *loans = &planner->job->loans;
+
+    return !planner->graph->question && output < loans->output_count && loans->outputs[output] &&
+           oar_shape_count(&planner->graph->outputs.items[output]->shape);
+}
+
 /* Whether an option rounds nothing that the model has not: all that an implied place may do. */
 bool oar__is_lossless(const oar_option *option);
 

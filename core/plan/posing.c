@@ -22,11 +22,15 @@ static void add_tensor(poser *p, const oar_value *value, size_t producer)
         return;
 
     oar_charted *charted = oar__chart_of(p->planner, value);
+    oar_problem_tensor tensor = oar__chart_ports(p->planner, charted, value);
+
+    tensor.id = oar__value(value)->id;
+    tensor.chart = charted->index;
+    tensor.producer = producer;
+    tensor.quantization = value->quantization;
     charted->is_in_problem = true;
     p->tensor_of[oar__value(value)->index] = p->tensors.count;
-    OAR_KEEP(p->planner, p->tensors,
-             (oar_problem_tensor){oar__value(value)->id, charted->index, producer, value->is_output,
-                                  value->quantization});
+    OAR_KEEP(p->planner, p->tensors, tensor);
 }
 
 static void add_ops(poser *p)

@@ -112,7 +112,8 @@ static oar_form_set forms_among(oar_planner *planner, oar_charted *charted, cons
 static const oar_tree *serve_readers(oar_planner *planner, const oar_value *value)
 {
     oar_charted *charted = oar__chart_of(planner, value);
-    oar_form_set source = OAR_FORM_BIT(0), targets = value->is_output ? OAR_FORM_BIT(0) : 0;
+    const oar_problem_tensor ports = oar__chart_ports(planner, charted, value);
+    oar_form_set source = OAR_FORM_BIT(ports.input_form), targets = oar__output_forms(&ports);
 
     if (value->producer) {
         const oar_option *maker = oar__task_of(planner, value->producer)->chosen;

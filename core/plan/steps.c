@@ -177,7 +177,7 @@ static void leave_device(const step_writer *writer, const oar_value *value)
                 send_ahead(writer, value, oar__full_form(reader->place->device, operand), reader);
         }
     }
-    if (value->is_output)
+    if (oar__value(value)->ends_on_host)
         send_ahead(writer, value, oar__plain_form(value), NULL);
 }
 
@@ -261,7 +261,8 @@ void oar__write_steps(oar_planner *planner)
     plan->inputs = OAR_ARRAY(graph, oar_copy *, graph->inputs.count);
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const oar_value *input = graph->inputs.items[i];
-        plan->inputs[i] = add_copy(&writer, input, oar__plain_form(input));
+        plan->inputs[i] = add_copy(
+            &writer, input, oar__port_form(planner, input, oar__value(input)->starts_on_device));
     }
 
     for (size_t i = 0; i < planner->tasks.count; i++)
@@ -270,6 +271,8 @@ void oar__write_steps(oar_planner *planner)
     plan->outputs = OAR_ARRAY(graph, oar_copy *, graph->outputs.count);
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const oar_value *output = graph->outputs.items[i];
-        plan->outputs[i] = provide(&writer, output, oar__plain_form(output), NULL);
+        plan->outputs[i] =
+            provide(&writer, output,
+                    oar__port_form(planner, output, oar__ends_on_device(planner, i)), NULL);
     }
 }

@@ -51,7 +51,10 @@ static oar_status add_instance(oar_executor *executor, oar_kept_stages *kept, oa
 {
     oar_family *family = executor->family;
     oar_kept_stage added;
-    OAR_TRY(oar__acquire_stage(family, previous, inputs, &added.stage));
+
+    /* A race reads the inputs through queues of its own. */
+    OAR_TRY(oar__finish_queues(executor->queues, OAR_OK));
+    OAR_TRY(oar__acquire_stage(family, previous, inputs, &executor->loans, &added.stage));
 
     const oar_status status = oar__instance_create(
         added.stage, &executor->queues, family->settings.places.threads, &added.instance);
@@ -68,6 +71,15 @@ static void unbind_all(oar_executor *executor)
         const oar_kept_stage *kept = executor->depths.items[depth].kept.items;
         for (size_t i = 0; i < OAR_KEPT_PLANS && kept[i].instance; i++)
             oar__instance_unbind(kept[i].instance);
+    }
+}
+
+void oar__forget_block(oar_executor *executor, const void *block)
+{
+    for (size_t depth = 0; depth < executor->depths.count; depth++) {
+        const oar_kept_stage *kept = executor->depths.items[depth].kept.items;
+        for (size_t i = 0; i < OAR_KEPT_PLANS && kept[i].instance; i++)
+            oar__instance_forget(kept[i].instance, block);
     }
 }
 
@@ -99,7 +111,7 @@ static void copy_output(const oar_instance *instance, size_t index, const oar_te
 {
     const void *data = oar__instance_output(instance, index);
 
-    if (data && data != room->data)
+    if (data && data != room->data && !instance->plan->outputs[index]->form.device)
         memcpy((void *)room->data, data, oar__tensor_bytes(room->dtype, &room->shape));
 }
 
@@ -159,7 +171,7 @@ oar_status oar__reach_last_stage(oar_executor *executor, const oar_tensor *input
             return OAR_NO_MEMORY;
 
         oar_depth *depth = &executor->depths.items[executor->last];
-        if (!oar__recall_stage(&depth->kept, previous, inputs))
+        if (!oar__recall_stage(&depth->kept, previous, inputs, &executor->loans))
             OAR_TRY(add_instance(executor, &depth->kept, previous, inputs));
         OAR_TRY(get_ready(executor, depth->kept.items[0].instance));
         if (oar__is_last(depth->kept.items[0].stage))

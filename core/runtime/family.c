@@ -222,7 +222,7 @@ static bool weighs_devices(const oar_family *family)
 
 /* The stages of a run share the time for measuring. */
 static oar_status make_stage(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
-                             bool is_first, oar_stage **stage)
+                             const oar_loans *loans, bool is_first, oar_stage **stage)
 {
     const oar_plan_settings *settings = &family->settings;
     const bool may_race = settings->policy == OAR_POLICY_COST && !settings->place &&
@@ -234,6 +234,8 @@ static oar_status make_stage(oar_family *family, oar_stage *previous, const oar_
         OAR_TRY(oar__learn_rates(&family->costs, &settings->places));
 
     oar_stage_order order = oar__order_stage(family, previous, inputs);
+    order.job.loans = *loans;
+    order.trace.is_on_device = loans->inputs;
     if (may_race)
         order.job.favourite = OAR_BY_VERDICT;
     if (!is_first && family->measuring == OAR_MEASURE_ONCE)
@@ -254,7 +256,7 @@ static oar_status make_stage(oar_family *family, oar_stage *previous, const oar_
 }
 
 static oar_status acquire_locked(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
-                                 oar_stage **stage)
+                                 const oar_loans *loans, oar_stage **stage)
 {
     const size_t depth = previous ? previous->depth + 1 : 0;
 
@@ -263,9 +265,9 @@ static oar_status acquire_locked(oar_family *family, oar_stage *previous, const 
         return OAR_NO_MEMORY;
 
     oar_kept_stages *kept = &family->kept.items[depth];
-    if (!oar__recall_stage(kept, previous, inputs)) {
+    if (!oar__recall_stage(kept, previous, inputs, loans)) {
         oar_stage *made;
-        OAR_TRY(make_stage(family, previous, inputs, !kept->items[0].stage, &made));
+        OAR_TRY(make_stage(family, previous, inputs, loans, !kept->items[0].stage, &made));
         oar__drop_stage(oar__keep_stage(kept, (oar_kept_stage){made, NULL}).stage);
     }
     *stage = kept->items[0].stage;
@@ -274,10 +276,10 @@ static oar_status acquire_locked(oar_family *family, oar_stage *previous, const 
 }
 
 oar_status oar__acquire_stage(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
-                              oar_stage **stage)
+                              const oar_loans *loans, oar_stage **stage)
 {
     pthread_mutex_lock(&family->lock);
-    const oar_status status = acquire_locked(family, previous, inputs, stage);
+    const oar_status status = acquire_locked(family, previous, inputs, loans, stage);
     pthread_mutex_unlock(&family->lock);
     return status;
 }

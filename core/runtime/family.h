@@ -52,7 +52,7 @@ double oar__measuring_ends(const oar_family *family);
 
 /* Finds or makes the stage that fits, and gives the caller a reference to it. */
 oar_status oar__acquire_stage(oar_family *family, oar_stage *previous, const oar_tensor *inputs,
-                              oar_stage **stage);
+                              const oar_loans *loans, oar_stage **stage);
 void oar__release_stage(oar_family *family, oar_stage *stage);
 
 oar_counters oar__family_counters(oar_family *family);

@@ -79,6 +79,7 @@ static oar_status draft_stages(oar_predictor *predictor, oar_forecast *forecast)
         order.job.settings = &settings;
         order.job.measuring_ends = measuring_ends;
         order.job.is_draft = true;
+        order.trace.is_on_device = predictor->executor.loans.inputs;
         OAR_TRY(oar__make_stage(order, &draft));
         add_steps(&draft->plan, forecast);
         oar__drop_stage(draft);

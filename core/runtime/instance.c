@@ -6,7 +6,9 @@ typedef struct oar_bound_step {
     oar_binding binding;
     oar_buffer *buffers; /* the inputs', then the outputs' */
     oar_queue *queue;
-    void *instance; /* the plugin's */
+    void *instance; /* the plugin's, if `is_bound` */
+    bool is_bound;
+    bool lacks_block; /* of an input or an output of the stage */
 } bound_step;
 
 /* ---- Addresses ---- */
@@ -26,17 +28,34 @@ static oar_buffer locate(const oar_instance *instance, const oar_copy *copy)
     return (oar_buffer){base ? base + owner->offset + oar__inset(copy) : NULL, 0};
 }
 
+static void unbind_step(const oar_step *step, bound_step *mine)
+{
+    if (mine->is_bound)
+        oar__unbind(step->work.option, mine->instance);
+    mine->is_bound = false;
+}
+
+/* A plugin's instance holds on to device blocks, so it goes when one of them changes. */
 static void locate_operands(const oar_instance *instance)
 {
     for (size_t s = 0; s < instance->plan->steps.count; s++) {
         const oar_step *step = &instance->plan->steps.items[s];
-        oar_buffer *buffer = instance->steps[s].buffers;
+        bound_step *mine = &instance->steps[s];
 
-        for (uint32_t i = 0; i < step->input_count; i++)
-            *buffer++ = locate(instance, step->inputs[i]);
-        for (uint32_t i = 0; i < step->output_count; i++)
-            *buffer++ = locate(instance, step->outputs[i]);
-        instance->steps[s].binding.scratch = locate(instance, step->scratch);
+        mine->lacks_block = false;
+        for (uint32_t i = 0; i < step->input_count + step->output_count; i++) {
+            const oar_copy *copy =
+                i < step->input_count ? step->inputs[i] : step->outputs[i - step->input_count];
+            const oar_buffer buffer = locate(instance, copy);
+
+            if (copy && copy->form.device) {
+                mine->lacks_block |= !buffer.base;
+                if (buffer.base != mine->buffers[i].base)
+                    unbind_step(step, mine);
+            }
+            mine->buffers[i] = buffer;
+        }
+        mine->binding.scratch = locate(instance, step->scratch);
     }
 }
 
@@ -74,6 +93,10 @@ static oar_status add_steps(oar_instance *instance, oar_queue **queues, int32_t 
             .threads = threads,
         };
     }
+    for (size_t i = 0; i < plan->graph.outputs.count; i++)
+        if (plan->outputs[i]->form.device)
+            OAR_TRY(
+                oar__find_queue(queues, plan->outputs[i]->form.device, &instance->output_queue));
     return OAR_OK;
 }
 
@@ -103,30 +126,45 @@ void oar__instance_destroy(oar_instance *instance)
     oar__arena_clear(&instance->arena);
 }
 
+static oar_status bind_steps(oar_instance *instance)
+{
+    instance->is_ready = false;
+    locate_operands(instance);
+    for (size_t s = 0; s < instance->plan->steps.count; s++) {
+        const oar_step *step = &instance->plan->steps.items[s];
+        bound_step *mine = &instance->steps[s];
+
+        if (!step->is_prepared || mine->is_bound || mine->lacks_block)
+            continue;
+        OAR_TRY(oar__bind(step->work.option, step->kernel, &mine->binding, &mine->instance));
+        mine->is_bound = true;
+    }
+    instance->is_ready = true;
+    return OAR_OK;
+}
+
 oar_status oar__instance_bind(oar_instance *instance, oar_workspace *workspace)
 {
     instance->is_ready = false;
     OAR_TRY(oar__reserve(workspace, instance->plan, instance->bases));
-    locate_operands(instance);
-
-    for (; instance->bound_count < instance->plan->steps.count; instance->bound_count++) {
-        const oar_step *step = &instance->plan->steps.items[instance->bound_count];
-        bound_step *mine = &instance->steps[instance->bound_count];
-        if (step->is_prepared)
-            OAR_TRY(oar__bind(step->work.option, step->kernel, &mine->binding, &mine->instance));
-    }
-    instance->is_ready = true;
     instance->generation = workspace->generation;
-    return OAR_OK;
+    return bind_steps(instance);
 }
 
 void oar__instance_unbind(oar_instance *instance)
 {
     instance->is_ready = false;
-    while (instance->bound_count) {
-        const oar_step *step = &instance->plan->steps.items[--instance->bound_count];
-        if (step->is_prepared)
-            oar__unbind(step->work.option, instance->steps[instance->bound_count].instance);
+    for (size_t s = instance->steps ? instance->plan->steps.count : 0; s-- > 0;)
+        unbind_step(&instance->plan->steps.items[s], &instance->steps[s]);
+}
+
+void oar__instance_forget(oar_instance *instance, const void *block)
+{
+    for (size_t i = 0; i < oar__port_count(instance->plan); i++) {
+        if (instance->bases[i] == block) {
+            instance->bases[i] = NULL;
+            locate_operands(instance);
+        }
     }
 }
 
@@ -147,6 +185,25 @@ oar_status oar__run_watched(const oar_watched_step *step)
     return oar__finish_queues(step->queue, run_step(NULL, step->step, step->bound));
 }
 
+/* Copies each output on a device that is an input, a constant or another output as well. */
+static oar_status fill_device_outputs(const oar_instance *instance)
+{
+    const oar_plan *plan = instance->plan;
+    oar_queue *queue = instance->output_queue;
+
+    for (size_t i = 0; queue && i < plan->graph.outputs.count; i++) {
+        const oar_copy *output = plan->outputs[i];
+        const oar_buffer from = locate(instance, output);
+        const oar_buffer room = {instance->bases[plan->graph.inputs.count + i], 0};
+
+        if (!output->form.device || from.base == room.base)
+            continue;
+        OAR_TRY(oar__enter_queue(NULL, queue, false));
+        OAR_TRY(queue->device->plugin->copy(queue->handle, room, from, output->storage.width));
+    }
+    return OAR_OK;
+}
+
 static oar_status run_steps(oar_queue *queues, const oar_instance *instance, int32_t threads)
 {
     const oar_watcher *watcher = instance->watcher;
@@ -164,7 +221,7 @@ static oar_status run_steps(oar_queue *queues, const oar_instance *instance, int
                                                                 mine})
                         : run_step(queues, step, mine));
     }
-    return OAR_OK;
+    return fill_device_outputs(instance);
 }
 
 /* Returns whether any address has changed. */
@@ -187,6 +244,6 @@ oar_status oar__instance_run(oar_instance *instance, oar_queue *queues, int32_t 
 
     if (point_at(instance->bases + graph->inputs.count, outputs, graph->outputs.count) ||
         inputs_moved)
-        locate_operands(instance);
+        OAR_TRY(bind_steps(instance));
     return oar__finish_queues(queues, run_steps(queues, instance, threads));
 }

@@ -29,8 +29,8 @@ typedef struct oar_instance {
     const oar_plan *plan;
     void **bases; /* of the plan's areas */
     struct oar_bound_step *steps;
-    size_t bound_count;         /* the steps before this one have their plugins' instances */
-    bool is_ready;              /* all have, in the workspace as it was */
+    oar_queue *output_queue;    /* of the device that some outputs end on, if any do */
+    bool is_ready;              /* the steps are bound, in the workspace as it was */
     uint64_t generation;        /* of the workspace, then */
     const oar_watcher *watcher; /* of the next run; most have none */
 } oar_instance;
@@ -40,16 +40,20 @@ oar_status oar__instance_create(oar_stage *stage, oar_queue **queues, int32_t th
                                 oar_instance **instance);
 void oar__instance_destroy(oar_instance *instance);
 
-/* Reserves the working memory, and binds the steps that are not bound. */
+/* Reserves the working memory, and binds the steps that are not bound. Those with an input or an
+ * output of the stage on a device are bound by the run that brings its block. */
 oar_status oar__instance_bind(oar_instance *instance, oar_workspace *workspace);
 void oar__instance_unbind(oar_instance *instance);
+
+/* Unbinds the steps that have `block` as an input or an output of the stage. */
+void oar__instance_forget(oar_instance *instance, const void *block);
 
 /* Runs the steps, and waits for them. Each output's `data` is room for it. */
 oar_status oar__instance_run(oar_instance *instance, oar_queue *queues, int32_t threads,
                              const oar_tensor *inputs, const oar_tensor *outputs);
 
 /* Where an output lies after a run: in its room, or else in an input, a constant, another output
- * or the working memory. */
+ * or the working memory. One that ends on a device is always in its room. */
 const void *oar__instance_output(const oar_instance *instance, size_t index);
 
 #endif

@@ -81,18 +81,20 @@ oar_status oar_predictor_clone(const oar_predictor *source, oar_predictor **clon
     return join_family(oar__family_retain(source->family), source, clone);
 }
 
-static void clear_side(const oar_side *side)
+static void clear_side(oar_predictor *predictor, oar_side *side)
 {
-    for (size_t i = 0; i < side->port_count; i++)
+    for (size_t i = 0; i < side->port_count; i++) {
+        oar__end_loan(predictor, side, i);
         oar__free(side->ports[i].own.data);
+    }
 }
 
 void oar_predictor_destroy(oar_predictor *predictor)
 {
     if (!predictor)
         return;
-    clear_side(&predictor->inputs);
-    clear_side(&predictor->outputs);
+    clear_side(predictor, &predictor->inputs);
+    clear_side(predictor, &predictor->outputs);
     oar__state_clear(&predictor->state);
     oar__executor_clear(&predictor->executor);
     oar__family_release(predictor->family);
@@ -166,8 +168,7 @@ static bool takes_type(const oar_variable *input, oar_dtype dtype)
                                      (input->may_be_sparse && dtype == OAR_FLOAT64));
 }
 
-static oar_status check_input(const oar_predictor *predictor, size_t index,
-                              const oar_tensor *tensor)
+oar_status oar__check_input(const oar_predictor *predictor, size_t index, const oar_tensor *tensor)
 {
     OAR_TRY(oar__check_index(&predictor->inputs, index));
 
@@ -178,9 +179,17 @@ static oar_status check_input(const oar_predictor *predictor, size_t index,
     if (!takes_type(predictor->family->model->program.inputs.items[index], tensor->dtype))
         return oar__fail(OAR_BAD_ARGUMENT, "the input '%s' must be %s, not %s", declared->name,
                          oar_dtype_name(declared->dtype), oar_dtype_name(tensor->dtype));
+    return OAR_OK;
+}
+
+static oar_status check_host_input(const oar_predictor *predictor, size_t index,
+                                   const oar_tensor *tensor)
+{
+    OAR_TRY(oar__check_input(predictor, index, tensor));
     if (oar_shape_count(&tensor->shape) &&
         (!tensor->data || !oar__is_aligned(tensor->data, tensor->dtype)))
-        return oar__fail(OAR_BAD_ARGUMENT, "the data of the input '%s' is %s", declared->name,
+        return oar__fail(OAR_BAD_ARGUMENT, "the data of the input '%s' is %s",
+                         oar__declared_input(predictor, index)->name,
                          tensor->data ? "not aligned for its elements" : "NULL");
     return OAR_OK;
 }
@@ -201,9 +210,9 @@ oar_status oar_predictor_set_input(oar_predictor *predictor, size_t index, const
 {
     OAR_REQUIRE_ARGUMENT(predictor);
     OAR_REQUIRE_ARGUMENT(tensor);
-    OAR_TRY(check_input(predictor, index, tensor));
+    OAR_TRY(check_host_input(predictor, index, tensor));
     OAR_TRY(oar__copy_in(predictor, index, tensor));
-    predictor->inputs.ports[index].is_borrowed = false;
+    oar__end_loan(predictor, &predictor->inputs, index);
     predictor->inputs.ports[index].is_set = true;
     return OAR_OK;
 }
@@ -213,7 +222,8 @@ oar_status oar_predictor_borrow_input(oar_predictor *predictor, size_t index,
 {
     OAR_REQUIRE_ARGUMENT(predictor);
     OAR_REQUIRE_ARGUMENT(tensor);
-    OAR_TRY(check_input(predictor, index, tensor));
+    OAR_TRY(check_host_input(predictor, index, tensor));
+    oar__end_loan(predictor, &predictor->inputs, index);
 
     oar_port *input = &predictor->inputs.ports[index];
     input->borrowed =
@@ -230,6 +240,7 @@ oar_status oar_predictor_borrow_output(oar_predictor *predictor, size_t index, v
 {
     OAR_REQUIRE_ARGUMENT(predictor);
     OAR_TRY(oar__check_index(&predictor->outputs, index));
+    oar__end_loan(predictor, &predictor->outputs, index);
     predictor->outputs.ports[index].borrowed = (oar_room){data, capacity};
     predictor->outputs.ports[index].is_borrowed = data != NULL;
     return OAR_OK;

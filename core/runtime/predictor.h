@@ -10,6 +10,8 @@
 typedef struct oar_port {
     oar_room own;
     oar_room borrowed; /* the caller's, if `is_borrowed` */
+    void *block;       /* the caller's buffer on a device, or NULL */
+    oar_origin origin; /* of that buffer; `borrowed` then has just its capacity */
     bool is_borrowed;
     bool is_set; /* of an input */
 } oar_port;
@@ -43,6 +45,15 @@ const char *oar__port_name(const oar_predictor *predictor, const oar_side *side,
 
 /* Fails unless the side has such a tensor. */
 oar_status oar__check_index(const oar_side *side, size_t index);
+
+/* Fails unless the input can be of this type and shape. */
+oar_status oar__check_input(const oar_predictor *predictor, size_t index, const oar_tensor *tensor);
+
+/* Gives back what a port has borrowed, on the host or on a device. */
+void oar__end_loan(oar_predictor *predictor, oar_side *side, size_t index);
+
+/* Makes the next wait take in the application's own work on the buffers that it has lent. */
+oar_status oar__follow_application(oar_predictor *predictor);
 
 /* Puts a copy of `tensor` in the input port's own memory. */
 oar_status oar__copy_in(oar_predictor *predictor, size_t port, const oar_tensor *tensor);

@@ -35,6 +35,7 @@ typedef struct race {
     size_t count;
     oar_queue *queues;
     oar_tensor *inputs, *outputs;
+    oar_workspace output_blocks;
 } race;
 
 /* ---- The field ---- */
@@ -111,11 +112,26 @@ static oar_tensor *make_rooms(race *r, const oar_value *const *values, size_t co
     return rooms;
 }
 
-/* The inputs are copies, since a plan may reuse their memory. */
+/* No plan writes an input on a device, so it is read where it lies. */
+static oar_status make_ports(race *r, const oar_plan *plan)
+{
+    const oar_graph *graph = &plan->graph;
+
+    r->inputs = make_rooms(r, graph->inputs.items, graph->inputs.count);
+    r->outputs = make_rooms(r, graph->outputs.items, graph->outputs.count);
+    if (!r->inputs || !r->outputs)
+        return OAR_NO_MEMORY;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        if (plan->inputs[i]->form.device)
+            r->inputs[i].data = r->order.trace.inputs[i].data;
+    return oar__reserve_outputs(&r->output_blocks, plan, r->outputs);
+}
+
+/* Inputs on the host are copies, since a plan may reuse their memory. */
 static oar_status run_lap(race *r, runner *one, int32_t threads, double *time_us)
 {
     for (size_t i = 0; i < one->stage->plan.graph.inputs.count; i++)
-        if (oar_shape_count(&r->inputs[i].shape))
+        if (oar_shape_count(&r->inputs[i].shape) && !one->stage->plan.inputs[i]->form.device)
             memcpy((void *)r->inputs[i].data, r->order.trace.inputs[i].data,
                    oar__tensor_bytes(r->inputs[i].dtype, &r->inputs[i].shape));
 
@@ -164,14 +180,10 @@ static oar_status run_rounds(race *r, int32_t threads, oar_verdict *verdict)
 /* The verdict stays empty if another run has the team. */
 static oar_status hold_race(race *r, oar_verdict *verdict)
 {
-    const oar_graph *graph = &r->runners[0].stage->plan.graph;
     const int32_t team = r->order.job.settings->places.threads;
 
     OAR_TRY(enter_rivals(r));
-    r->inputs = make_rooms(r, graph->inputs.items, graph->inputs.count);
-    r->outputs = make_rooms(r, graph->outputs.items, graph->outputs.count);
-    if (!r->inputs || !r->outputs)
-        return OAR_NO_MEMORY;
+    OAR_TRY(make_ports(r, &r->runners[0].stage->plan));
     for (runner *one = r->runners; one < r->runners + r->count; one++) {
         if (!one->stage)
             continue;
@@ -208,6 +220,7 @@ oar_status oar__race(oar_stage_order order, oar_stage **stage)
         if (one->stage != *stage)
             oar__drop_stage(one->stage);
     }
+    oar__workspace_clear(&r.output_blocks);
     oar__destroy_queues(&r.queues);
     oar__drop_idle(order.job.store);
     oar__arena_clear(&r.arena);

@@ -12,8 +12,15 @@ typedef struct rehearsal {
     const oar_stage **stages; /* as the report has them */
     size_t stage_count;
     oar_tensor *inputs, *outputs;
-    size_t input_count, used_up_count; /* a run may overwrite the first so many */
+    size_t input_count, used_up_count; /* a run may overwrite the first so many, on the host */
+    size_t output_count;
+    oar_workspace output_blocks;
 } rehearsal;
+
+static bool is_used_up(const rehearsal *r, size_t input)
+{
+    return input < r->used_up_count && !r->predictor->inputs.ports[input].block;
+}
 
 static oar_status give_room(rehearsal *r, oar_tensor *tensor)
 {
@@ -45,7 +52,7 @@ static oar_status set_up(rehearsal *r)
         r->stages[i] = oar__current_stage(executor, i);
     for (size_t i = 0; i < r->input_count; i++) {
         r->inputs[i] = r->predictor->inputs.tensors[i];
-        if (i < r->used_up_count)
+        if (is_used_up(r, i))
             OAR_TRY(give_room(r, &r->inputs[i]));
     }
     for (size_t i = 0; i < last->outputs.count; i++) {
@@ -53,7 +60,8 @@ static oar_status set_up(rehearsal *r)
         r->outputs[i] = (oar_tensor){output->dtype, output->shape, NULL};
         OAR_TRY(give_room(r, &r->outputs[i]));
     }
-    return OAR_OK;
+    r->output_count = last->outputs.count;
+    return oar__reserve_outputs(&r->output_blocks, &r->stages[executor->last]->plan, r->outputs);
 }
 
 /* Only a kernel whose results vary from run to run can lead to another stage than the report's. */
@@ -79,7 +87,7 @@ static oar_status run_once(const rehearsal *r)
 
     for (size_t i = 0; i < r->used_up_count; i++) {
         const oar_tensor *input = &r->predictor->inputs.tensors[i];
-        if (oar_shape_count(&input->shape))
+        if (is_used_up(r, i) && oar_shape_count(&input->shape))
             memcpy((void *)r->inputs[i].data, input->data,
                    oar__tensor_bytes(input->dtype, &input->shape));
     }
@@ -96,6 +104,9 @@ oar_status oar__rehearse(oar_predictor *predictor, const oar_watcher *watcher, s
     for (size_t i = 0; i < runs && status == OAR_OK; i++)
         status = run_once(&r);
     predictor->executor.watcher = NULL;
+    for (size_t i = 0; r.output_blocks.blocks && i < r.output_count; i++)
+        oar__forget_block(&predictor->executor, r.outputs[i].data);
+    oar__workspace_clear(&r.output_blocks);
     oar__arena_clear(&r.arena);
     return status;
 }

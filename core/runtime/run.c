@@ -3,6 +3,11 @@
 #include "runtime/options.h"
 #include "runtime/predictor.h"
 
+static void *data_of(const oar_port *port)
+{
+    return port->block ? port->block : port->is_borrowed ? port->borrowed.data : port->own.data;
+}
+
 /* The op that refuses a shape may be far from the input that is at fault. */
 static void blame_inputs(const oar_predictor *predictor)
 {
@@ -23,11 +28,14 @@ static oar_status reach_last_stage(oar_predictor *predictor)
         if (!input->is_set)
             return oar__fail(OAR_BAD_ARGUMENT, "the input '%s' is not set%s",
                              oar__declared_input(predictor, i)->name,
-                             input->own.data ? "; the last run reused its memory" : "");
+                             input->own.data && predictor->family->settings.reuse == OAR_REUSE_ALL
+                                 ? "; the last run reused its memory"
+                                 : "");
         if (input->is_borrowed)
-            predictor->inputs.tensors[i].data = input->borrowed.data;
+            predictor->inputs.tensors[i].data = data_of(input);
     }
     OAR_TRY(oar__check_sequences(predictor));
+    OAR_TRY(oar__follow_application(predictor));
 
     const oar_status status =
         oar__reach_last_stage(&predictor->executor, predictor->inputs.tensors);
@@ -40,15 +48,24 @@ oar_status oar__begin_report(oar_predictor *predictor)
 {
     OAR_TRY(reach_last_stage(predictor));
     oar__arena_clear(&predictor->report);
-    return OAR_OK;
+    return oar__finish_queues(predictor->executor.queues, OAR_OK);
 }
 
 /* ---- Running ---- */
 
-static bool overlap(oar_room a, oar_room b)
+static oar_origin origin_of(const oar_port *port)
 {
-    const uintptr_t from_a = (uintptr_t)a.data, from_b = (uintptr_t)b.data;
-    return a.capacity && b.capacity && from_a < from_b + b.capacity && from_b < from_a + a.capacity;
+    return port->block ? port->origin : (oar_origin){NULL, (uintptr_t)data_of(port)};
+}
+
+static bool overlap(const oar_port *borrower, const oar_port *output)
+{
+    const oar_origin a = origin_of(borrower), b = origin_of(output);
+    const size_t a_bytes = borrower->borrowed.capacity;
+    const size_t b_bytes = output->is_borrowed ? output->borrowed.capacity : output->own.capacity;
+
+    return a.space == b.space && a_bytes && b_bytes && a.start < b.start + b_bytes &&
+           b.start < a.start + a_bytes;
 }
 
 /* No buffer of the caller's may lie in one that the run writes, such as an earlier output. */
@@ -59,9 +76,7 @@ static oar_status check_overlaps(const oar_predictor *predictor, const oar_side 
     for (size_t i = 0; i < side->count; i++) {
         for (size_t j = 0; side->ports[i].is_borrowed && j < outputs->port_count; j++) {
             const oar_port *output = &outputs->ports[j];
-            if (output != &side->ports[i] &&
-                overlap(side->ports[i].borrowed,
-                        output->is_borrowed ? output->borrowed : output->own))
+            if (output != &side->ports[i] && overlap(&side->ports[i], output))
                 return oar__fail(
                     OAR_BAD_ARGUMENT, "the buffer of '%s' overlaps that of the output '%s'",
                     oar__port_name(predictor, side, i), oar__port_name(predictor, outputs, j));
@@ -82,12 +97,11 @@ static oar_status open_output(oar_predictor *predictor, size_t index, const oar_
                          "the output '%s' (%s) needs %zu bytes, but its buffer has %zu",
                          predictor->family->output_names[index], OAR_SHAPE_TEXT(&value->shape),
                          bytes, output->borrowed.capacity);
-    else if (!oar__is_aligned(output->borrowed.data, value->dtype))
+    else if (!output->block && !oar__is_aligned(output->borrowed.data, value->dtype))
         return oar__fail(OAR_BAD_ARGUMENT, "the buffer of the output '%s' is not aligned for %s",
                          predictor->family->output_names[index], oar_dtype_name(value->dtype));
 
-    predictor->outputs.tensors[index] = (oar_tensor){
-        value->dtype, value->shape, output->is_borrowed ? output->borrowed.data : output->own.data};
+    predictor->outputs.tensors[index] = (oar_tensor){value->dtype, value->shape, data_of(output)};
     return OAR_OK;
 }
 
@@ -95,7 +109,7 @@ static oar_status open_output(oar_predictor *predictor, size_t index, const oar_
 static oar_status give_up_inputs(oar_predictor *predictor)
 {
     for (size_t i = 0; i < predictor->inputs.count; i++)
-        if (predictor->inputs.ports[i].is_borrowed)
+        if (predictor->inputs.ports[i].is_borrowed && !predictor->inputs.ports[i].block)
             OAR_TRY(oar__copy_in(predictor, i, &predictor->inputs.tensors[i]));
     for (size_t i = 0; i < predictor->inputs.count; i++)
         predictor->inputs.ports[i].is_set = predictor->inputs.ports[i].is_borrowed;
@@ -120,6 +134,9 @@ oar_status oar_predictor_run(oar_predictor *predictor)
 
     OAR_TRY(oar__run_last_stage(&predictor->executor, predictor->inputs.tensors,
                                 predictor->outputs.tensors));
+    for (size_t i = 0; i < predictor->outputs.count; i++)
+        if (predictor->outputs.ports[i].block)
+            predictor->outputs.tensors[i].data = NULL;
     oar__end_step(&predictor->state);
     predictor->has_outputs = true;
     return OAR_OK;

@@ -11,8 +11,10 @@ oar_status oar__make_stage(oar_stage_order order, oar_stage **stage)
 
     if (!made)
         return OAR_NO_MEMORY;
-    *made = (oar_stage){
-        .previous = previous, .depth = previous ? previous->depth + 1 : 0, .references = 1};
+    *made = (oar_stage){.previous = previous,
+                        .depth = previous ? previous->depth + 1 : 0,
+                        .loans = order.job.loans.key,
+                        .references = 1};
     if (previous)
         previous->references++;
 
@@ -42,9 +44,10 @@ void oar__drop_stage(oar_stage *stage)
 
 /* ---- Keeping them ---- */
 
-static bool fits(const oar_stage *stage, const oar_stage *previous, const oar_tensor *inputs)
+static bool fits(const oar_stage *stage, const oar_stage *previous, const oar_tensor *inputs,
+                 const oar_loans *loans)
 {
-    if (!stage || stage->previous != previous)
+    if (!stage || stage->previous != previous || !oar__same_key(stage->loans, loans->key))
         return false;
 
     for (size_t i = 0; i < stage->plan.graph.inputs.count; i++) {
@@ -70,10 +73,11 @@ static oar_kept_stage put_first(oar_kept_stages *kept, oar_kept_stage first, siz
     return replaced;
 }
 
-bool oar__recall_stage(oar_kept_stages *kept, const oar_stage *previous, const oar_tensor *inputs)
+bool oar__recall_stage(oar_kept_stages *kept, const oar_stage *previous, const oar_tensor *inputs,
+                       const oar_loans *loans)
 {
     for (size_t at = 0; at < OAR_KEPT_PLANS; at++) {
-        if (fits(kept->items[at].stage, previous, inputs)) {
+        if (fits(kept->items[at].stage, previous, inputs, loans)) {
             put_first(kept, kept->items[at], at);
             return true;
         }

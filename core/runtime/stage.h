@@ -11,6 +11,7 @@ typedef struct oar_stage {
     struct oar_stage *previous; /* which it holds a reference to; NULL for the first */
     size_t depth;               /* how many come before it */
     oar_checkpoint end;         /* unless it is the last */
+    oar_key loans;              /* the key of those that it was made for */
     size_t references;
 } oar_stage;
 
@@ -44,7 +45,8 @@ typedef struct oar_kept_stages {
 
 /* Puts the stage that fits first, if there is one. `inputs` are the outputs of `previous` or, if
  * that is NULL, the model's (see oar_trace). */
-bool oar__recall_stage(oar_kept_stages *kept, const oar_stage *previous, const oar_tensor *inputs);
+bool oar__recall_stage(oar_kept_stages *kept, const oar_stage *previous, const oar_tensor *inputs,
+                       const oar_loans *loans);
 
 /* Puts a new one first, and returns the one that has made room for it. */
 oar_kept_stage oar__keep_stage(oar_kept_stages *kept, oar_kept_stage added);

@@ -81,6 +81,24 @@ oar_status oar__reserve(oar_workspace *workspace, const oar_plan *plan, void **b
     return OAR_OK;
 }
 
+oar_status oar__reserve_outputs(oar_workspace *workspace, const oar_plan *plan, oar_tensor *outputs)
+{
+    for (size_t i = 0; i < plan->graph.outputs.count; i++) {
+        const oar_area *area = &plan->areas.items[plan->graph.inputs.count + i];
+        if (!area->device)
+            continue;
+
+        oar_block *block = oar__allocate(sizeof *block);
+        if (!block)
+            return OAR_NO_MEMORY;
+        block->next = workspace->blocks;
+        workspace->blocks = block;
+        OAR_TRY(grow(block, area));
+        outputs[i].data = block->base;
+    }
+    return OAR_OK;
+}
+
 void oar__workspace_clear(oar_workspace *workspace)
 {
     while (workspace->blocks) {

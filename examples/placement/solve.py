@@ -99,14 +99,16 @@ def choose(stage: Json) -> tuple[list[Json], float]:
         for use in candidate["inputs"]:
             read[use["tensor"]][use["form"]][candidate["ops"][0]].add(chosen)
 
-    application = program.variable()  # which writes the inputs and reads the outputs, in form 0
+    application = program.variable()  # which writes the inputs and reads the outputs
     for terms in [*covers, [(application, 1.0)]]:
         program.require(terms, 1, 1)
     for index, tensor in enumerate(stage["tensors"]):
         if tensor["producer"] is None:
-            made[index][0].append((application, 1))
+            made[index][tensor.get("input_form", 0)].append((application, 1))
         if tensor["is_output"]:
             read[index][0][None].add(application)
+        if tensor.get("output_form"):
+            read[index][tensor["output_form"]][None].add(application)
         add_tree(program, stage["charts"][tensor["chart"]], made[index], read[index])
 
     result = program.solve()

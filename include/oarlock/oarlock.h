@@ -279,6 +279,25 @@ OAR_API oar_status oar_predictor_borrow_input(oar_predictor *predictor, size_t i
 OAR_API oar_status oar_predictor_borrow_output(oar_predictor *predictor, size_t index, void *data,
                                                size_t capacity);
 
+/* The next three let data stay on the predictor's *device*: that of its first place which can
+ * borrow memory. With no such place they fail with OAR_UNSUPPORTED. See docs/device_memory.md. */
+
+/* An object of the device's driver, by the name of its type: for opencl, "cl_context",
+ * "cl_device_id" or "cl_command_queue". It is the predictor's, and lasts as long. A run comes after
+ * the work that is in that queue. Clones share the rest, but each has its own queue. */
+OAR_API oar_status oar_predictor_device_handle(oar_predictor *predictor, const char *name,
+                                               void **handle);
+
+/* As oar_predictor_borrow_input, but `tensor->data` is a buffer of the device, such as a cl_mem,
+ * with the row-major tensor at its start. The predictor holds a reference to the buffer until the
+ * input is set again. A `tensor` of NULL gives it back, and leaves the input unset. */
+OAR_API oar_status oar_predictor_borrow_device_input(oar_predictor *predictor, size_t index,
+                                                     const oar_tensor *tensor);
+
+/* Likewise as oar_predictor_borrow_output. oar_predictor_output then gives no `data`. */
+OAR_API oar_status oar_predictor_borrow_device_output(oar_predictor *predictor, size_t index,
+                                                      void *buffer, size_t capacity);
+
 #define OAR_MAX_LOD_LEVELS 4
 
 /* Divides the rows of a tensor into sequences. A level holds offsets that start at 0 and never

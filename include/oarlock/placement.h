@@ -43,8 +43,9 @@ OAR_API oar_status oar_predictor_compare(oar_predictor *predictor,
  *
  * Choose candidates so that each op is covered by exactly one, at the least cost. A tensor is made
  * in the form that its producer's candidate writes, and must reach each form that a chosen
- * candidate reads. Its cost is that of the cheapest tree of conversions which does so. An input is
- * made in form 0, and an output must reach form 0. Constants convert once, and are left out.
+ * candidate reads. Its cost is that of the cheapest tree of conversions which does so. Inputs start
+ * and outputs end in form 0, unless they lie in the application's device memory. Constants convert
+ * once, and are left out.
  *
  * Positions count from 0. A cost is not negative, and INFINITY forbids. These structs never grow.
  */
@@ -78,8 +79,10 @@ typedef struct oar_problem_tensor {
     const char *id; /* an input's name, or the id of the op whose first result it is */
     size_t chart;
     size_t producer; /* an op, or OAR_NO_OP for an input */
-    int is_output;
+    int is_output;   /* it must reach form 0 */
     oar_quantization quantization;
+    size_t input_form;  /* in which an input starts */
+    size_t output_form; /* unless 0, a form on a device that it must reach as an output */
 } oar_problem_tensor;
 
 typedef struct oar_decline {

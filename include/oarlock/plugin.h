@@ -112,8 +112,9 @@ typedef struct oar_packed {
 typedef oar_status oar_pack_fn(void *context, const void *data, oar_packed *packed);
 
 /* Where a tensor is. In host memory, `base` is its address, aligned at least for its elements, and
- * `offset` is 0. In device memory, `base` is a block from `allocate`. Storage is shared between
- * tensors: it holds anything before it is written, and a block may be larger than its tensor. */
+ * `offset` is 0. In device memory, `base` is a block from `allocate`, or one that was borrowed.
+ * Storage is shared between tensors: it holds anything before it is written, and a block may be
+ * larger than its tensor, or end with its last byte. */
 typedef struct oar_buffer {
     void *base;
     uint64_t offset; /* in bytes, a multiple of 256; 0 unless the block is linear */
@@ -142,6 +143,12 @@ typedef struct oar_storage {
     uint32_t cell_bytes;
     uint64_t width, height;
 } oar_storage;
+
+/* Where an application's buffer starts, for finding overlaps. */
+typedef struct oar_origin {
+    const void *space; /* the allocation that it is a part of; NULL for the host's memory */
+    uint64_t start;    /* in bytes; in the host's memory, the address */
+} oar_origin;
 
 /* ---- The two tables ---- */
 
@@ -242,6 +249,15 @@ typedef struct oar_plugin {
      * since `start_timer` took on the device. The queue has finished before either call. */
     oar_status (*start_timer)(void *queue);
     oar_status (*stop_timer)(void *queue, double *time_us);
+
+    /* For a device that works on an application's buffers: all four, or none. `find_handle` gives
+     * a driver's object by name. `borrow` checks that a buffer can serve as a linear block of
+     * `bytes`, and keeps it alive until `give_back`. `copy` is queued, between linear blocks. */
+    oar_status (*find_handle)(void *queue, const char *name, void **handle);
+    oar_status (*borrow)(void *device, void *block, uint64_t bytes, int32_t is_written,
+                         oar_origin *origin);
+    void (*give_back)(void *device, void *block);
+    oar_status (*copy)(void *queue, oar_buffer to, oar_buffer from, uint64_t bytes);
 } oar_plugin;
 
 /* The one export of a plugin, called once in a process. The table must last as long. */

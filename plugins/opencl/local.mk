@@ -41,6 +41,7 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/images/sampling.c \
 	plugins/opencl/instance.c plugins/opencl/instance.h \
 	plugins/opencl/launch.c plugins/opencl/launch.h \
+	plugins/opencl/interop.c plugins/opencl/interop.h \
 	plugins/opencl/memory.c plugins/opencl/memory.h \
 	plugins/opencl/methods.c plugins/opencl/methods.h \
 	plugins/opencl/plugin.c \

@@ -1,5 +1,6 @@
 /* The OpenCL plugin's table. */
 #include "instance.h"
+#include "interop.h"
 #include "memory.h"
 #include "methods.h"
 #include "queue.h"
@@ -34,6 +35,10 @@ const oar_plugin *oar_plugin_entry(const oar_core *services)
         .destroy_queue = destroy_queue,
         .start_timer = start_timer,
         .stop_timer = stop_timer,
+        .find_handle = find_handle,
+        .borrow = borrow_buffer,
+        .give_back = give_back_buffer,
+        .copy = copy_buffer,
     };
 
     core = services;

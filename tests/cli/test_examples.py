@@ -29,10 +29,19 @@ def test_the_demo_splits_the_work_and_sees_the_star(needs):
     assert re.search(r"^median +[\d.]+ ms", text, re.MULTILINE)
 
 
-def test_the_c_example_sees_its_square():
+def score_of_square(program):
     labels = (SHAPES / "labels.txt").read_text().split()
-    scores = dict(zip(labels, call(SHAPES, program=CLASSIFY).stdout.split(), strict=True))
-    assert float(scores["square"]) > 0.9
+    scores = dict(zip(labels, call(SHAPES, program=program).stdout.split(), strict=True))
+    return float(scores["square"])
+
+
+def test_the_c_example_sees_its_square():
+    assert score_of_square(CLASSIFY) > 0.9
+
+
+def test_the_example_with_its_own_buffers_sees_its_square(needs):
+    needs("opencl")
+    assert score_of_square(BUILD / "examples/device_memory") > 0.9
 
 
 def test_the_c_example_reports_a_failure():

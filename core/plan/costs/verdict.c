@@ -108,7 +108,8 @@ void oar__recall_measuring(oar_planner *planner)
     planner->measures = job->measuring == OAR_MEASURE_EACH_SHAPE ||
                         (job->measuring == OAR_MEASURE_ONCE && !is_marked(planner));
 
-    plan->verdict.topic = with_settings(planner->graph_key, planner);
+    plan->verdict.topic = oar__hash_more(with_settings(planner->graph_key, planner),
+                                         &job->loans.key, sizeof(oar_key));
     for (size_t i = 0; i < job->settings->places.list.count; i++)
         /* A new driver or build of any place voids the verdict. */
         if (takes_part(planner, i) && table_at(planner, i))

@@ -154,7 +154,7 @@ static void add_set(placer *p, set_list *sets, oar_form_set set)
 
 static set_list list_sets(placer *p, size_t tensor)
 {
-    set_list sets = {{p->problem->tensors[tensor].is_output ? OAR_FORM_BIT(0) : 0}, 1};
+    set_list sets = {{oar__output_forms(&p->problem->tensors[tensor])}, 1};
 
     for (size_t r = 0; r < p->readers[tensor].count; r++) {
         const reader *next = &p->readers[tensor].items[r];
@@ -182,8 +182,9 @@ static sources list_sources(placer *p, size_t tensor)
 
     made.forms = OAR_NEW(&p->arena, size_t, made.count);
     for (size_t i = 0; made.forms && i < made.count; i++) {
-        if (producer != OAR_NO_OP)
-            made.forms[i] = oar__form_made(candidate_of(p, producer, i), tensor);
+        made.forms[i] = producer == OAR_NO_OP
+                            ? p->problem->tensors[tensor].input_form
+                            : oar__form_made(candidate_of(p, producer, i), tensor);
         if (made.forms[i] < OAR_MAX_FORMS)
             made.all |= OAR_FORM_BIT(made.forms[i]);
     }

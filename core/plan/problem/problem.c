@@ -1,6 +1,7 @@
 /* What makes a problem and its choices valid, and what the choices cost. */
 #include "plan/problem/problem.h"
 
+#include "base/memory.h"
 #include "base/status.h"
 #include "plan/problem/trees.h"
 
@@ -60,7 +61,9 @@ static oar_status check_tensor(const oar_problem *problem, size_t index)
 
     if (tensor->producer != OAR_NO_OP)
         OAR_TRY(check_position("op", tensor->producer, problem->op_count));
-    return check_position("chart", tensor->chart, problem->chart_count);
+    OAR_TRY(check_position("chart", tensor->chart, problem->chart_count));
+    return check_position("form", OAR_MAX(tensor->input_form, tensor->output_form),
+                          problem->charts[tensor->chart].form_count);
 }
 
 static oar_status check_uses(const oar_problem *problem, const oar_use *uses, size_t count)
@@ -152,10 +155,10 @@ static oar_status add_costs(const oar_problem *problem, const size_t *choices, o
     }
     for (size_t i = 0; i < problem->tensor_count; i++) {
         const oar_problem_tensor *tensor = &problem->tensors[i];
-        const oar_form_set targets = wanted[i] | (tensor->is_output ? OAR_FORM_BIT(0) : 0);
+        const oar_form_set targets = wanted[i] | oar__output_forms(tensor);
         const size_t source =
             tensor->producer == OAR_NO_OP
-                ? 0
+                ? tensor->input_form
                 : oar__form_made(&problem->candidates[choices[tensor->producer]], i);
         double cost_us = targets ? INFINITY : 0;
 

@@ -14,6 +14,12 @@ typedef struct oar_placement {
     bool is_optimal;
 } oar_placement;
 
+/* The forms in which the application reads a tensor: a bit for each. */
+static inline uint64_t oar__output_forms(const oar_problem_tensor *tensor)
+{
+    return (UINT64_C(1) << tensor->output_form & ~UINT64_C(1)) | (tensor->is_output != 0);
+}
+
 /* For a problem from outside. The other functions rely on it. */
 oar_status oar__check_problem(const oar_problem *problem);
 

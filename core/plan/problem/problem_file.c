@@ -72,8 +72,10 @@ static json_t *tensor_json(oar_arena *arena, const void *tensors, size_t index)
     const oar_problem_tensor *tensor = (const oar_problem_tensor *)tensors + index;
 
     return oar__with_quantization(
-        json_pack("{ss sI so sb}", "id", tensor->id, "chart", (json_int_t)tensor->chart, "producer",
-                  position_json(arena, &tensor->producer, 0), "is_output", tensor->is_output),
+        json_pack("{ss sI so sb sI sI}", "id", tensor->id, "chart", (json_int_t)tensor->chart,
+                  "producer", position_json(arena, &tensor->producer, 0), "is_output",
+                  tensor->is_output, "input_form", (json_int_t)tensor->input_form, "output_form",
+                  (json_int_t)tensor->output_form),
         tensor->quantization);
 }
 
@@ -195,6 +197,10 @@ static oar_status read_tensor(oar_arena *arena, json_t *json, void *item)
     OAR_TRY(oar__unpack_json(json, "{sb}", "is_output", &tensor->is_output));
     if (!json_is_null(json_object_get(json, "producer")))
         OAR_TRY(read_member(json, "producer", &tensor->producer));
+    if (json_object_get(json, "input_form"))
+        OAR_TRY(read_member(json, "input_form", &tensor->input_form));
+    if (json_object_get(json, "output_form"))
+        OAR_TRY(read_member(json, "output_form", &tensor->output_form));
     return read_member(json, "chart", &tensor->chart);
 }
 
