@@ -145,6 +145,7 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .chores = clCreateCommandQueue(context, id, 0, &error),
         .is_cpu = info->is_cpu,
         .has_images = info->place_count == LENGTH(places),
+        .shares_host_memory = PROPERTY(id, cl_bool, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .max_width = smaller(PROPERTY(id, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
         .max_height = smaller(PROPERTY(id, size_t, CL_DEVICE_IMAGE2D_MAX_HEIGHT), MAX_IMAGE_SIDE),
         .max_block_bytes = PROPERTY(id, cl_ulong, CL_DEVICE_MAX_MEM_ALLOC_SIZE),

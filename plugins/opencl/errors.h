@@ -26,4 +26,7 @@ extern const oar_core *core;
 /* OAR_OK, or a failure that says what the driver could not do: `action` is "create a queue". */
 oar_status check_driver(cl_int error, const char *action);
 
+/* How a command ended, once it has been waited for. */
+oar_status check_command(cl_event event);
+
 #endif

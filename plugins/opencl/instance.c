@@ -5,6 +5,7 @@
 #include "queue.h"
 
 typedef struct bound_node {
+    uint64_t era; /* the queue's, at the last run */
     uint32_t launch_count;
     bound_launch launches[];
 } bound_node;
@@ -80,12 +81,9 @@ oar_status bind_instance(void *kernel, const oar_binding *binding, void **instan
 
 oar_status run_instance(void *instance, const oar_binding *binding)
 {
-    const bound_node *bound = instance;
-    opencl_queue *queue = binding->queue;
+    bound_node *bound = instance;
 
-    for (uint32_t i = 0; i < bound->launch_count; i++)
-        TRY(queue_launch(&bound->launches[i], queue->commands, next_event(queue)));
-    return OAR_OK;
+    return queue_launches(binding->queue, bound->launches, bound->launch_count, &bound->era);
 }
 
 void unbind_instance(void *instance)

@@ -57,8 +57,11 @@ static oar_status run_and_wait(const opencl_device *device, const bound_launch *
     TRY(queue_launch(launch, device->chores, &done));
 
     const cl_int error = clWaitForEvents(1, &done);
+    oar_status status = check_command(done);
+    if (status == OAR_OK)
+        status = check_driver(error, "finish its work");
     clReleaseEvent(done);
-    return check_driver(error, "finish its work");
+    return status;
 }
 
 oar_status run_launch_now(opencl_device *device, const bound_launch *launch, cl_mem result,

@@ -48,6 +48,7 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/program.c plugins/opencl/program.h \
 	plugins/opencl/queue.c plugins/opencl/queue.h \
 	plugins/opencl/recipe.c plugins/opencl/recipe.h \
+	plugins/opencl/staging.c plugins/opencl/staging.h \
 	plugins/opencl/windows.c plugins/opencl/windows.h
 
 BUILT_SOURCES += $(OPENCL_KERNELS:.cl=.inc)

@@ -3,6 +3,15 @@
 #include "images/image.h"
 #include "queue.h"
 
+#include <string.h>
+
+/* Of a staged upload. Each piece costs a command, so it must take far longer than that to copy. */
+#define MIN_PIECE_BYTES (256 << 10)
+#define MAX_PIECES 8
+#define PIECE_ALIGNMENT 4096
+
+/* ---- Blocks ---- */
+
 oar_status measure_image(void *device, oar_form form, const oar_shape *shape, oar_storage *storage)
 {
     (void)device;
@@ -44,20 +53,66 @@ void free_block(void *device, void *block)
     clReleaseMemObject(block);
 }
 
-oar_status upload(void *queue, oar_buffer to, const void *from, uint64_t bytes)
+/* ---- Transfers ---- */
+
+/* A staged download reaches its target at the wait, so no transfer may touch that before. */
+static oar_status await_host_side(opencl_queue *queue, const void *memory, uint64_t bytes)
 {
-    if (bytes == 0)
-        return OAR_OK;
-    return check_driver(clEnqueueWriteBuffer(((opencl_queue *)queue)->commands, to.base, CL_FALSE,
-                                             to.offset, bytes, from, 0, NULL, next_event(queue)),
-                        "copy to the device");
+    return awaits_delivery(&queue->staging, memory, bytes) ? finish_queue(queue) : OAR_OK;
 }
 
-oar_status download(void *queue, void *to, oar_buffer from, uint64_t bytes)
+static oar_status queue_write(opencl_queue *queue, oar_buffer to, const void *from, size_t bytes)
 {
+    TRY(check_driver(clEnqueueWriteBuffer(queue->commands, to.base, CL_FALSE, to.offset, bytes,
+                                          from, 0, NULL, next_event(queue)),
+                     "copy to the device"));
+    return flush_queue(queue);
+}
+
+/* The device fetches each piece while the next is copied. */
+static oar_status write_through(opencl_queue *queue, char *room, oar_buffer to, const char *from,
+                                int64_t bytes)
+{
+    const int64_t pieces = smaller(larger(bytes / MIN_PIECE_BYTES, 1), MAX_PIECES);
+    const int64_t piece_bytes = round_up(divide_up(bytes, pieces), PIECE_ALIGNMENT);
+
+    for (int64_t done = 0; done < bytes; done += piece_bytes) {
+        const size_t length = smaller(piece_bytes, bytes - done);
+        memcpy(room + done, from + done, length);
+        TRY(queue_write(queue, (oar_buffer){to.base, to.offset + done}, room + done, length));
+    }
+    return OAR_OK;
+}
+
+oar_status upload(void *handle, oar_buffer to, const void *from, uint64_t bytes)
+{
+    opencl_queue *queue = handle;
+
     if (bytes == 0)
         return OAR_OK;
-    return check_driver(clEnqueueReadBuffer(((opencl_queue *)queue)->commands, from.base, CL_FALSE,
-                                            from.offset, bytes, to, 0, NULL, next_event(queue)),
-                        "copy from the device");
+    TRY(await_host_side(queue, from, bytes));
+
+    /* What the driver has yet to write, only the driver can read in order. */
+    char *room = take_room(&queue->staging, bytes);
+    return room && !queue->work.writes_host ? write_through(queue, room, to, from, (int64_t)bytes)
+                                            : queue_write(queue, to, from, bytes);
+}
+
+oar_status download(void *handle, void *to, oar_buffer from, uint64_t bytes)
+{
+    opencl_queue *queue = handle;
+
+    if (bytes == 0)
+        return OAR_OK;
+    TRY(await_host_side(queue, to, bytes));
+
+    void *room = take_room(&queue->staging, bytes);
+    TRY(check_driver(clEnqueueReadBuffer(queue->commands, from.base, CL_FALSE, from.offset, bytes,
+                                         room ? room : to, 0, NULL, next_event(queue)),
+                     "copy from the device"));
+    if (room)
+        add_delivery(&queue->staging, room, to, bytes);
+    else
+        queue->work.writes_host = true;
+    return OAR_OK;
 }

@@ -1,15 +1,38 @@
-/* Queues, and timing their work. */
+/* Queues: giving them work, learning how it ended, and timing it.
+ *
+ * clFinish may succeed after a command has failed, which only that command's event tells. Events
+ * slow launches down, so these commands alone are watched:
+ *
+ *   - transfers, and a kernel's first launch, at which drivers claim memory and load code;
+ *   - the last before a wait. A fault in a kernel that has run before, such as a reset of the
+ *     device, takes the commands after it along. */
 #ifndef OPENCL_QUEUE_H
 #define OPENCL_QUEUE_H
 
-#include "device.h"
+#include "launch.h"
+#include "staging.h"
+
+/* What has been queued since the last wait. */
+typedef struct queued_work {
+    size_t event_count, launch_count, next_flush;
+    bool ends_unwatched;
+    bool writes_host;  /* a download has gone straight to the driver */
+    oar_status status; /* of keeping the events */
+} queued_work;
 
 /* Profiling slows some drivers down, so it has a queue of its own, made when it is first wanted. */
 typedef struct opencl_queue {
     cl_command_queue commands; /* takes the work: one of the next two */
     cl_command_queue plain, profiling;
     const opencl_device *device;
-    cl_event first, last; /* of the work that is being timed */
+    staging_area staging;
+
+    queued_work work;
+    cl_event *events;
+    size_t event_capacity;
+    uint64_t era; /* counts from 1; after a failure, every launch is a first one again */
+
+    cl_ulong started, ended; /* the work that is being timed, in the device's nanoseconds */
 } opencl_queue;
 
 oar_status create_queue(void *opened, void **handle);
@@ -19,7 +42,14 @@ void destroy_queue(void *handle);
 oar_status start_timer(void *handle);
 oar_status stop_timer(void *handle, double *time_us);
 
-/* The `event` argument for the queue's next command. */
+/* The `event` argument for the queue's next command, which is then watched. */
 cl_event *next_event(opencl_queue *queue);
+
+/* Lets the device start on what is queued. */
+oar_status flush_queue(const opencl_queue *queue);
+
+/* `era` is kept with the launches, and starts as 0. */
+oar_status queue_launches(opencl_queue *queue, const bound_launch *launches, uint32_t count,
+                          uint64_t *era);
 
 #endif

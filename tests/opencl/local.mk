@@ -8,5 +8,6 @@ tests_opencl_suite_SOURCES = \
 	tests/opencl/binaries.c tests/opencl/cache.c tests/opencl/devices.c tests/opencl/kernels.c \
 	tests/opencl/limits.c tests/opencl/precision.c tests/opencl/sharing.c \
 	tests/opencl/interop.c \
+	tests/opencl/mock.c tests/opencl/mock.h tests/opencl/staging.c \
 	tests/opencl/driver.c tests/opencl/driver.h
 endif
