@@ -1,52 +1,8 @@
-/* Arithmetic on shapes, layouts and windows, for the CPU plugins. */
+/* Arithmetic on windows and ranges, for the CPU plugins. */
 #ifndef COMMON_GEOMETRY_H
 #define COMMON_GEOMETRY_H
 
-#include <oarlock/ops.h>
-
-static inline int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline int64_t divide_up(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}
-
-static inline int64_t round_up(int64_t a, int64_t multiple)
-{
-    return divide_up(a, multiple) * multiple;
-}
-
-/* The last layout worth offering for tensors of this shape; the first is nchw. */
-static inline int32_t last_layout(const oar_shape *shape)
-{
-    return shape->rank < 3 ? OAR_LAYOUT_NCHW : OAR_LAYOUT_NHWC;
-}
-
-/* The axis that comes at `position` in memory, counting from the outermost. */
-static inline int32_t axis_at(const oar_shape *shape, int32_t layout, int32_t position)
-{
-    if (layout == OAR_LAYOUT_NCHW || position == 0)
-        return position;
-    return position == shape->rank - 1 ? 1 : position + 1;
-}
-
-/* The product of the dimensions that lie outside `axis` in memory. */
-static inline int64_t count_outside(const oar_shape *shape, int32_t layout, int32_t axis)
-{
-    int64_t count = 1;
-
-    for (int32_t position = 0; axis_at(shape, layout, position) != axis; position++)
-        count *= shape->dims[axis_at(shape, layout, position)];
-    return count;
-}
+#include "counting.h"
 
 /* A window over exactly three axes: those that the op lacks come first, with size 1. */
 typedef struct window_axis {

@@ -3,7 +3,7 @@ plugin_LTLIBRARIES += plugins/cpu_onednn/cpu_onednn.la
 endif
 
 plugins_cpu_onednn_cpu_onednn_la_SOURCES = \
-	plugins/common/geometry.h plugins/common/sequences.h \
+	plugins/common/counting.h plugins/common/geometry.h plugins/common/sequences.h \
 	plugins/cpu_onednn/blocks.c plugins/cpu_onednn/blocks.h \
 	plugins/cpu_onednn/concat.c \
 	plugins/cpu_onednn/conv_bands.c \

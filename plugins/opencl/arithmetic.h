@@ -2,6 +2,7 @@
 #ifndef OPENCL_ARITHMETIC_H
 #define OPENCL_ARITHMETIC_H
 
+#include "../common/counting.h"
 #include "kernels/common.h"
 
 #include <stdint.h>
@@ -10,26 +11,6 @@
 #define MAX_ELEMENTS ((int64_t)1 << 30)
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
-
-static inline int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline int64_t divide_up(int64_t count, int64_t divisor)
-{
-    return (count + divisor - 1) / divisor;
-}
-
-static inline int64_t round_up(int64_t count, int64_t multiple)
-{
-    return divide_up(count, multiple) * multiple;
-}
 
 /* Granlund and Montgomery's method, for a `number` from 1 to 2^31 - 1. */
 static inline divider divider_for(int64_t number)

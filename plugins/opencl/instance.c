@@ -18,6 +18,17 @@ static void add_tensor(bound_launch *launch, const oar_operand *operand, oar_buf
         add_buffer(launch, buffer, operand->form.dtype);
 }
 
+static void bind_input(bound_launch *launch, const node_recipe *recipe, uint32_t position,
+                       const oar_binding *binding)
+{
+    if (position == SCRATCH) {
+        add_buffer(launch, binding->scratch, OAR_FLOAT32);
+    } else {
+        const uint32_t input = recipe->inputs[position].value ? position : 0;
+        add_tensor(launch, &recipe->inputs[input], binding->inputs[input]);
+    }
+}
+
 static bound_launch bind_launch(const prepared_node *prepared, const kept_launch *kept,
                                 const oar_binding *binding)
 {
@@ -26,10 +37,8 @@ static bound_launch bind_launch(const prepared_node *prepared, const kept_launch
     bound_launch bound = start_launch(prepared->program, launch->kernel, launch->items,
                                       launch->group_size ? launch->group_size : GROUP_SIZE);
 
-    for (uint32_t i = 0; i < launch->input_count; i++) {
-        const uint32_t input = recipe->inputs[launch->inputs[i]].value ? launch->inputs[i] : 0;
-        add_tensor(&bound, &recipe->inputs[input], binding->inputs[input]);
-    }
+    for (uint32_t i = 0; i < launch->input_count; i++)
+        bind_input(&bound, recipe, launch->inputs[i], binding);
     add_tensor(&bound, &recipe->output, binding->outputs[0]);
     for (uint32_t i = 0; i < recipe->filter_count; i++) {
         const recipe_filter *filter = &recipe->filters[i];

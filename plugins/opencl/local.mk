@@ -1,9 +1,11 @@
 # The programs: each NAME.cl here becomes NAME.inc, with the parts that it includes.
 OPENCL_KERNELS = \
 	plugins/opencl/buffers/convert.cl \
+	plugins/opencl/buffers/reductions.cl \
 	plugins/opencl/images/all.cl \
 	plugins/opencl/kernels/pack.cl
 OPENCL_PARTS = \
+	plugins/opencl/buffers/reductions.h \
 	plugins/opencl/images/arguments.h \
 	plugins/opencl/images/convert.cl \
 	plugins/opencl/images/elementwise.cl \
@@ -25,9 +27,11 @@ plugins_opencl_opencl_la_CPPFLAGS = \
 plugins_opencl_opencl_la_LDFLAGS = $(PLUGIN_LINKING)
 plugins_opencl_opencl_la_LIBADD = $(OPENCL_LIBS) -lm
 plugins_opencl_opencl_la_SOURCES = \
+	plugins/common/counting.h \
 	plugins/opencl/arithmetic.h \
 	plugins/opencl/buffers/convert.c \
 	plugins/opencl/buffers/recipes.h \
+	plugins/opencl/buffers/reductions.c \
 	plugins/opencl/device.c plugins/opencl/device.h \
 	plugins/opencl/errors.c plugins/opencl/errors.h \
 	plugins/opencl/filter.c plugins/opencl/filter.h \

@@ -38,6 +38,9 @@ static const method methods[] = {
     /* Products */
 
     /* Reductions, attention and gather */
+    {OAR_LAYOUT_NHWC, OAR_OP_REDUCE, buffer_reduce},
+    {OAR_LAYOUT_NHWC, OAR_OP_SOFTMAX, buffer_softmax},
+    {OAR_LAYOUT_NHWC, OAR_OP_NORMALIZE, buffer_normalize},
 
     /* Other ops */
     {OAR_LAYOUT_NHWC, OAR_OP_CONVERT, buffer_conversion},
@@ -72,7 +75,7 @@ static uint64_t scratch_bytes(const node_recipe *recipe)
     for (uint32_t i = 0; i < recipe->filter_count; i++)
         if (!recipe->filters[i].weight->is_constant)
             return packed_bytes(&recipe->filters[i].packing);
-    return 0;
+    return recipe->scratch_bytes;
 }
 
 static oar_status propose(const oar_request *request, const node_recipe *recipe, int32_t number)

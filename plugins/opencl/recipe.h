@@ -15,6 +15,9 @@
 /* A device takes at least 1024 bytes of parameters, and the operands need some. */
 #define MAX_ARGUMENT_BYTES 768
 
+/* Among a launch's inputs, the recipe's scratch: float32 numbers, which it may also write. */
+#define SCRATCH UINT32_MAX
+
 typedef struct kernel_launch {
     const char *kernel;
     int64_t items;
@@ -60,6 +63,7 @@ typedef struct node_recipe {
     uint32_t input_count;
     recipe_filter filters[MAX_FILTERS]; /* each launch is given them all */
     uint32_t filter_count;
+    uint64_t scratch_bytes; /* a filter that is no constant takes the scratch for itself */
 
     const program_source *source;
     char options[OPTIONS_SIZE];

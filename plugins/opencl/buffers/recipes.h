@@ -7,6 +7,7 @@
 /* Products */
 
 /* Reductions, attention and gather */
+recipe_fn buffer_reduce, buffer_softmax, buffer_normalize; /* reductions.c */
 
 /* Other ops */
 recipe_fn buffer_conversion; /* convert.c */

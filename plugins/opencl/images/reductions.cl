@@ -2,19 +2,6 @@
 #include "images/image.cl"
 #include "kernels/functions.cl"
 
-static float neutral_value(int kind)
-{
-    return kind == REDUCE_MAX ? -INFINITY : kind == REDUCE_MIN ? INFINITY : kind == REDUCE_PRODUCT;
-}
-
-static float4 combine(int kind, float4 a, float4 b)
-{
-    return kind == REDUCE_MAX       ? larger(a, b)
-           : kind == REDUCE_MIN     ? smaller(a, b)
-           : kind == REDUCE_PRODUCT ? a * b
-                                    : a + b;
-}
-
 /* Gives each member the combination of its team's parts. The whole work group must call it. */
 static float4 combine_team(int kind, float4 part, work_team team, local float4 *parts)
 {
@@ -86,12 +73,9 @@ KERNEL pool(INPUT x, OUTPUT result, pool_arguments op)
 }
 
 /* Where a box holds several channels, the lanes of its pixels belong together too. */
-static float4 combine_lanes(int kind, float4 pixel, int4 box)
+static float4 fold_channels(int kind, float4 pixel, int4 box)
 {
-    if (box.C == 1)
-        return pixel;
-    pixel = combine(kind, pixel, pixel.s2301);
-    return combine(kind, pixel, pixel.s1032);
+    return box.C == 1 ? pixel : combine_lanes(kind, pixel);
 }
 
 /* The pixels in the box at `origin`; none for a team that has no task. */
@@ -110,7 +94,7 @@ static float4 reduce_box(INPUT x, reduce_arguments op, int4 origin, work_team te
         const int4 at = origin + locate(op.box, i);
         part = combine(op.kind, part, pad_lanes(load(x, op.x_size, at), op.x_size, at, neutral));
     }
-    return combine_lanes(op.kind, combine_team(op.kind, part, team, parts), op.box);
+    return fold_channels(op.kind, combine_team(op.kind, part, team, parts), op.box);
 }
 
 KERNEL reduce(INPUT x, OUTPUT result, reduce_arguments op)
@@ -139,7 +123,7 @@ KERNEL softmax(INPUT x, OUTPUT result, reduce_arguments op)
         const int4 at = origin + locate(op.box, i);
         sum += pad_lanes(exp(load(x, op.x_size, at) - largest), op.x_size, at, 0);
     }
-    sum = combine_lanes(REDUCE_SUM, combine_team(REDUCE_SUM, sum, team, sums), op.box);
+    sum = fold_channels(REDUCE_SUM, combine_team(REDUCE_SUM, sum, team, sums), op.box);
 
     for (int i = team.member; i < box_pixels(op, origin); i += team.size) {
         const int4 at = origin + locate(op.box, i);
@@ -173,7 +157,7 @@ KERNEL normalize_rows(INPUT x, INPUT scale, INPUT bias, OUTPUT result, normalize
         const float4 distance = pad_lanes(load(x, rows.x_size, at) - mean, rows.x_size, at, 0);
         spread += distance * distance;
     }
-    spread = combine_lanes(REDUCE_SUM, combine_team(REDUCE_SUM, spread, team, squares), rows.box);
+    spread = fold_channels(REDUCE_SUM, combine_team(REDUCE_SUM, spread, team, squares), rows.box);
     spread = sqrt(spread / length + op.epsilon);
 
     for (int i = team.member; i < box_pixels(rows, origin); i += team.size) {

@@ -112,3 +112,23 @@ static int4 apply_comparison(int kind, float4 a, float4 b)
         return a <= b;
     }
 }
+
+static float neutral_value(int kind)
+{
+    return kind == REDUCE_MAX ? -INFINITY : kind == REDUCE_MIN ? INFINITY : kind == REDUCE_PRODUCT;
+}
+
+static float4 combine(int kind, float4 a, float4 b)
+{
+    return kind == REDUCE_MAX       ? larger(a, b)
+           : kind == REDUCE_MIN     ? smaller(a, b)
+           : kind == REDUCE_PRODUCT ? a * b
+                                    : a + b;
+}
+
+/* Gives each lane the combination of all four. */
+static float4 combine_lanes(int kind, float4 lanes)
+{
+    lanes = combine(kind, lanes, lanes.s2301);
+    return combine(kind, lanes, lanes.s1032);
+}

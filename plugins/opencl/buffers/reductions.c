@@ -1,0 +1,194 @@
+/* Recipes for reductions.cl. Each has a variant for either layout. */
+#include "buffers/reductions.h"
+#include "buffers/recipes.h"
+
+/* About what a GPU's compute unit needs in flight to hide the latency of memory. */
+#define ITEMS_PER_COMPUTE_UNIT 1024
+
+/* Items that read side by side fill a sector of memory from this many on. */
+#define LEAST_NEIGHBOURS 4
+
+/* Reading this many terms in turn takes an item as long as a second launch does. */
+#define LONG_SHARE 40
+
+/* The terms that an item should have, where that is free to choose. */
+#define SHORT_SHARE 4
+
+static const program_source reductions_source = {"reductions", (const char[]){
+#include "buffers/reductions.inc"
+                                                               }};
+
+/* ---- Tasks and teams ---- */
+
+static void add_axis(run_walk *walk, int size, int stride)
+{
+    const int last = walk->depth - 1;
+
+    if (last >= 0 && walk->sizes[last].number * walk->strides[last] == stride) {
+        walk->sizes[last] = divider_for((int64_t)walk->sizes[last].number * size);
+    } else {
+        walk->sizes[walk->depth] = divider_for(size);
+        walk->strides[walk->depth++] = stride;
+    }
+    walk->count *= size;
+}
+
+static task_layout find_runs(const oar_shape *shape, int32_t layout, uint32_t axes)
+{
+    task_layout found = {.tasks.count = 1, .terms.count = 1};
+    int stride = 1;
+
+    for (int32_t position = shape->rank - 1; position >= 0; position--) {
+        const int32_t axis = axis_at(shape, layout, position);
+        const int size = shape->dims[axis];
+
+        if (size > 1)
+            add_axis(axes >> axis & 1 ? &found.terms : &found.tasks, size, stride);
+        stride *= size;
+    }
+    found.is_along = found.terms.strides[0] == 1;
+    return found;
+}
+
+/* Makes the units quads if it can, and gives their width. */
+static int widen_units(task_layout *layout)
+{
+    run_walk *walk = layout->is_along ? &layout->terms : &layout->tasks;
+
+    if (walk->depth == 0 || walk->sizes[0].number % 4)
+        return 1;
+    walk->sizes[0] = divider_for(walk->sizes[0].number / 4);
+    walk->strides[0] = 4;
+    walk->count /= 4;
+    return 4;
+}
+
+static int64_t items_wanted(const opencl_device *device)
+{
+    return device->compute_units * ITEMS_PER_COMPUTE_UNIT;
+}
+
+/* Teams grow until they fill the device, and along a row until each has it in one pass. */
+static void form_teams(const opencl_device *device, task_layout *layout)
+{
+    const int64_t tasks = layout->tasks.count, terms = layout->terms.count;
+    const int most = GROUP_SIZE / (layout->is_along ? 1 : smaller(tasks, LEAST_NEIGHBOURS));
+    int64_t size = 1;
+
+    while (2 * size <= smaller(most, terms) &&
+           (tasks * size < items_wanted(device) ||
+            (layout->is_along && (size < LEAST_NEIGHBOURS || size * SHORT_SHARE < terms))))
+        size *= 2;
+    layout->team_size = size;
+    layout->neighbours = divider_for(layout->is_along ? size : GROUP_SIZE / size);
+}
+
+static int64_t items_of(const task_layout *layout)
+{
+    return round_up((int64_t)layout->tasks.count * layout->team_size, GROUP_SIZE);
+}
+
+/* Takes the node's first input and its result, in the layout of the recipe's variant. */
+static oar_status take_tensors(const oar_node *node, uint32_t axes, node_recipe *recipe,
+                               task_layout *tasks)
+{
+    const oar_value *x = node->inputs[0];
+    const int32_t layout = recipe->variant ? OAR_LAYOUT_NHWC : OAR_LAYOUT_NCHW;
+
+    if (x->dtype != OAR_FLOAT32)
+        return DECLINE("%s is %s, and this kernel takes only float32", x->name,
+                       oar_dtype_name(x->dtype));
+
+    *tasks = find_runs(&x->shape, layout, axes);
+    recipe->variant_count = last_layout(&x->shape) + 1;
+    recipe->source = &reductions_source;
+    define(recipe, "PRECISION", recipe->precision);
+    define(recipe, "WIDTH", widen_units(tasks));
+    form_teams(recipe->device, tasks);
+    add_input(recipe, x, recipe->precision, layout);
+    set_output(recipe, node->outputs[0], recipe->precision, layout);
+    return OAR_OK;
+}
+
+/* ---- reduce ---- */
+
+/* A few long tasks are cut into parts, which a second launch joins. */
+static int count_parts(const opencl_device *device, const task_layout *layout)
+{
+    const int64_t share = divide_up(layout->terms.count, layout->team_size);
+    const int64_t room = items_wanted(device) / items_of(layout);
+
+    return share > LONG_SHARE && room > 1 ? smaller(room, share / SHORT_SHARE) : 1;
+}
+
+static void launch_joining(const reduction_arguments *cut, int results, node_recipe *recipe)
+{
+    reduction_arguments join = {
+        .layout = find_runs(&(oar_shape){2, {cut->parts, results}}, OAR_LAYOUT_NCHW, 1),
+        .kind = cut->kind,
+        .divisor = 1};
+
+    join.layout.is_along = false;
+    form_teams(recipe->device, &join.layout);
+    recipe->scratch_bytes = sizeof(float) * cut->parts * results;
+    add_launch(recipe, &(kernel_launch){.kernel = "join_parts",
+                                        .items = items_of(&join.layout),
+                                        .inputs = {SCRATCH},
+                                        .input_count = 1,
+                                        ARGUMENTS(join)});
+}
+
+oar_status buffer_reduce(const oar_node *node, node_recipe *recipe)
+{
+    const oar_reduce_attrs *attrs = &node->attrs.reduce;
+    const int64_t results = oar_shape_count(&node->outputs[0]->shape);
+    const int64_t terms = oar_shape_count(&node->inputs[0]->shape) / results;
+    reduction_arguments reduce = {.kind = attrs->kind,
+                                  .divisor = attrs->kind == OAR_REDUCE_MEAN ? (float)terms : 1};
+
+    TRY(take_tensors(node, attrs->axes, recipe, &reduce.layout));
+    reduce.parts = count_parts(recipe->device, &reduce.layout);
+    reduce.part_groups = divider_for(items_of(&reduce.layout) / GROUP_SIZE);
+    add_launch(recipe, &(kernel_launch){.kernel = "reduce",
+                                        .items = reduce.parts * items_of(&reduce.layout),
+                                        .inputs = {0, reduce.parts > 1 ? SCRATCH : 0},
+                                        .input_count = 2,
+                                        ARGUMENTS(reduce)});
+    if (reduce.parts > 1)
+        launch_joining(&reduce, results, recipe);
+    return OAR_OK;
+}
+
+/* ---- Along one axis ---- */
+
+oar_status buffer_softmax(const oar_node *node, node_recipe *recipe)
+{
+    task_layout layout;
+
+    TRY(take_tensors(node, 1u << node->attrs.softmax.axis, recipe, &layout));
+    add_launch(recipe, &(kernel_launch){.kernel = "softmax",
+                                        .items = items_of(&layout),
+                                        .input_count = 1,
+                                        ARGUMENTS(layout)});
+    return OAR_OK;
+}
+
+oar_status buffer_normalize(const oar_node *node, node_recipe *recipe)
+{
+    const oar_shape *x = &node->inputs[0]->shape;
+    norm_arguments norm = {.length = (float)x->dims[x->rank - 1],
+                           .epsilon = node->attrs.normalize.epsilon,
+                           .is_centered = node->attrs.normalize.is_centered,
+                           .has_scale = node->inputs[1] != NULL,
+                           .has_bias = node->inputs[2] != NULL};
+
+    TRY(take_tensors(node, 1u << (x->rank - 1), recipe, &norm.layout));
+    add_input(recipe, node->inputs[1], OAR_FLOAT32, OAR_LAYOUT_NCHW);
+    add_input(recipe, node->inputs[2], OAR_FLOAT32, OAR_LAYOUT_NCHW);
+    add_launch(recipe, &(kernel_launch){.kernel = "normalize_axis",
+                                        .items = items_of(&norm.layout),
+                                        .inputs = {0, 1, 2},
+                                        .input_count = 3,
+                                        ARGUMENTS(norm)});
+    return OAR_OK;
+}
