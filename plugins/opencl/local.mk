@@ -1,11 +1,21 @@
 # The programs: each NAME.cl here becomes NAME.inc, with the parts that it includes.
 OPENCL_KERNELS = \
-	plugins/opencl/buffers/convert.cl \
+	plugins/opencl/buffers/chains.cl \
+	plugins/opencl/buffers/integers.cl \
+	plugins/opencl/buffers/moves.cl \
+	plugins/opencl/buffers/pool.cl \
+	plugins/opencl/buffers/sampling.cl \
 	plugins/opencl/buffers/reductions.cl \
 	plugins/opencl/images/all.cl \
 	plugins/opencl/kernels/pack.cl
 OPENCL_PARTS = \
 	plugins/opencl/buffers/reductions.h \
+	plugins/opencl/buffers/broadcast.cl \
+	plugins/opencl/buffers/chains.h \
+	plugins/opencl/buffers/moves.h \
+	plugins/opencl/buffers/pictures.cl \
+	plugins/opencl/buffers/sampling.h \
+	plugins/opencl/buffers/units.cl \
 	plugins/opencl/images/arguments.h \
 	plugins/opencl/images/convert.cl \
 	plugins/opencl/images/elementwise.cl \
@@ -17,6 +27,8 @@ OPENCL_PARTS = \
 	plugins/opencl/kernels/common.h \
 	plugins/opencl/kernels/functions.cl \
 	plugins/opencl/kernels/launch.cl \
+	plugins/opencl/kernels/taps.cl \
+	plugins/opencl/kernels/taps.h \
 	plugins/opencl/kernels/tensor.cl
 EXTRA_DIST += $(OPENCL_KERNELS) $(OPENCL_PARTS) plugins/opencl/embed.awk
 
@@ -29,7 +41,11 @@ plugins_opencl_opencl_la_LIBADD = $(OPENCL_LIBS) -lm
 plugins_opencl_opencl_la_SOURCES = \
 	plugins/common/counting.h \
 	plugins/opencl/arithmetic.h \
-	plugins/opencl/buffers/convert.c \
+	plugins/opencl/buffers/chains.c \
+	plugins/opencl/buffers/moves.c \
+	plugins/opencl/buffers/sampling.c \
+	plugins/opencl/buffers/tensor.c plugins/opencl/buffers/tensor.h \
+	plugins/opencl/buffers/walk.c plugins/opencl/buffers/walk.h \
 	plugins/opencl/buffers/recipes.h \
 	plugins/opencl/buffers/reductions.c \
 	plugins/opencl/device.c plugins/opencl/device.h \
@@ -53,6 +69,7 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/queue.c plugins/opencl/queue.h \
 	plugins/opencl/recipe.c plugins/opencl/recipe.h \
 	plugins/opencl/staging.c plugins/opencl/staging.h \
+	plugins/opencl/taps.c plugins/opencl/taps.h \
 	plugins/opencl/windows.c plugins/opencl/windows.h
 
 BUILT_SOURCES += $(OPENCL_KERNELS:.cl=.inc)

@@ -44,6 +44,22 @@ static const method methods[] = {
 
     /* Other ops */
     {OAR_LAYOUT_NHWC, OAR_OP_CONVERT, buffer_conversion},
+    {OAR_LAYOUT_NHWC, OAR_OP_UNARY, buffer_chain},
+    {OAR_LAYOUT_NHWC, OAR_OP_BINARY, buffer_chain},
+    {OAR_LAYOUT_NHWC, OAR_OP_SNAP, buffer_chain},
+    {OAR_LAYOUT_NHWC, OAR_OP_COMPARE, buffer_chain},
+    {OAR_LAYOUT_NHWC, OAR_OP_SELECT, buffer_chain},
+    {OAR_LAYOUT_NHWC, OAR_OP_CAST, buffer_chain},
+    {OAR_LAYOUT_NHWC, OAR_OP_RESHAPE, buffer_shuffle},
+    {OAR_LAYOUT_NHWC, OAR_OP_RESHAPE, buffer_reshape},
+    {OAR_LAYOUT_NHWC, OAR_OP_TRANSPOSE, buffer_transpose},
+    {OAR_LAYOUT_NHWC, OAR_OP_SLICE, buffer_part},
+    {OAR_LAYOUT_NHWC, OAR_OP_EXPAND, buffer_part},
+    {OAR_LAYOUT_NHWC, OAR_OP_PAD, buffer_pad},
+    {OAR_LAYOUT_NHWC, OAR_OP_CONCAT, buffer_concat},
+    {OAR_LAYOUT_NHWC, OAR_OP_POOL, buffer_pool},
+    {OAR_LAYOUT_NHWC, OAR_OP_RESIZE, buffer_resize},
+    {OAR_LAYOUT_NHWC, OAR_OP_GRID_SAMPLE, buffer_grid_sample},
 };
 
 /* Sizes come first, so that recipes can count in an int. */

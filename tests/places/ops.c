@@ -252,7 +252,10 @@ static const char *find_fault(trial *t, oar_predictor *predictor)
 
 static void count_placement(const trial *t, oar_predictor *predictor, tally *counts)
 {
-    const oar_step_report *step = test_last_step(predictor, op_name(t->drawn.op));
+    /* An op that is fused with its lead-in has no step of its own. */
+    const char *op = op_name(t->drawn.op);
+    const oar_step_report *step =
+        test_last_step(predictor, test_count_steps(predictor, op, NULL) ? op : "compute");
     const bool is_taken = test_is_on(step, t->place);
 
     counts->cases++;

@@ -10,6 +10,9 @@
 recipe_fn buffer_reduce, buffer_softmax, buffer_normalize; /* reductions.c */
 
 /* Other ops */
-recipe_fn buffer_conversion; /* convert.c */
+recipe_fn buffer_chain;                                                        /* chains.c */
+recipe_fn buffer_conversion, buffer_reshape, buffer_transpose, buffer_shuffle; /* moves.c */
+recipe_fn buffer_part, buffer_pad, buffer_concat; /* moves.c; a part is a slice or an expand */
+recipe_fn buffer_pool, buffer_resize, buffer_grid_sample; /* sampling.c */
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef OPENCL_IMAGES_ARGUMENTS_H
 #define OPENCL_IMAGES_ARGUMENTS_H
 
-#include "kernels/common.h"
+#include "kernels/taps.h"
 
 /* The pixels that a work item of conv or matmul computes. */
 #define TILE 4
@@ -76,13 +76,6 @@ typedef struct matmul_arguments {
     product_epilogue epilogue;
 } matmul_arguments;
 
-typedef struct pool_arguments {
-    int4 size, x_size;
-    window_axis rows, columns;
-    int is_average, count_padding, adaptive;
-    int team_size;
-} pool_arguments;
-
 /* For reduce and softmax. The elements of a box are combined, and `boxes` of them make up x. */
 typedef struct reduce_arguments {
     int4 x_size, box, boxes;
@@ -96,12 +89,6 @@ typedef struct normalize_arguments {
     float epsilon;
     int is_centered, has_scale, has_bias;
 } normalize_arguments;
-
-typedef struct resize_arguments {
-    int4 size, x_size;
-    float row_step, column_step, center, offset;
-    int is_linear;
-} resize_arguments;
 
 /* The result's row-major index has `rank` digits, fastest first, each below its count. Weighted by
  * the strides, and from `start` on, they give the row-major index in x. */
@@ -122,12 +109,5 @@ typedef struct pad_arguments {
     int4 size, x_size, begins;
     float value;
 } pad_arguments;
-
-typedef struct sample_arguments {
-    int4 size, x_size;
-    int taps; /* along each axis: 1 for nearest, 2 for linear and 4 for cubic */
-    int has_zeros_outside, reflects;
-    int aligns_corners, rounds_away;
-} sample_arguments;
 
 #endif

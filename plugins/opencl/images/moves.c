@@ -1,30 +1,17 @@
 /* Recipes for moves.cl. */
 #include "images/recipes.h"
+#include "taps.h"
 
 #include <string.h>
 
 _Static_assert(GATHER_RANK >= OAR_MAX_RANK, "gather needs a digit for each axis");
 
-static float resize_step(const oar_node *node, int axis)
-{
-    const int entry = spatial_entry(node, axis);
-    return entry < 0 ? 0 : node->attrs.resize.steps[entry];
-}
-
 oar_status image_resize(const oar_node *node, node_recipe *recipe)
 {
     TRY(take_images(node, NULL, NULL, recipe));
 
-    const oar_resize_attrs *attrs = &node->attrs.resize;
-    TRY(check_planar(node));
-
-    const resize_arguments resize = {.size = picture_size(&node->outputs[0]->shape),
-                                     .x_size = picture_size(&node->inputs[0]->shape),
-                                     .row_step = resize_step(node, AXIS_H),
-                                     .column_step = resize_step(node, AXIS_W),
-                                     .center = attrs->center,
-                                     .offset = attrs->offset,
-                                     .is_linear = attrs->kind == OAR_RESIZE_LINEAR};
+    resize_arguments resize;
+    TRY(describe_resize(node, &resize));
     add_launch(recipe, &(kernel_launch){.kernel = "resize",
                                         .items = pixel_count(resize.size),
                                         .input_count = 1,

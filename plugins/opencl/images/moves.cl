@@ -1,12 +1,6 @@
 /* Ops that fetch each element of the result from elsewhere: resize, gather, concat and pad. */
 #include "images/image.cl"
-
-/* The rule of oar_resize_source. A fused multiply-add could land on another element. */
-static float resize_source(resize_arguments op, float step, int position, int length)
-{
-    const volatile float scaled = step * (position + op.center);
-    return clamp(scaled + op.offset, 0.0f, length - 1.0f);
-}
+#include "kernels/taps.cl"
 
 /* The mix of the pixel `at` and the next in its row. */
 static float4 load_between(INPUT x, int4 size, int4 at, float fraction)

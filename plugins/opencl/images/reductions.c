@@ -1,33 +1,16 @@
 /* Recipes for reductions.cl. */
 #include "images/recipes.h"
-
-/* About how many taps of a window lie in x, along one axis. */
-static int64_t taps_in_x(const pool_arguments *pool, const window_axis *window, int axis)
-{
-    const int64_t length = pool->x_size.s[axis];
-    return pool->adaptive ? divide_up(length, pool->size.s[axis]) : smaller(window->taps, length);
-}
+#include "taps.h"
 
 oar_status image_pool(const oar_node *node, node_recipe *recipe)
 {
     TRY(take_images(node, NULL, NULL, recipe));
 
-    const oar_pool_attrs *attrs = &node->attrs.pool;
-    pool_arguments pool = {.size = picture_size(&node->outputs[0]->shape),
-                           .x_size = picture_size(&node->inputs[0]->shape),
-                           .is_average = attrs->kind == OAR_POOL_AVERAGE,
-                           .count_padding = attrs->count_padding,
-                           .adaptive = attrs->adaptive};
-
-    TRY(check_planar(node));
-    if (!attrs->adaptive) {
-        TRY(describe_window(node, &attrs->window, AXIS_H, &pool.rows));
-        TRY(describe_window(node, &attrs->window, AXIS_W, &pool.columns));
-    }
+    pool_arguments pool;
+    TRY(describe_pool(node, &pool));
 
     const int64_t windows = pixel_count(pool.size);
-    const int64_t taps =
-        taps_in_x(&pool, &pool.rows, AXIS_H) * taps_in_x(&pool, &pool.columns, AXIS_W);
+    const int64_t taps = taps_in_x(&pool, AXIS_H) * taps_in_x(&pool, AXIS_W);
     pool.team_size = team_size(recipe->device, windows, taps);
     add_launch(recipe, &(kernel_launch){.kernel = "pool",
                                         .items = windows * pool.team_size,

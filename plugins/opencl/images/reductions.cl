@@ -1,6 +1,7 @@
 /* Pooling, reduction, softmax and normalize: a team combines many pixels into one. */
 #include "images/image.cl"
 #include "kernels/functions.cl"
+#include "kernels/taps.cl"
 
 /* Gives each member the combination of its team's parts. The whole work group must call it. */
 static float4 combine_team(int kind, float4 part, work_team team, local float4 *parts)
@@ -12,36 +13,6 @@ static float4 combine_team(int kind, float4 part, work_team team, local float4 *
     for (int id = team.leader + team.spacing; id < GROUP_SIZE; id += team.spacing)
         whole = combine(kind, whole, parts[id]);
     return whole;
-}
-
-/* The taps of one window along one axis. */
-typedef struct window_span {
-    int first, count, step; /* of those that lie in x */
-    int padded_count;       /* of those in x or its padding */
-} window_span;
-
-static int taps_before(window_axis window, int start, int end)
-{
-    return min(divide_up(max(end - start, 0), window.dilation), window.taps);
-}
-
-static window_span span_of(window_axis window, bool adaptive, int position, int positions,
-                           int length)
-{
-    window_span span;
-    if (adaptive) {
-        span.first = position * length / positions;
-        span.count = span.padded_count = divide_up((position + 1) * length, positions) - span.first;
-        span.step = 1;
-    } else {
-        const int start = position * window.stride - window.pad;
-        const int skipped = taps_before(window, start, 0);
-        span.first = start + skipped * window.dilation;
-        span.count = taps_before(window, start, length) - skipped;
-        span.step = window.dilation;
-        span.padded_count = taps_before(window, start, length + window.pad_end);
-    }
-    return span;
 }
 
 KERNEL pool(INPUT x, OUTPUT result, pool_arguments op)
@@ -64,12 +35,8 @@ KERNEL pool(INPUT x, OUTPUT result, pool_arguments op)
     }
     pixel = combine_team(kind, pixel, team, parts);
 
-    if (taps == 0)
-        pixel = op.is_average ? 0 : -FLT_MAX;
-    else if (op.is_average)
-        pixel /= op.count_padding ? (float)rows.padded_count * columns.padded_count : taps;
     if (at.N < op.size.N && team.member == 0)
-        store(result, op.size, at, pixel);
+        store(result, op.size, at, finish_window(op, rows, columns, pixel));
 }
 
 /* Where a box holds several channels, the lanes of its pixels belong together too. */

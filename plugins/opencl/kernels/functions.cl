@@ -132,3 +132,13 @@ static float4 combine_lanes(int kind, float4 lanes)
     lanes = combine(kind, lanes, lanes.s2301);
     return combine(kind, lanes, lanes.s1032);
 }
+
+/* x / step as a whole number, and 0 for a NaN. A driver's quotient may be 2.5 units off in the last
+ * place, so its remainder corrects it. */
+static float4 round_quotient(float4 x, float step, bool rounds_away)
+{
+    const float4 rough = select(x / step, (float4)0, isnan(x));
+    const float4 fine = rough + fma(-rough, (float4)step, x) / step;
+    const float4 exact = select(rough, fine, isfinite(fine));
+    return rounds_away ? round(exact) : rint(exact);
+}
