@@ -26,6 +26,7 @@ static struct {
     found_device devices[MAX_DEVICES];
     uint32_t count;
     const char *why_none;
+    cl_int error; /* of a device that could not be described */
 } found = {.once = PTHREAD_ONCE_INIT};
 
 /* A device without images has the first half. */
@@ -34,37 +35,45 @@ static const oar_place places[] = {{OAR_FLOAT32, OAR_LAYOUT_NHWC},
                                    {OAR_FLOAT32, LAYOUT_IMAGE},
                                    {OAR_FLOAT16, LAYOUT_IMAGE}};
 
-/* A property of the given type; zero if the driver does not answer. */
-#define PROPERTY(id, type, name) (*(type *)read_property(id, name, &(type){0}, sizeof(type)))
+/* Questions to one device, and the first error among the answers. */
+typedef struct inquiry {
+    cl_device_id id;
+    cl_int error;
+} inquiry;
 
-static void *read_property(cl_device_id id, cl_device_info name, void *value, size_t size)
+/* A property of the given type; zero if the driver does not answer. */
+#define PROPERTY(asked, type, name) (*(type *)read_property(asked, name, &(type){0}, sizeof(type)))
+
+static void *read_property(inquiry *asked, cl_device_info name, void *value, size_t size)
 {
-    clGetDeviceInfo(id, name, size, value, NULL);
+    const cl_int error = clGetDeviceInfo(asked->id, name, size, value, NULL);
+
+    if (asked->error == CL_SUCCESS)
+        asked->error = error;
     return value;
 }
 
-static bool is_usable(cl_device_id id)
+static bool is_usable(inquiry *asked)
 {
-    return PROPERTY(id, cl_bool, CL_DEVICE_AVAILABLE) &&
-           PROPERTY(id, cl_bool, CL_DEVICE_COMPILER_AVAILABLE) &&
-           PROPERTY(id, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= GROUP_SIZE;
+    return PROPERTY(asked, cl_bool, CL_DEVICE_AVAILABLE) &&
+           PROPERTY(asked, cl_bool, CL_DEVICE_COMPILER_AVAILABLE) &&
+           PROPERTY(asked, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= GROUP_SIZE;
 }
 
-static void add_device(cl_platform_id platform, cl_device_id id, bool is_cpu)
+static void add_device(cl_platform_id platform, cl_device_id id, bool is_cpu, bool has_images)
 {
     found_device *device = &found.devices[found.count++];
     char name[TEXT_SIZE] = "", version[TEXT_SIZE] = "";
     char driver[TEXT_SIZE] = "", platform_version[TEXT_SIZE] = "";
 
-    read_property(id, CL_DEVICE_NAME, name, TEXT_SIZE);
-    read_property(id, CL_DEVICE_VERSION, version, TEXT_SIZE);
-    read_property(id, CL_DRIVER_VERSION, driver, TEXT_SIZE);
+    clGetDeviceInfo(id, CL_DEVICE_NAME, TEXT_SIZE, name, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_VERSION, TEXT_SIZE, version, NULL);
+    clGetDeviceInfo(id, CL_DRIVER_VERSION, TEXT_SIZE, driver, NULL);
     clGetPlatformInfo(platform, CL_PLATFORM_VERSION, TEXT_SIZE, platform_version, NULL);
     snprintf(device->name, sizeof device->name, "%s", name);
     snprintf(device->identity, sizeof device->identity, "%s\n%s\n%s\n%s", name, version, driver,
              platform_version);
 
-    const bool has_images = PROPERTY(id, cl_bool, CL_DEVICE_IMAGE_SUPPORT);
     device->platform = platform;
     device->id = id;
     device->info = (oar_device_info){.size = sizeof device->info,
@@ -83,11 +92,17 @@ static void add_devices(cl_platform_id platform, bool wants_cpus)
         return;
 
     for (cl_uint i = 0; i < count && i < MAX_DEVICES && found.count < MAX_DEVICES; i++) {
-        const bool is_cpu = PROPERTY(ids[i], cl_device_type, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
-        if (!is_usable(ids[i]))
+        inquiry asked = {.id = ids[i]};
+        const bool is_cpu = PROPERTY(&asked, cl_device_type, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+        const bool has_images = PROPERTY(&asked, cl_bool, CL_DEVICE_IMAGE_SUPPORT);
+        const bool can_be_used = is_usable(&asked);
+
+        if (asked.error != CL_SUCCESS)
+            found.error = asked.error;
+        else if (!can_be_used)
             found.why_none = "no OpenCL device has a compiler and work groups of 128";
         else if (is_cpu == wants_cpus)
-            add_device(platform, ids[i], is_cpu);
+            add_device(platform, ids[i], is_cpu, has_images);
     }
 }
 
@@ -109,8 +124,10 @@ static void find_devices(void)
 oar_status list_device(uint32_t index, const oar_device_info **info)
 {
     pthread_once(&found.once, find_devices);
-    if (found.count == 0)
+    if (found.count == 0) {
+        TRY(check_driver(found.error, "describe a device"));
         return FAIL(OAR_BAD_PLACE, "%s", found.why_none);
+    }
     if (index >= found.count)
         return FAIL(OAR_BAD_PLACE, "the last OpenCL device is number %" PRIu32, found.count - 1);
 
@@ -136,6 +153,7 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         clReleaseContext(context);
         return OAR_NO_MEMORY;
     }
+    inquiry asked = {.id = id};
     *device = (opencl_device){
         .runtime = runtime,
         .name = listed->name,
@@ -145,17 +163,20 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .chores = clCreateCommandQueue(context, id, 0, &error),
         .is_cpu = info->is_cpu,
         .has_images = info->place_count == LENGTH(places),
-        .shares_host_memory = PROPERTY(id, cl_bool, CL_DEVICE_HOST_UNIFIED_MEMORY),
-        .max_width = smaller(PROPERTY(id, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
-        .max_height = smaller(PROPERTY(id, size_t, CL_DEVICE_IMAGE2D_MAX_HEIGHT), MAX_IMAGE_SIDE),
-        .max_block_bytes = PROPERTY(id, cl_ulong, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-        .max_local_bytes = PROPERTY(id, cl_ulong, CL_DEVICE_LOCAL_MEM_SIZE),
-        .max_group_size = PROPERTY(id, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE),
-        .compute_units = PROPERTY(id, cl_uint, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .shares_host_memory = PROPERTY(&asked, cl_bool, CL_DEVICE_HOST_UNIFIED_MEMORY),
+        .max_width = smaller(PROPERTY(&asked, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
+        .max_height =
+            smaller(PROPERTY(&asked, size_t, CL_DEVICE_IMAGE2D_MAX_HEIGHT), MAX_IMAGE_SIDE),
+        .max_block_bytes = PROPERTY(&asked, cl_ulong, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .max_local_bytes = PROPERTY(&asked, cl_ulong, CL_DEVICE_LOCAL_MEM_SIZE),
+        .max_group_size = PROPERTY(&asked, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+        .compute_units = PROPERTY(&asked, cl_uint, CL_DEVICE_MAX_COMPUTE_UNITS),
         .program_lock = PTHREAD_MUTEX_INITIALIZER,
     };
 
-    const oar_status status = check_driver(error, "create a queue");
+    const oar_status status = error != CL_SUCCESS
+                                  ? check_driver(error, "create a queue")
+                                  : check_driver(asked.error, "describe the device");
     if (status == OAR_OK)
         *opened = device;
     else

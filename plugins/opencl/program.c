@@ -29,6 +29,9 @@ typedef struct built_program {
 static oar_status explain_build_failure(const opencl_device *device, const built_program *built,
                                         cl_int error)
 {
+    if (error != CL_BUILD_PROGRAM_FAILURE)
+        return check_driver(error, "build a program");
+
     size_t size = 0;
     clGetProgramBuildInfo(built->program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = core->allocate(size + 1);
@@ -37,8 +40,8 @@ static oar_status explain_build_failure(const opencl_device *device, const built
 
     clGetProgramBuildInfo(built->program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
     const oar_status status =
-        FAIL(OAR_DEVICE_FAILED, "the driver of %s cannot compile the kernels of %s (error %d): %s",
-             device->name, built->source->name, error, log);
+        FAIL(OAR_DEVICE_FAILED, "the driver of %s cannot compile the kernels of %s: %s",
+             device->name, built->source->name, log);
     core->free(log);
     return status;
 }
