@@ -21,12 +21,19 @@ Shape = structure(rank=c_int32, dims=c_int64 * 8)
 Tensor = structure(dtype=c_int32, shape=Shape, data=POINTER(ctypes.c_float))
 ModelInfo = structure(pointers=c_void_p * 4, input_count=c_size_t, output_count=c_size_t)
 Step = structure(
-    texts=c_char_p * 4,
+    kind=c_char_p,
+    texts=c_char_p * 3,
     place=c_char_p,
     more_texts=c_char_p * 2,
     node_count=c_size_t,
     multiply_adds=ctypes.c_uint64,
+    dtype=c_int32,
+    shape=Shape,
+    device=c_char_p,
+    stage=c_size_t,
+    cost_us=ctypes.c_double,
 )
+Rates = structure(before=ctypes.c_double * 2, launch_us=ctypes.c_double, after=ctypes.c_double * 2)
 Plan = structure(steps=POINTER(POINTER(Step)), step_count=c_size_t)
 Options = structure(
     size=c_uint32,
@@ -45,6 +52,7 @@ Options = structure(
     plan=c_char_p,
 )
 DTYPES = {"float32": 1, "int64": 8}
+POLICY_PRIORITY = 1
 POLICY_COST = 2
 MEASURE_NEVER = 1
 
@@ -60,6 +68,11 @@ def find(build: Path) -> Path:
     return library
 
 
+def tensor_like(values: np.ndarray, data: Any) -> Any:
+    shape = Shape(values.ndim, values.shape)
+    return Tensor(DTYPES[values.dtype.name], shape, ctypes.cast(data, POINTER(ctypes.c_float)))
+
+
 class Predictor:
     """`options` are members of oar_predictor_options. Outputs must be float32."""
 
@@ -69,11 +82,13 @@ class Predictor:
         self.library.oar_model_describe.restype = POINTER(ModelInfo)
         self.version = self.library.oar_version().decode()
 
-        runtime, self.model, self.predictor = c_void_p(), c_void_p(), c_void_p()
+        self.runtime, self.model, self.predictor = c_void_p(), c_void_p(), c_void_p()
         settings = Options(size=ctypes.sizeof(Options), **options)
-        self.call("runtime_create", None, byref(runtime))
+        self.call("runtime_create", None, byref(self.runtime))
         self.call("model_open", bytes(model), None, byref(self.model))
-        self.call("predictor_create", runtime, self.model, byref(settings), byref(self.predictor))
+        self.call(
+            "predictor_create", self.runtime, self.model, byref(settings), byref(self.predictor)
+        )
 
     def call(self, name: str, *arguments: object) -> None:
         if getattr(self.library, f"oar_{name}")(*arguments):
@@ -82,8 +97,7 @@ class Predictor:
     def borrow(self, *inputs: np.ndarray) -> None:
         self.inputs = inputs  # keeps them alive
         for index, values in enumerate(inputs):
-            data = values.ctypes.data_as(POINTER(ctypes.c_float))
-            tensor = Tensor(DTYPES[values.dtype.name], Shape(values.ndim, values.shape), data)
+            tensor = tensor_like(values, values.ctypes.data)
             self.call("predictor_borrow_input", self.predictor, c_size_t(index), byref(tensor))
 
     def run(self) -> None:
@@ -99,11 +113,15 @@ class Predictor:
         count = self.library.oar_model_describe(self.model).contents.output_count
         return [self.output(index) for index in range(count)]
 
-    def multiply_adds(self) -> Counter[str]:
-        """By place."""
+    def steps(self) -> list[Any]:
+        """Valid until the next run."""
         plan = POINTER(Plan)()
         self.call("predictor_plan", self.predictor, byref(plan))
+        return [step.contents for step in plan.contents.steps[: plan.contents.step_count]]
+
+    def multiply_adds(self) -> Counter[str]:
+        """By place."""
         counts: Counter[str] = Counter()
-        for step in plan.contents.steps[: plan.contents.step_count]:
-            counts[step.contents.place.decode()] += step.contents.multiply_adds
+        for step in self.steps():
+            counts[step.place.decode()] += step.multiply_adds
         return counts
