@@ -9,5 +9,6 @@ tests_opencl_suite_SOURCES = \
 	tests/opencl/limits.c tests/opencl/precision.c tests/opencl/sharing.c \
 	tests/opencl/interop.c \
 	tests/opencl/mock.c tests/opencl/mock.h tests/opencl/staging.c \
+	tests/opencl/chains.c tests/opencl/moves.c \
 	tests/opencl/driver.c tests/opencl/driver.h
 endif

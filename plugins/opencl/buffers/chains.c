@@ -5,7 +5,7 @@
 #include "buffers/tensor.h"
 
 /* Up to this size of the result, repeating a broadcast operand's steps costs less than a launch. */
-#define MAX_REPEATING_ELEMENTS (1 << 21)
+#define MAX_REPEATING_ELEMENTS (1 << 22)
 
 _Static_assert(CHAIN_RANK >= OAR_MAX_RANK, "no two axes may merge");
 

@@ -25,13 +25,13 @@ INLINE uint4 from_numbers(float4 numbers, int type)
     return from_floats(numbers, type);
 }
 
-/* Indexing would move the array out of the registers. */
+/* An index would move the array out of the registers, and compilers make one of conditions. */
 INLINE float4 pick(const float4 *sources, int source)
 {
     float4 picked = sources[0];
     UNROLLED
     for (int i = 1; i <= SOURCE_LAST; i++)
-        picked = source == i ? sources[i] : picked;
+        picked = bitselect(picked, sources[i], as_float4((int4)(source == i ? -1 : 0)));
     return picked;
 }
 

@@ -81,10 +81,11 @@ KERNEL integers(OPERAND_BUFFERS, BUFFER(result), chain_arguments op)
     int indices[CHAIN_OPERANDS] = {0};
     locate_operands(&op, index, indices);
 
-    long numbers[3];
+    long numbers[3] = {0};
     UNROLLED
     for (int i = 0; i < 3; i++)
-        numbers[i] = to_integer(read_unit(operands[i], indices[i], 1), operands[i].type);
+        if (i < op.operand_count)
+            numbers[i] = to_integer(read_unit(operands[i], indices[i], 1), operands[i].type);
 
     const long a = numbers[step.sources[0]], b = numbers[step.sources[1]];
     ulong number = a;
