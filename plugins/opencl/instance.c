@@ -6,6 +6,7 @@
 
 typedef struct bound_node {
     uint64_t era; /* the queue's, at the last run */
+    bool reports_faults;
     uint32_t launch_count;
     bound_launch launches[];
 } bound_node;
@@ -23,6 +24,9 @@ static void bind_input(bound_launch *launch, const node_recipe *recipe, uint32_t
 {
     if (position == SCRATCH) {
         add_buffer(launch, binding->scratch, OAR_FLOAT32);
+    } else if (position == FAULTS) {
+        const opencl_queue *queue = binding->queue;
+        add_buffer(launch, (oar_buffer){queue->faults.record, 0}, OAR_NO_DTYPE);
     } else {
         const uint32_t input = recipe->inputs[position].value ? position : 0;
         add_tensor(launch, &recipe->inputs[input], binding->inputs[input]);
@@ -55,11 +59,23 @@ static oar_status keep(bound_node *bound, bound_launch launch)
     return check_launch(&launch);
 }
 
+static bool reports_faults(const node_recipe *recipe)
+{
+    for (uint32_t i = 0; i < recipe->launch_count; i++)
+        for (uint32_t j = 0; j < recipe->launches[i].launch.input_count; j++)
+            if (recipe->launches[i].launch.inputs[j] == FAULTS)
+                return true;
+    return false;
+}
+
 static oar_status bind_launches(const prepared_node *prepared, const oar_binding *binding,
                                 bound_node *bound)
 {
     const node_recipe *recipe = &prepared->recipe;
 
+    bound->reports_faults = reports_faults(recipe);
+    if (bound->reports_faults)
+        TRY(open_faults(binding->queue));
     for (uint32_t i = 0; i < recipe->filter_count; i++) {
         const recipe_filter *filter = &recipe->filters[i];
         if (!filter->packed)
@@ -92,6 +108,8 @@ oar_status run_instance(void *instance, const oar_binding *binding)
 {
     bound_node *bound = instance;
 
+    if (bound->reports_faults)
+        TRY(expect_faults(binding->queue));
     return queue_launches(binding->queue, bound->launches, bound->launch_count, &bound->era);
 }
 

@@ -1,19 +1,25 @@
 # The programs: each NAME.cl here becomes NAME.inc, with the parts that it includes.
 OPENCL_KERNELS = \
+	plugins/opencl/buffers/attention.cl \
 	plugins/opencl/buffers/chains.cl \
+	plugins/opencl/buffers/gather.cl \
 	plugins/opencl/buffers/integers.cl \
 	plugins/opencl/buffers/moves.cl \
 	plugins/opencl/buffers/pool.cl \
-	plugins/opencl/buffers/sampling.cl \
 	plugins/opencl/buffers/reductions.cl \
+	plugins/opencl/buffers/sampling.cl \
 	plugins/opencl/images/all.cl \
 	plugins/opencl/kernels/pack.cl
 OPENCL_PARTS = \
-	plugins/opencl/buffers/reductions.h \
+	plugins/opencl/buffers/attention.h \
 	plugins/opencl/buffers/broadcast.cl \
 	plugins/opencl/buffers/chains.h \
+	plugins/opencl/buffers/gather.h \
 	plugins/opencl/buffers/moves.h \
 	plugins/opencl/buffers/pictures.cl \
+	plugins/opencl/buffers/reductions.h \
+	plugins/opencl/buffers/runs.cl \
+	plugins/opencl/buffers/runs.h \
 	plugins/opencl/buffers/sampling.h \
 	plugins/opencl/buffers/units.cl \
 	plugins/opencl/images/arguments.h \
@@ -25,6 +31,7 @@ OPENCL_PARTS = \
 	plugins/opencl/images/reductions.cl \
 	plugins/opencl/images/sampling.cl \
 	plugins/opencl/kernels/common.h \
+	plugins/opencl/kernels/fault.h \
 	plugins/opencl/kernels/functions.cl \
 	plugins/opencl/kernels/launch.cl \
 	plugins/opencl/kernels/taps.cl \
@@ -39,17 +46,21 @@ plugins_opencl_opencl_la_CPPFLAGS = \
 plugins_opencl_opencl_la_LDFLAGS = $(PLUGIN_LINKING)
 plugins_opencl_opencl_la_LIBADD = $(OPENCL_LIBS) -lm
 plugins_opencl_opencl_la_SOURCES = \
-	plugins/common/counting.h \
+	plugins/common/attention.h plugins/common/counting.h plugins/common/neighbours.h \
 	plugins/opencl/arithmetic.h \
+	plugins/opencl/buffers/attention.c \
 	plugins/opencl/buffers/chains.c \
+	plugins/opencl/buffers/gather.c \
 	plugins/opencl/buffers/moves.c \
+	plugins/opencl/buffers/recipes.h \
+	plugins/opencl/buffers/reductions.c \
+	plugins/opencl/buffers/runs.c \
 	plugins/opencl/buffers/sampling.c \
 	plugins/opencl/buffers/tensor.c plugins/opencl/buffers/tensor.h \
 	plugins/opencl/buffers/walk.c plugins/opencl/buffers/walk.h \
-	plugins/opencl/buffers/recipes.h \
-	plugins/opencl/buffers/reductions.c \
 	plugins/opencl/device.c plugins/opencl/device.h \
 	plugins/opencl/errors.c plugins/opencl/errors.h \
+	plugins/opencl/faults.c plugins/opencl/faults.h \
 	plugins/opencl/filter.c plugins/opencl/filter.h \
 	plugins/opencl/images/convert.c \
 	plugins/opencl/images/elementwise.c \

@@ -39,8 +39,10 @@ static const method methods[] = {
 
     /* Reductions, attention and gather */
     {OAR_LAYOUT_NHWC, OAR_OP_REDUCE, buffer_reduce},
+    {OAR_LAYOUT_NHWC, OAR_OP_SOFTMAX, buffer_attention},
     {OAR_LAYOUT_NHWC, OAR_OP_SOFTMAX, buffer_softmax},
     {OAR_LAYOUT_NHWC, OAR_OP_NORMALIZE, buffer_normalize},
+    {OAR_LAYOUT_NHWC, OAR_OP_GATHER, buffer_gather},
 
     /* Other ops */
     {OAR_LAYOUT_NHWC, OAR_OP_CONVERT, buffer_conversion},

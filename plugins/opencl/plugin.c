@@ -31,7 +31,7 @@ const oar_plugin *oar_plugin_entry(const oar_core *services)
         .upload = upload,
         .download = download,
         .create_queue = create_queue,
-        .finish = finish_queue,
+        .finish = finish_with_faults,
         .destroy_queue = destroy_queue,
         .start_timer = start_timer,
         .stop_timer = stop_timer,

@@ -53,6 +53,7 @@ void destroy_queue(void *handle)
     clReleaseCommandQueue(queue->plain);
     if (queue->profiling)
         clReleaseCommandQueue(queue->profiling);
+    close_faults(&queue->faults);
     core->free(queue->events);
     core->free(queue);
 }

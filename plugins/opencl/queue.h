@@ -9,6 +9,7 @@
 #ifndef OPENCL_QUEUE_H
 #define OPENCL_QUEUE_H
 
+#include "faults.h"
 #include "launch.h"
 #include "staging.h"
 
@@ -26,6 +27,7 @@ typedef struct opencl_queue {
     cl_command_queue plain, profiling;
     const opencl_device *device;
     staging_area staging;
+    fault_watch faults;
 
     queued_work work;
     cl_event *events;

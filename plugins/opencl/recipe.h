@@ -18,6 +18,9 @@
 /* Among a launch's inputs, the recipe's scratch: float32 numbers, which it may also write. */
 #define SCRATCH UINT32_MAX
 
+/* Among them too, the fault_record of the queue; see faults.h. */
+#define FAULTS (SCRATCH - 1)
+
 typedef struct kernel_launch {
     const char *kernel;
     int64_t items;

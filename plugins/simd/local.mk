@@ -1,5 +1,6 @@
 # A plugin compiles these once for each of its instruction sets, with -DVECTOR_HEADER.
 SIMD_FILES = \
+	plugins/common/attention.h plugins/common/neighbours.h \
 	plugins/common/counting.h plugins/common/geometry.h plugins/common/sequences.h \
 	plugins/simd/attention.c \
 	plugins/simd/average.c plugins/simd/channel_sums.h \

@@ -10,5 +10,6 @@ tests_opencl_suite_SOURCES = \
 	tests/opencl/interop.c \
 	tests/opencl/mock.c tests/opencl/mock.h tests/opencl/staging.c \
 	tests/opencl/chains.c tests/opencl/moves.c \
+	tests/opencl/attention.c tests/opencl/gather.c tests/opencl/reductions.c \
 	tests/opencl/driver.c tests/opencl/driver.h
 endif

@@ -8,6 +8,8 @@
 
 /* Reductions, attention and gather */
 recipe_fn buffer_reduce, buffer_softmax, buffer_normalize; /* reductions.c */
+recipe_fn buffer_attention;                                /* attention.c */
+recipe_fn buffer_gather;                                   /* gather.c */
 
 /* Other ops */
 recipe_fn buffer_chain;                                                        /* chains.c */

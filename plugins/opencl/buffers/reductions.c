@@ -1,6 +1,7 @@
 /* Recipes for reductions.cl. Each has a variant for either layout. */
 #include "buffers/reductions.h"
 #include "buffers/recipes.h"
+#include "buffers/tensor.h"
 
 /* About what a GPU's compute unit needs in flight to hide the latency of memory. */
 #define ITEMS_PER_COMPUTE_UNIT 1024
@@ -20,19 +21,6 @@ static const program_source reductions_source = {"reductions", (const char[]){
 
 /* ---- Tasks and teams ---- */
 
-static void add_axis(run_walk *walk, int size, int stride)
-{
-    const int last = walk->depth - 1;
-
-    if (last >= 0 && walk->sizes[last].number * walk->strides[last] == stride) {
-        walk->sizes[last] = divider_for((int64_t)walk->sizes[last].number * size);
-    } else {
-        walk->sizes[walk->depth] = divider_for(size);
-        walk->strides[walk->depth++] = stride;
-    }
-    walk->count *= size;
-}
-
 static task_layout find_runs(const oar_shape *shape, int32_t layout, uint32_t axes)
 {
     task_layout found = {.tasks.count = 1, .terms.count = 1};
@@ -42,8 +30,7 @@ static task_layout find_runs(const oar_shape *shape, int32_t layout, uint32_t ax
         const int32_t axis = axis_at(shape, layout, position);
         const int size = shape->dims[axis];
 
-        if (size > 1)
-            add_axis(axes >> axis & 1 ? &found.terms : &found.tasks, size, stride);
+        add_outer_axis(axes >> axis & 1 ? &found.terms : &found.tasks, size, stride);
         stride *= size;
     }
     found.is_along = found.terms.strides[0] == 1;
@@ -89,24 +76,24 @@ static int64_t items_of(const task_layout *layout)
 }
 
 /* Takes the node's first input and its result, in the layout of the recipe's variant. */
-static oar_status take_tensors(const oar_node *node, uint32_t axes, node_recipe *recipe,
-                               task_layout *tasks)
+static oar_status take_tensors(const oar_node *node, const char *name, uint32_t axes,
+                               node_recipe *recipe, task_layout *tasks)
 {
     const oar_value *x = node->inputs[0];
-    const int32_t layout = recipe->variant ? OAR_LAYOUT_NHWC : OAR_LAYOUT_NCHW;
+    const int32_t layout = vary_layout(node, recipe);
 
     if (x->dtype != OAR_FLOAT32)
         return DECLINE("%s is %s, and this kernel takes only float32", x->name,
                        oar_dtype_name(x->dtype));
 
     *tasks = find_runs(&x->shape, layout, axes);
-    recipe->variant_count = last_layout(&x->shape) + 1;
+    name_with_layout(recipe, name, layout);
     recipe->source = &reductions_source;
-    define(recipe, "PRECISION", recipe->precision);
+    define(recipe, "X_TYPE", held_type(recipe, x));
     define(recipe, "WIDTH", widen_units(tasks));
     form_teams(recipe->device, tasks);
-    add_input(recipe, x, recipe->precision, layout);
-    set_output(recipe, node->outputs[0], recipe->precision, layout);
+    add_held_input(recipe, x, layout);
+    set_held_output(recipe, node->outputs[0], layout);
     return OAR_OK;
 }
 
@@ -146,7 +133,7 @@ oar_status buffer_reduce(const oar_node *node, node_recipe *recipe)
     reduction_arguments reduce = {.kind = attrs->kind,
                                   .divisor = attrs->kind == OAR_REDUCE_MEAN ? (float)terms : 1};
 
-    TRY(take_tensors(node, attrs->axes, recipe, &reduce.layout));
+    TRY(take_tensors(node, "reduce", attrs->axes, recipe, &reduce.layout));
     reduce.parts = count_parts(recipe->device, &reduce.layout);
     reduce.part_groups = divider_for(items_of(&reduce.layout) / GROUP_SIZE);
     add_launch(recipe, &(kernel_launch){.kernel = "reduce",
@@ -165,7 +152,7 @@ oar_status buffer_softmax(const oar_node *node, node_recipe *recipe)
 {
     task_layout layout;
 
-    TRY(take_tensors(node, 1u << node->attrs.softmax.axis, recipe, &layout));
+    TRY(take_tensors(node, "softmax", 1u << node->attrs.softmax.axis, recipe, &layout));
     add_launch(recipe, &(kernel_launch){.kernel = "softmax",
                                         .items = items_of(&layout),
                                         .input_count = 1,
@@ -182,7 +169,7 @@ oar_status buffer_normalize(const oar_node *node, node_recipe *recipe)
                            .has_scale = node->inputs[1] != NULL,
                            .has_bias = node->inputs[2] != NULL};
 
-    TRY(take_tensors(node, 1u << (x->rank - 1), recipe, &norm.layout));
+    TRY(take_tensors(node, "normalize", 1u << (x->rank - 1), recipe, &norm.layout));
     add_input(recipe, node->inputs[1], OAR_FLOAT32, OAR_LAYOUT_NCHW);
     add_input(recipe, node->inputs[2], OAR_FLOAT32, OAR_LAYOUT_NCHW);
     add_launch(recipe, &(kernel_launch){.kernel = "normalize_axis",

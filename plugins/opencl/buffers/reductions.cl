@@ -1,6 +1,7 @@
-/* reduce, softmax and normalize, for tensors of PRECISION in units of WIDTH. A unit of one element
+/* reduce, softmax and normalize, of tensors of X_TYPE in units of WIDTH. A unit of one element
  * fills all four lanes. */
 #include "buffers/reductions.h"
+#include "buffers/runs.cl"
 #include "kernels/functions.cl"
 #include "kernels/tensor.cl"
 
@@ -16,20 +17,6 @@ typedef struct work_team {
     int first, terms; /* of the task; a team that has none has no terms */
     bool folds_lanes;
 } work_team;
-
-INLINE int offset_of(run_walk walk, int index)
-{
-    int offset = 0, stride = walk.strides[0];
-
-    UNROLLED
-    for (int run = 1; run < MAX_RUNS; run++) {
-        if (run < walk.depth) {
-            offset += take_digit(&index, walk.sizes[run - 1]) * stride;
-            stride = walk.strides[run];
-        }
-    }
-    return offset + index * stride;
-}
 
 INLINE work_team join_team(task_layout layout, int group)
 {
@@ -48,12 +35,12 @@ INLINE work_team join_team(task_layout layout, int group)
     return team;
 }
 
-INLINE float4 read_unit(tensor x, int index)
+INLINE float4 read_term(tensor x, int index)
 {
     return WIDTH == 4 ? read_quad(x, index) : (float4)read_number(x, index);
 }
 
-INLINE void write_unit(tensor x, int index, float4 unit)
+INLINE void write_term(tensor x, int index, float4 unit)
 {
     if (WIDTH == 4)
         write_quad(x, index, unit);
@@ -92,7 +79,7 @@ INLINE float4 combine_terms(int kind, tensor x, run_walk terms, work_team team, 
         UNROLLED
         for (int i = 0; i < BATCH; i++) {
             const int term = min(start + i * step, team.terms - 1);
-            units[i] = read_unit(x, team.first + offset_of(terms, term));
+            units[i] = read_term(x, team.first + offset_of(terms, term));
         }
         UNROLLED
         for (int i = 0; i < BATCH; i++)
@@ -109,7 +96,7 @@ KERNEL reduce(BUFFER(x), BUFFER(partial), BUFFER(result), reduction_arguments op
     local float4 parts[GROUP_SIZE];
     int part = group_number();
     const work_team team = join_team(op.layout, take_digit(&part, op.part_groups));
-    const float4 own = combine_terms(op.kind, TENSOR_OF(x, PRECISION), op.layout.terms, team,
+    const float4 own = combine_terms(op.kind, TENSOR_OF(x, X_TYPE), op.layout.terms, team,
                                      part * team.size + team.member, op.parts * team.size);
     const float4 whole = combine_team(op.kind, own, team, parts) / op.divisor;
     const tensor target = op.parts > 1 ? TENSOR(partial) : TENSOR(result);
@@ -120,7 +107,7 @@ KERNEL reduce(BUFFER(x), BUFFER(partial), BUFFER(result), reduction_arguments op
     if (op.layout.is_along)
         write_number(target, index, whole.s0);
     else
-        write_unit(target, index * WIDTH, whole);
+        write_term(target, index * WIDTH, whole);
 }
 
 /* A task is one element of the result, and its terms are the parts. */
@@ -135,7 +122,7 @@ KERNEL join_parts(BUFFER(partial), BUFFER(result), reduction_arguments op)
         own = combine(op.kind, own, read_number(partial, i * op.layout.tasks.count + team.task));
     own = combine_team(op.kind, own, team, parts) / op.divisor;
     if (team.member == 0 && team.terms > 0)
-        write_number(TENSOR_OF(result, PRECISION), team.task, own.s0);
+        write_number(TENSOR(result), team.task, own.s0);
 }
 
 /* ---- Along one axis. After the first pass, the terms come from the cache. ---- */
@@ -150,19 +137,19 @@ INLINE float4 combine_axis(int kind, tensor x, run_walk terms, work_team team, l
 KERNEL softmax(BUFFER(x), BUFFER(result), task_layout layout)
 {
     local float4 maxima[GROUP_SIZE], sums[GROUP_SIZE];
-    const tensor x = TENSOR_OF(x, PRECISION), result = TENSOR_OF(result, PRECISION);
+    const tensor x = TENSOR_OF(x, X_TYPE), result = TENSOR(result);
     const work_team team = join_team(layout, group_number());
     const int stride = layout.terms.strides[0];
     const float4 largest = combine_axis(REDUCE_MAX, x, layout.terms, team, maxima);
 
     float4 sum = 0;
     for (int i = team.member; i < team.terms; i += team.size)
-        sum += exp(read_unit(x, team.first + i * stride) - largest);
+        sum += exp(read_term(x, team.first + i * stride) - largest);
     const float4 factor = 1 / combine_team(REDUCE_SUM, sum, team, sums);
 
     for (int i = team.member; i < team.terms; i += team.size) {
         const int at = team.first + i * stride;
-        write_unit(result, at, exp(read_unit(x, at) - largest) * factor);
+        write_term(result, at, exp(read_term(x, at) - largest) * factor);
     }
 }
 
@@ -174,7 +161,7 @@ INLINE float4 read_for_term(tensor vector, work_team team, int term)
 KERNEL normalize_axis(BUFFER(x), BUFFER(scale), BUFFER(bias), BUFFER(result), norm_arguments op)
 {
     local float4 sums[GROUP_SIZE], squares[GROUP_SIZE];
-    const tensor x = TENSOR_OF(x, PRECISION), result = TENSOR_OF(result, PRECISION);
+    const tensor x = TENSOR_OF(x, X_TYPE), result = TENSOR(result);
     const work_team team = join_team(op.layout, group_number());
     const int stride = op.layout.terms.strides[0];
     const float4 sum = combine_axis(REDUCE_SUM, x, op.layout.terms, team, sums);
@@ -182,7 +169,7 @@ KERNEL normalize_axis(BUFFER(x), BUFFER(scale), BUFFER(bias), BUFFER(result), no
 
     float4 spread = 0;
     for (int i = team.member; i < team.terms; i += team.size) {
-        const float4 distance = read_unit(x, team.first + i * stride) - mean;
+        const float4 distance = read_term(x, team.first + i * stride) - mean;
         spread += distance * distance;
     }
     spread = combine_team(REDUCE_SUM, spread, team, squares);
@@ -190,11 +177,11 @@ KERNEL normalize_axis(BUFFER(x), BUFFER(scale), BUFFER(bias), BUFFER(result), no
 
     for (int i = team.member; i < team.terms; i += team.size) {
         const int at = team.first + i * stride;
-        float4 unit = (read_unit(x, at) - mean) * factor;
+        float4 unit = (read_term(x, at) - mean) * factor;
         if (op.has_scale)
             unit *= read_for_term(TENSOR_OF(scale, TYPE_FLOAT32), team, i);
         if (op.has_bias)
             unit += read_for_term(TENSOR_OF(bias, TYPE_FLOAT32), team, i);
-        write_unit(result, at, unit);
+        write_term(result, at, unit);
     }
 }

@@ -6,20 +6,10 @@
 #ifndef OPENCL_BUFFERS_REDUCTIONS_H
 #define OPENCL_BUFFERS_REDUCTIONS_H
 
-#include "kernels/common.h"
-
-/* Neighbouring axes that are all reduced, or all kept, make a run. Eight axes have four of each. */
-#define MAX_RUNS 4
-
-/* Where `count` units lie, in elements. The innermost run comes first. */
-typedef struct run_walk {
-    int count, depth;
-    divider sizes[MAX_RUNS];
-    int strides[MAX_RUNS];
-} run_walk;
+#include "buffers/runs.h"
 
 typedef struct task_layout {
-    run_walk tasks, terms;
+    run_walk tasks, terms; /* they count units, and their strides elements */
     int is_along;       /* the innermost run is reduced, so the lanes of a unit belong together */
     int team_size;      /* a power of two, at most GROUP_SIZE */
     divider neighbours; /* items side by side: a team if `is_along`, else one of each team */

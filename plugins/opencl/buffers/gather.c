@@ -1,0 +1,52 @@
+/* The recipe for gather.cl, on row-major tensors. */
+#include "buffers/gather.h"
+#include "buffers/recipes.h"
+#include "buffers/tensor.h"
+#include "faults.h"
+
+static const program_source gather_source = {"gather", (const char[]){
+#include "buffers/gather.inc"
+                                                       }};
+
+/* Units are quads where whole ones share an index, and fit in one access. */
+static oar_status describe_picks(const oar_value *value, const oar_shape *indices, int32_t axis,
+                                 index_arguments *op)
+{
+    const oar_shape *picked = &value->shape;
+    int32_t i = picked->rank - 1;
+    int64_t sharing = 1;
+
+    for (; i > axis && indices->dims[i] == 1; i--)
+        sharing *= picked->dims[i];
+    op->lanes = sharing % 4 == 0 && oar_dtype_size(value->dtype) <= 4 ? 4 : 1;
+    op->inner = divider_for(oar_shape_product(picked, axis + 1, picked->rank) / op->lanes);
+    op->picks = divider_for(picked->dims[axis]);
+
+    op->indices.count = 1;
+    add_outer_axis(&op->indices, sharing / op->lanes, 0);
+    for (int64_t stride = 1; i >= 0; stride *= indices->dims[i--])
+        if (!add_outer_axis(&op->indices, picked->dims[i], indices->dims[i] > 1 ? stride : 0))
+            return DECLINE("the indices repeat along too many separate axes");
+    return OAR_OK;
+}
+
+/* A table that is a constant or is fed stays as it is, and only what is picked is rounded. */
+oar_status buffer_gather(const oar_node *node, node_recipe *recipe)
+{
+    const oar_gather_attrs *attrs = &node->attrs.gather;
+    const oar_value *x = node->inputs[0], *indices = node->inputs[1], *result = node->outputs[0];
+    index_arguments gather = {.check = describe_check("gather", node, x->shape.dims[attrs->axis],
+                                                      !attrs->forbids_negative)};
+
+    TRY(describe_picks(result, &indices->shape, attrs->axis, &gather));
+    recipe->source = &gather_source;
+    add_held_input(recipe, x, OAR_LAYOUT_NCHW);
+    add_held_input(recipe, indices, OAR_LAYOUT_NCHW);
+    set_held_output(recipe, result, OAR_LAYOUT_NCHW);
+    add_launch(recipe, &(kernel_launch){.kernel = "gather_units",
+                                        .items = gather.indices.count,
+                                        .inputs = {0, 1, FAULTS},
+                                        .input_count = 3,
+                                        ARGUMENTS(gather)});
+    return OAR_OK;
+}

@@ -1,0 +1,42 @@
+/* gather, with an item for each unit of the result. */
+#include "buffers/gather.h"
+#include "buffers/runs.cl"
+#include "buffers/units.cl"
+
+/* Where a picked unit lies in the whole. An index that is out of range is reported, and counts as
+ * 0.
+ */
+INLINE int locate_pick(tensor indices, tensor faults, index_arguments op, int pick)
+{
+    global fault_record *record = (global fault_record *)faults.data;
+    const int at = offset_of(op.indices, pick), size = op.check.most + 1;
+    long index = indices.type == TYPE_INT32 ? ((global const int *)indices.data)[at]
+                                            : ((global const long *)indices.data)[at];
+
+    if (index < op.check.least || index > op.check.most) {
+        if (atomic_xchg(&record->is_taken, 1) == 0) {
+            record->index = index;
+            record->check = op.check;
+        }
+        index = 0;
+    }
+
+    const int inner = take_digit(&pick, op.inner), outer = quotient(pick, op.picks);
+    return (outer * size + (int)index + (index < 0 ? size : 0)) * op.inner.number + inner;
+}
+
+KERNEL gather_units(BUFFER(x), BUFFER(indices), BUFFER(faults), BUFFER(result), index_arguments op)
+{
+    const tensor x = TENSOR(x), result = TENSOR(result);
+    const int pick = item_number();
+    if (pick >= op.indices.count)
+        return;
+
+    const int from = locate_pick(TENSOR(indices), TENSOR(faults), op, pick);
+    const uint4 bits = read_unit(x, from * op.lanes, op.lanes);
+
+    if (x.type == result.type)
+        write_unit(result, pick * op.lanes, op.lanes, bits);
+    else
+        write_floats(result, pick * op.lanes, op.lanes, to_floats(bits, x.type));
+}
