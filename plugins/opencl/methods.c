@@ -43,6 +43,7 @@ static const method methods[] = {
     {OAR_LAYOUT_NHWC, OAR_OP_SOFTMAX, buffer_softmax},
     {OAR_LAYOUT_NHWC, OAR_OP_NORMALIZE, buffer_normalize},
     {OAR_LAYOUT_NHWC, OAR_OP_GATHER, buffer_gather},
+    {OAR_LAYOUT_NHWC, OAR_OP_SCATTER, buffer_scatter},
 
     /* Other ops */
     {OAR_LAYOUT_NHWC, OAR_OP_CONVERT, buffer_conversion},

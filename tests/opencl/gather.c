@@ -53,3 +53,24 @@ TEST_EACH(a_bad_index_fails_its_own_run_alone, i, sizeof bad_indices / sizeof *b
     oar_predictor_destroy(predictor);
     oar_model_destroy(model);
 }
+
+static void build_scatter(test_network *net)
+{
+    const oar_value *x = test_weight(net, TEST_SHAPE(2, TABLE_ROWS), -1, 1);
+    const oar_value *updates = test_weight(net, TEST_SHAPE(2, 1), -1, 1);
+
+    test_output(net, oar__scatter(net->graph, OAR_SCATTER_ADD, x, net->inputs[0], updates, 1));
+}
+
+TEST(a_bad_index_fails_a_scatter)
+{
+    const oar_tensor good = {OAR_INT64, TEST_SHAPE(2, 1), (int64_t[]){4, -5}};
+    const oar_tensor bad = {OAR_INT64, TEST_SHAPE(2, 1), (int64_t[]){4, 7}};
+    oar_predictor *predictor = run_like_host(
+        &(test_recipe){.build = build_scatter, .dtypes = {OAR_INT64}}, FP32_BUFFERS, good);
+
+    ASSERT_OK(oar_predictor_set_input(predictor, 0, &bad));
+    ASSERT_FAILS(oar_predictor_run(predictor), OAR_BAD_ARGUMENT, "index 7 is out of range");
+    ck_assert_ptr_nonnull(strstr(oar_last_error(), "scatter '"));
+    oar_predictor_destroy(predictor);
+}

@@ -35,6 +35,8 @@ static const struct {
     {TEST_VECTOR_PLUGIN, "concat,resize,transpose,slice,recurrent"},
     {"opencl", "pad,grid_sample,normalize,snap"},
     {"opencl:fp32", "compare,select"},
+    {"opencl:fp32:nhwc", "reduce,gather,scatter"},
+    {"opencl:fp16:nhwc", "reduce,gather,scatter"},
 };
 
 /* One case on one place. */

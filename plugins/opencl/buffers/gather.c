@@ -1,8 +1,11 @@
-/* The recipe for gather.cl, on row-major tensors. */
+/* Recipes for gather.cl, on row-major tensors. */
 #include "buffers/gather.h"
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
 #include "faults.h"
+
+/* Each element of a scatter's result looks at every update along the axis. */
+#define MAX_UPDATES 256
 
 static const program_source gather_source = {"gather", (const char[]){
 #include "buffers/gather.inc"
@@ -48,5 +51,36 @@ oar_status buffer_gather(const oar_node *node, node_recipe *recipe)
                                         .inputs = {0, 1, FAULTS},
                                         .input_count = 3,
                                         ARGUMENTS(gather)});
+    return OAR_OK;
+}
+
+oar_status buffer_scatter(const oar_node *node, node_recipe *recipe)
+{
+    static const int kinds[OAR_SCATTER_COUNT] = {[OAR_SCATTER_ADD] = OAR_REDUCE_SUM,
+                                                 [OAR_SCATTER_MUL] = OAR_REDUCE_PRODUCT,
+                                                 [OAR_SCATTER_MAX] = OAR_REDUCE_MAX,
+                                                 [OAR_SCATTER_MIN] = OAR_REDUCE_MIN};
+    const oar_scatter_attrs *attrs = &node->attrs.scatter;
+    const oar_value *x = node->inputs[0], *indices = node->inputs[1], *updates = node->inputs[2];
+    const int64_t size = x->shape.dims[attrs->axis];
+    scatter_arguments scatter = {.picks.check = describe_check("scatter", node, size, true),
+                                 .size = divider_for(size),
+                                 .replaces = attrs->kind == OAR_SCATTER_REPLACE,
+                                 .kind = kinds[attrs->kind]};
+
+    if (x->dtype != OAR_FLOAT32 || updates->shape.dims[attrs->axis] > MAX_UPDATES)
+        return DECLINE("scatter takes only float32, and up to %d updates along the axis",
+                       MAX_UPDATES);
+    TRY(describe_picks(updates, &indices->shape, attrs->axis, &scatter.picks));
+    scatter.count = oar_shape_count(&x->shape) / scatter.picks.lanes;
+    recipe->source = &gather_source;
+    for (uint32_t i = 0; i < node->input_count; i++)
+        add_held_input(recipe, node->inputs[i], OAR_LAYOUT_NCHW);
+    set_held_output(recipe, node->outputs[0], OAR_LAYOUT_NCHW);
+    add_launch(recipe, &(kernel_launch){.kernel = "scatter_units",
+                                        .items = scatter.count,
+                                        .inputs = {0, 1, 2, FAULTS},
+                                        .input_count = 4,
+                                        ARGUMENTS(scatter)});
     return OAR_OK;
 }

@@ -1,7 +1,8 @@
-/* gather, with an item for each unit of the result. */
+/* gather and scatter, with an item for each unit of the result. */
 #include "buffers/gather.h"
 #include "buffers/runs.cl"
 #include "buffers/units.cl"
+#include "kernels/functions.cl"
 
 /* Where a picked unit lies in the whole. An index that is out of range is reported, and counts as
  * 0.
@@ -39,4 +40,28 @@ KERNEL gather_units(BUFFER(x), BUFFER(indices), BUFFER(faults), BUFFER(result), 
         write_unit(result, pick * op.lanes, op.lanes, bits);
     else
         write_floats(result, pick * op.lanes, op.lanes, to_floats(bits, x.type));
+}
+
+/* An item looks through all the updates that could reach its unit, and so takes them in order. */
+KERNEL scatter_units(BUFFER(x), BUFFER(indices), BUFFER(updates), BUFFER(faults), BUFFER(result),
+                     scatter_arguments op)
+{
+    const tensor x = TENSOR(x), updates = TENSOR(updates);
+    const int unit = item_number(), lanes = op.picks.lanes, picks = op.picks.picks.number;
+    if (unit >= op.count)
+        return;
+
+    int rest = unit;
+    const int inner = take_digit(&rest, op.picks.inner), outer = quotient(rest, op.size);
+    float4 numbers = to_floats(read_unit(x, unit * lanes, lanes), x.type);
+
+    for (int i = 0; i < picks; i++) {
+        const int pick = (outer * picks + i) * op.picks.inner.number + inner;
+
+        if (locate_pick(TENSOR(indices), TENSOR(faults), op.picks, pick) == unit) {
+            const float4 update = to_floats(read_unit(updates, pick * lanes, lanes), updates.type);
+            numbers = op.replaces ? update : combine(op.kind, numbers, update);
+        }
+    }
+    write_floats(TENSOR(result), unit * lanes, lanes, numbers);
 }

@@ -16,4 +16,11 @@ typedef struct index_arguments {
     index_check check;
 } index_arguments;
 
+typedef struct scatter_arguments {
+    index_arguments picks;
+    int count;          /* of the whole's units */
+    divider size;       /* of its axis */
+    int replaces, kind; /* the kind is that of a reduction */
+} scatter_arguments;
+
 #endif

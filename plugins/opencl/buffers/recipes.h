@@ -9,7 +9,7 @@
 /* Reductions, attention and gather */
 recipe_fn buffer_reduce, buffer_softmax, buffer_normalize; /* reductions.c */
 recipe_fn buffer_attention;                                /* attention.c */
-recipe_fn buffer_gather;                                   /* gather.c */
+recipe_fn buffer_gather, buffer_scatter;                   /* gather.c */
 
 /* Other ops */
 recipe_fn buffer_chain;                                                        /* chains.c */
