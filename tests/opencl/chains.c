@@ -58,6 +58,30 @@ TEST_EACH(a_gate_and_what_follows_it_are_one_launch, index, 4)
         "opencl*1 opencl*1 opencl*4 opencl*1 ");
 }
 
+static void build_pyramid(test_network *net)
+{
+    const oar_value *fine = pooled(net, net->inputs[0]), *coarse = pooled(net, net->inputs[1]);
+    const oar_value *enlarged = oar__resize(net->graph, coarse, net->context, fine->shape.dims + 2);
+
+    test_output(net, oar__binary(net->graph, OAR_BINARY_SUB, fine, enlarged));
+}
+
+/* The last two are shifted, and mixed. */
+TEST_EACH(a_resize_joins_a_chain_if_it_only_repeats, index, 4)
+{
+    const oar_resize_attrs attrs = {.kind = index == 3 ? OAR_RESIZE_LINEAR : OAR_RESIZE_NEAREST,
+                                    .steps = {0.5f, 0.25f},
+                                    .offset = index == 2 ? 0.5f : 0};
+    const oar_tensor inputs[] = {test_random_tensor(1, TEST_SHAPE(2, 4, 10, 24)),
+                                 test_random_tensor(2, TEST_SHAPE(2, 4, 5, 6))};
+    const test_recipe recipe = {.build = build_pyramid, .context = &attrs, .input_count = 2};
+    const char *place = EITHER_BUFFERS(index % 2);
+
+    assert_steps(run_within(test_tolerance(place), &recipe, place, inputs),
+                 index < 2 ? "opencl*1 opencl*1 opencl*2 "
+                           : "opencl*1 opencl*1 opencl*1 opencl*1 ");
+}
+
 static void build_twelve_steps(test_network *net)
 {
     const oar_value *y = net->inputs[0];
@@ -191,6 +215,23 @@ TEST(what_a_select_fills_in_does_not_overflow)
     const test_recipe recipe = {.build = build_filled_mask, .input_count = 2, .dtypes = {OAR_BOOL}};
 
     oar_predictor_destroy(run_within(1e-6, &recipe, FP16_BUFFERS, inputs));
+}
+
+static void build_counts(test_network *net)
+{
+    const oar_value *kept = oar__cast(net->graph, net->inputs[0], OAR_FLOAT32);
+    const oar_value *counts = oar__reduce(net->graph, OAR_REDUCE_SUM, kept, 2, false);
+
+    test_output(net, oar__unary(net->graph, OAR_UNARY_ABS, counts));
+}
+
+TEST(the_count_of_a_mask_stays_exact)
+{
+    const oar_tensor x =
+        test_tensor_in(test_arena(), &(test_random){1}, OAR_BOOL, TEST_SHAPE(2, 4099), 1, 1);
+    const test_recipe recipe = {.build = build_counts, .dtypes = {OAR_BOOL}};
+
+    oar_predictor_destroy(run_within(0, &recipe, FP16_BUFFERS, &x));
 }
 
 static void build_positions(test_network *net)

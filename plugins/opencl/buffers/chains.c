@@ -19,7 +19,7 @@ static const program_source integers_source = {"integers", (const char[]){
 /* The last node to run comes first. */
 typedef struct node_chain {
     const oar_node *nodes[CHAIN_STEPS];
-    int length;
+    int length, limit;
 } node_chain;
 
 /* ---- Which nodes ---- */
@@ -59,6 +59,24 @@ static int action_of(const oar_node *node)
     return -1;
 }
 
+/* A resize that repeats each element a whole number of times is one more way to broadcast. */
+static bool is_enlargement(const oar_node *node)
+{
+    const oar_shape *x = &node->inputs[0]->shape, *result = &node->outputs[0]->shape;
+    if (node->attrs.resize.kind != OAR_RESIZE_NEAREST)
+        return false;
+
+    for (int32_t axis = 2; axis < x->rank; axis++) {
+        const int64_t length = x->dims[axis], repeats = result->dims[axis] / length;
+        if (repeats * length != result->dims[axis])
+            return false;
+        for (int64_t i = 0; i < result->dims[axis]; i++)
+            if ((int64_t)oar_resize_source(&node->attrs.resize, axis - 2, i, length) != i / repeats)
+                return false;
+    }
+    return true;
+}
+
 static int position_in(const node_chain *chain, const oar_node *node)
 {
     for (int i = 0; i < chain->length; i++)
@@ -74,15 +92,26 @@ static bool may_repeat_steps(const oar_value *result)
            (result->reader_count == 0 || result->readers[0]->op != OAR_OP_SOFTMAX);
 }
 
+/* A chain has one enlargement at most, since two could cut an axis in different places. */
+static bool may_join(const node_chain *chain, const oar_node *node)
+{
+    if (node->op != OAR_OP_RESIZE)
+        return action_of(node) >= 0 && check_kind(node) == OAR_OK;
+
+    for (int i = 0; i < chain->length; i++)
+        if (chain->nodes[i]->op == OAR_OP_RESIZE)
+            return false;
+    return chain->nodes[0]->outputs[0]->shape.rank <= 4 && is_enlargement(node);
+}
+
 /* Whether `value` can stay in a register. A cast to float16 has to round, and so ends a chain. */
 static bool may_absorb(const node_chain *chain, const oar_value *value)
 {
     const oar_node *node = value->producer;
     const oar_value *result = chain->nodes[0]->outputs[0];
 
-    if (!node || action_of(node) < 0 || value->is_output || value->dtype == OAR_FLOAT16 ||
-        position_in(chain, node) >= 0 || needs_integers(node) || unknown_operand(node) ||
-        check_kind(node) != OAR_OK)
+    if (!node || value->is_output || value->dtype == OAR_FLOAT16 || position_in(chain, node) >= 0 ||
+        !may_join(chain, node) || needs_integers(node) || unknown_operand(node))
         return false;
     for (uint32_t i = 0; i < value->reader_count; i++)
         if (position_in(chain, value->readers[i]) < 0)
@@ -95,8 +124,10 @@ static bool may_absorb(const node_chain *chain, const oar_value *value)
 static void grow(node_chain *chain, const oar_node *node)
 {
     chain->nodes[chain->length++] = node;
-    for (uint32_t i = 0; i < node->input_count && !needs_integers(node); i++)
-        if (chain->length < CHAIN_STEPS && may_absorb(chain, node->inputs[i]))
+    if (needs_integers(node) || node->op == OAR_OP_RESIZE)
+        return;
+    for (uint32_t i = 0; i < node->input_count; i++)
+        if (chain->length < chain->limit && may_absorb(chain, node->inputs[i]))
             grow(chain, node->inputs[i]->producer);
 }
 
@@ -123,7 +154,10 @@ static chain_step describe_step(const oar_node *node)
         step.least = (float)attrs->snap.least;
         step.most = (float)attrs->snap.most;
         break;
-    default:
+    case OAR_OP_SELECT:
+        break;
+    default: /* an enlargement only copies, as a cast of floats does */
+        step.action = STEP_CAST;
         step.function.kind = node->outputs[0]->dtype;
     }
     return step;
@@ -182,28 +216,39 @@ static bool continues(const chain_axis *inner, const chain_axis *outer)
 }
 
 /* Each axis costs the kernel a division, so one that continues the last is merged with it. */
-static void list_axes(const node_recipe *recipe, chain_arguments *op)
+static void add_axis(chain_arguments *op, const chain_axis *next)
 {
-    const oar_shape *result = &recipe->output.value->shape;
-    const int32_t layout = recipe->output.form.layout;
+    chain_axis *last = &op->axes[larger(op->rank - 1, 0)];
 
-    for (int32_t position = result->rank - 1; position >= 0; position--) {
-        const int32_t axis = axis_at(result, layout, position);
-        if (result->dims[axis] == 1)
-            continue;
+    if (op->rank > 0 && continues(last, next))
+        last->count = divider_for((int64_t)last->count.number * next->count.number);
+    else if (next->count.number > 1)
+        op->axes[op->rank++] = *next;
+}
 
-        chain_axis next = {.count = divider_for(result->dims[axis])};
-        for (int i = 0; i < op->operand_count; i++) {
-            const oar_shape *shape = &recipe->inputs[i].value->shape;
-            next.strides[i] = shape->dims[axis] == 1 ? 0 : (int)stride_of(shape, layout, axis);
-        }
+/* An axis along which an operand is enlarged becomes two: the repeats, and what is repeated. */
+static void add_result_axis(const node_recipe *recipe, int32_t axis, chain_arguments *op)
+{
+    const int64_t length = recipe->output.value->shape.dims[axis];
+    int64_t repeats = 1;
+    chain_axis inner = {0}, outer = {0};
 
-        chain_axis *last = &op->axes[larger(op->rank - 1, 0)];
-        if (op->rank > 0 && continues(last, &next))
-            last->count = divider_for(last->count.number * result->dims[axis]);
-        else
-            op->axes[op->rank++] = next;
+    for (int i = 0; i < op->operand_count; i++) {
+        const int64_t own = recipe->inputs[i].value->shape.dims[axis];
+        repeats = own > 1 ? larger(repeats, length / own) : repeats;
     }
+    for (int i = 0; i < op->operand_count; i++) {
+        const oar_shape *shape = &recipe->inputs[i].value->shape;
+        const int stride =
+            shape->dims[axis] == 1 ? 0 : (int)stride_of(shape, recipe->output.form.layout, axis);
+
+        inner.strides[i] = shape->dims[axis] == length ? stride : 0;
+        outer.strides[i] = shape->dims[axis] == length ? stride * (int)repeats : stride;
+    }
+    inner.count = divider_for(repeats);
+    outer.count = divider_for(length / repeats);
+    add_axis(op, &inner);
+    add_axis(op, &outer);
 }
 
 static bool has_quads(const node_recipe *recipe, const chain_arguments *op)
@@ -238,7 +283,8 @@ static oar_status launch_chain(const node_chain *chain, int32_t layout, node_rec
 
     set_held_output(recipe, result, layout);
     TRY(list_steps(chain, layout, recipe, &op));
-    list_axes(recipe, &op);
+    for (int32_t position = result->shape.rank - 1; position >= 0; position--)
+        add_result_axis(recipe, axis_at(&result->shape, layout, position), &op);
     op.lanes = !has_integers && has_quads(recipe, &op) ? 4 : 1;
 
     kernel_launch launch = {.kernel = has_integers ? "integers" : "chain",
@@ -262,10 +308,12 @@ oar_status buffer_chain(const oar_node *node, node_recipe *recipe)
     if (unknown)
         return DECLINE("there is no kernel for the element type of %s", unknown->name);
 
-    node_chain chain = {0};
+    node_chain longest = {.limit = CHAIN_STEPS};
+    grow(&longest, node);
+    recipe->variant_count = longest.length * layout_count(shape);
+
+    node_chain chain = {.limit = longest.length - recipe->variant / layout_count(shape)};
     grow(&chain, node);
-    recipe->variant_count = chain.length * layout_count(shape);
-    chain.length -= recipe->variant / layout_count(shape);
     for (int i = 1; i < chain.length; i++)
         add_node(recipe, chain.nodes[i]);
     return launch_chain(&chain, nth_layout(shape, recipe->variant % layout_count(shape)), recipe);

@@ -23,7 +23,7 @@ static const program_source moves_source = {"moves", (const char[]){
 
 static int most_lanes(const node_recipe *recipe)
 {
-    int64_t size = oar_dtype_size(recipe->output.form.dtype);
+    int64_t size = larger(1, oar_dtype_size(recipe->output.form.dtype));
 
     for (uint32_t i = 0; i < recipe->input_count; i++)
         size = larger(size, oar_dtype_size(recipe->inputs[i].form.dtype));

@@ -11,20 +11,19 @@
 
 /* What an op does to the precision of the numbers that pass through it. */
 enum {
-    STAYS_ON_HOST, /* so its results arrive as float32 */
+    KEEPS_FLOAT32, /* any op that is not listed; most run on the host */
     MULTIPLIES,    /* reads and writes halves */
-    COMBINES,      /* writes halves */
-    SAMPLES,       /* writes halves, unless a reader needs more */
-    MAPS,          /* is element-wise */
-    MOVES
+    MIXES,         /* writes halves, unless a reader needs more */
+    MAPS,          /* also writes float32 if it reads that from other than a constant */
+    MOVES          /* the same, and from a constant too */
 };
 
-static const char roles[OAR_OP_COUNT] = {
+static const uint8_t roles[OAR_OP_COUNT] = {
     [OAR_OP_CONV] = MULTIPLIES,   [OAR_OP_CONV_TRANSPOSE] = MULTIPLIES,
-    [OAR_OP_MATMUL] = MULTIPLIES, [OAR_OP_REDUCE] = COMBINES,
-    [OAR_OP_SOFTMAX] = COMBINES,  [OAR_OP_NORMALIZE] = COMBINES,
-    [OAR_OP_GATHER] = COMBINES,   [OAR_OP_POOL] = SAMPLES,
-    [OAR_OP_RESIZE] = SAMPLES,    [OAR_OP_GRID_SAMPLE] = SAMPLES,
+    [OAR_OP_MATMUL] = MULTIPLIES, [OAR_OP_REDUCE] = MAPS,
+    [OAR_OP_SOFTMAX] = MIXES,     [OAR_OP_NORMALIZE] = MIXES,
+    [OAR_OP_GATHER] = MAPS,       [OAR_OP_POOL] = MIXES,
+    [OAR_OP_RESIZE] = MIXES,      [OAR_OP_GRID_SAMPLE] = MIXES,
     [OAR_OP_UNARY] = MAPS,        [OAR_OP_BINARY] = MAPS,
     [OAR_OP_SNAP] = MAPS,         [OAR_OP_SELECT] = MAPS,
     [OAR_OP_CAST] = MAPS,         [OAR_OP_RESHAPE] = MOVES,
@@ -65,25 +64,27 @@ static bool may_leave_half_range(const oar_node *node)
             fabs(node->attrs.pad.value) > LARGEST_HALF);
 }
 
-/* What is float32 stays so through element-wise ops and moves, up to the next op that sums. */
+/* What is float32 stays so up to the next op that multiplies or mixes. */
 static bool stays_float32(const oar_value *value, int *visits)
 {
     const oar_node *node = value->producer;
-    if (!node || ++*visits > MAX_VISITS || roles[node->op] == STAYS_ON_HOST)
+    if (!node || ++*visits > MAX_VISITS || roles[node->op] == KEEPS_FLOAT32)
         return true;
 
     const int role = roles[node->op];
     if (node->op == OAR_OP_RESHAPE || node->op == OAR_OP_TRANSPOSE) /* which may be views */
         return stays_float32(node->inputs[0], visits);
-    if (role < SAMPLES || is_rounded_by_all_readers(value))
+    if (role == MULTIPLIES || is_rounded_by_all_readers(value))
         return false;
     if (value->reader_count == 0 || may_leave_half_range(node) || decides_something(value, visits))
         return true;
 
-    for (uint32_t i = 0; role >= MAPS && i < node->input_count; i++)
-        if ((role == MOVES || !node->inputs[i]->is_constant) &&
-            stays_float32(node->inputs[i], visits))
+    for (uint32_t i = 0; role >= MAPS && i < node->input_count; i++) {
+        const oar_value *input = node->inputs[i];
+        if (input->dtype == OAR_FLOAT32 && (role == MOVES || !input->is_constant) &&
+            stays_float32(input, visits))
             return true;
+    }
     return false;
 }
 

@@ -81,7 +81,7 @@ bool transpose_walk(buffer_walk *walk, const oar_shape *shape, const int32_t *or
 
 bool lay_out_walk(buffer_walk *walk, const oar_shape *shape, int32_t layout)
 {
-    int32_t order[OAR_MAX_RANK];
+    int32_t order[OAR_MAX_RANK] = {0};
 
     for (int32_t position = 0; position < shape->rank; position++)
         order[position] = axis_at(shape, layout, position);
