@@ -23,11 +23,14 @@ static const program_source moves_source = {"moves", (const char[]){
 
 static int most_lanes(const node_recipe *recipe)
 {
-    int64_t size = larger(1, oar_dtype_size(recipe->output.form.dtype));
+    int lanes = UNIT_BYTES;
 
-    for (uint32_t i = 0; i < recipe->input_count; i++)
-        size = larger(size, oar_dtype_size(recipe->inputs[i].form.dtype));
-    return (int)(UNIT_BYTES / size);
+    for (uint32_t i = 0; i <= recipe->input_count; i++) {
+        const oar_operand *operand = i < recipe->input_count ? &recipe->inputs[i] : &recipe->output;
+        while (lanes * oar_dtype_size(operand->form.dtype) > UNIT_BYTES)
+            lanes /= 2;
+    }
+    return lanes;
 }
 
 /* The most lanes, up to `lanes`, of which `offset` is a multiple. */
