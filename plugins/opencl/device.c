@@ -60,6 +60,14 @@ static bool is_usable(inquiry *asked)
            PROPERTY(asked, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= GROUP_SIZE;
 }
 
+/* Other compilers would print their complaints about PTX. Their drivers do not know the question. */
+static bool may_have_tensor_cores(cl_device_id id)
+{
+    cl_uint major = 0;
+    clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
+    return major >= 8;
+}
+
 static void add_device(cl_platform_id platform, cl_device_id id, bool is_cpu, bool has_images)
 {
     found_device *device = &found.devices[found.count++];
@@ -171,6 +179,8 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .max_local_bytes = PROPERTY(&asked, cl_ulong, CL_DEVICE_LOCAL_MEM_SIZE),
         .max_group_size = PROPERTY(&asked, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .compute_units = PROPERTY(&asked, cl_uint, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .probe_lock = PTHREAD_MUTEX_INITIALIZER,
+        .needs_probe = may_have_tensor_cores(id),
         .program_lock = PTHREAD_MUTEX_INITIALIZER,
     };
 

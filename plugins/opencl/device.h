@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-/* Any thread may use it. Only the list of programs ever changes. */
+/* Any thread may use it. Only what is under a lock ever changes. */
 typedef struct opencl_device {
     const oar_runtime *runtime;
     const char *name;
@@ -21,6 +21,9 @@ typedef struct opencl_device {
     int64_t max_block_bytes;
     int64_t max_local_bytes, max_group_size;
     int64_t compute_units;
+
+    pthread_mutex_t probe_lock;
+    bool needs_probe, passed_probe; /* see buffers/probe.h */
 
     pthread_mutex_t program_lock;
     struct built_program *programs;

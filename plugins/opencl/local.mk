@@ -6,6 +6,12 @@ OPENCL_KERNELS = \
 	plugins/opencl/buffers/integers.cl \
 	plugins/opencl/buffers/moves.cl \
 	plugins/opencl/buffers/pool.cl \
+	plugins/opencl/buffers/depthwise.cl \
+	plugins/opencl/buffers/integers.cl \
+	plugins/opencl/buffers/moves.cl \
+	plugins/opencl/buffers/pool.cl \
+	plugins/opencl/buffers/probe.cl \
+	plugins/opencl/buffers/products.cl \
 	plugins/opencl/buffers/reductions.cl \
 	plugins/opencl/buffers/sampling.cl \
 	plugins/opencl/images/all.cl \
@@ -20,7 +26,20 @@ OPENCL_PARTS = \
 	plugins/opencl/buffers/reductions.h \
 	plugins/opencl/buffers/runs.cl \
 	plugins/opencl/buffers/runs.h \
+	plugins/opencl/buffers/activation.cl \
+	plugins/opencl/buffers/broadcast.cl \
+	plugins/opencl/buffers/chains.h \
+	plugins/opencl/buffers/depthwise.h \
+	plugins/opencl/buffers/fetching.cl \
+	plugins/opencl/buffers/moves.h \
+	plugins/opencl/buffers/pictures.cl \
+	plugins/opencl/buffers/plain_sums.cl \
+	plugins/opencl/buffers/products.h \
+	plugins/opencl/buffers/ptx.cl \
+	plugins/opencl/buffers/reductions.h \
 	plugins/opencl/buffers/sampling.h \
+	plugins/opencl/buffers/tensor_sums.cl \
+	plugins/opencl/buffers/tile.cl \
 	plugins/opencl/buffers/units.cl \
 	plugins/opencl/images/arguments.h \
 	plugins/opencl/images/convert.cl \
@@ -57,6 +76,16 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/buffers/runs.c \
 	plugins/opencl/buffers/sampling.c \
 	plugins/opencl/buffers/tensor.c plugins/opencl/buffers/tensor.h \
+	plugins/opencl/buffers/convolution.c plugins/opencl/buffers/convolution.h \
+	plugins/opencl/buffers/depthwise.c \
+	plugins/opencl/buffers/moves.c \
+	plugins/opencl/buffers/probe.c plugins/opencl/buffers/probe.h \
+	plugins/opencl/buffers/products.c \
+	plugins/opencl/buffers/recipes.h \
+	plugins/opencl/buffers/reductions.c \
+	plugins/opencl/buffers/sampling.c \
+	plugins/opencl/buffers/tensor.c plugins/opencl/buffers/tensor.h \
+	plugins/opencl/buffers/tiles.c plugins/opencl/buffers/tiles.h \
 	plugins/opencl/buffers/walk.c plugins/opencl/buffers/walk.h \
 	plugins/opencl/device.c plugins/opencl/device.h \
 	plugins/opencl/errors.c plugins/opencl/errors.h \
@@ -71,8 +100,8 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/images/reductions.c \
 	plugins/opencl/images/sampling.c \
 	plugins/opencl/instance.c plugins/opencl/instance.h \
-	plugins/opencl/launch.c plugins/opencl/launch.h \
 	plugins/opencl/interop.c plugins/opencl/interop.h \
+	plugins/opencl/launch.c plugins/opencl/launch.h \
 	plugins/opencl/memory.c plugins/opencl/memory.h \
 	plugins/opencl/methods.c plugins/opencl/methods.h \
 	plugins/opencl/plugin.c \

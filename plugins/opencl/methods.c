@@ -36,6 +36,10 @@ static const method methods[] = {
     {LAYOUT_IMAGE, OAR_OP_SNAP, image_snap},
 
     /* Products */
+    {OAR_LAYOUT_NHWC, OAR_OP_CONV, buffer_separable},
+    {OAR_LAYOUT_NHWC, OAR_OP_CONV, buffer_conv},
+    {OAR_LAYOUT_NHWC, OAR_OP_CONV_TRANSPOSE, buffer_conv},
+    {OAR_LAYOUT_NHWC, OAR_OP_MATMUL, buffer_matmul},
 
     /* Reductions, attention and gather */
     {OAR_LAYOUT_NHWC, OAR_OP_REDUCE, buffer_reduce},

@@ -15,6 +15,13 @@ int4 picture_size(const oar_shape *shape)
     return size;
 }
 
+int4 picture_strides(int4 size, int32_t layout)
+{
+    const int c = size.s[AXIS_C], h = size.s[AXIS_H], w = size.s[AXIS_W];
+    return layout == OAR_LAYOUT_NHWC ? (int4){{c * h * w, 1, w * c, c}}
+                                     : (int4){{c * h * w, h * w, w, 1}};
+}
+
 int spatial_entry(const oar_node *node, int axis)
 {
     return node->outputs[0]->shape.rank - (axis == AXIS_W ? 3 : 4);

@@ -10,6 +10,9 @@
 int picture_axis(int32_t rank, int32_t axis);
 int4 picture_size(const oar_shape *shape);
 
+/* In a buffer of a public layout. */
+int4 picture_strides(int4 size, int32_t layout);
+
 /* Which entry of a window or of a resize is for AXIS_H or AXIS_W; -1 if there is no such axis. */
 int spatial_entry(const oar_node *node, int axis);
 

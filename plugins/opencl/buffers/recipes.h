@@ -5,6 +5,8 @@
 #include "recipe.h"
 
 /* Products */
+recipe_fn buffer_conv, buffer_separable, buffer_matmul; /* products.c */
+recipe_fn buffer_depthwise;                             /* depthwise.c */
 
 /* Reductions, attention and gather */
 recipe_fn buffer_reduce, buffer_softmax, buffer_normalize; /* reductions.c */

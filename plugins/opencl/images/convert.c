@@ -3,9 +3,7 @@
 
 static void change_layout(const char *kernel, int4 size, oar_form buffer, node_recipe *recipe)
 {
-    const int c = size.s[AXIS_C], h = size.s[AXIS_H], w = size.s[AXIS_W];
-    const int4 nchw = {{c * h * w, h * w, w, 1}}, nhwc = {{c * h * w, 1, w * c, c}};
-    const layout_arguments layout = {size, buffer.layout == OAR_LAYOUT_NHWC ? nhwc : nchw};
+    const layout_arguments layout = {size, picture_strides(size, buffer.layout)};
 
     add_launch(recipe, &(kernel_launch){.kernel = kernel,
                                         .items = pixel_count(size),

@@ -77,9 +77,15 @@ INLINE float4 read_lanes(tensor x, int index, int left, bool is_aligned)
 
 INLINE void write_lanes(tensor x, int index, int left, bool is_aligned, float4 numbers)
 {
-    if (is_aligned)
+    if (is_aligned) {
         write_quad(x, index, numbers);
-    else
-        for (int lane = 0; lane < min(left, 4); lane++)
-            write_number(x, index + lane, lane_of(numbers, lane));
+        return;
+    }
+    write_number(x, index, numbers.s0);
+    if (left > 1)
+        write_number(x, index + 1, numbers.s1);
+    if (left > 2)
+        write_number(x, index + 2, numbers.s2);
+    if (left > 3)
+        write_number(x, index + 3, numbers.s3);
 }
