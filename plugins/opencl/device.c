@@ -3,6 +3,7 @@
 #include "images/image.h"
 #include "program.h"
 
+#include <CL/cl_ext.h>
 #include <stdio.h>
 
 #define MAX_PLATFORMS 16
@@ -60,7 +61,8 @@ static bool is_usable(inquiry *asked)
            PROPERTY(asked, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= GROUP_SIZE;
 }
 
-/* Other compilers would print their complaints about PTX. Their drivers do not know the question. */
+/* Other compilers would print their complaints about PTX. Their drivers do not know the question.
+ */
 static bool may_have_tensor_cores(cl_device_id id)
 {
     cl_uint major = 0;

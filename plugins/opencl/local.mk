@@ -2,11 +2,8 @@
 OPENCL_KERNELS = \
 	plugins/opencl/buffers/attention.cl \
 	plugins/opencl/buffers/chains.cl \
-	plugins/opencl/buffers/gather.cl \
-	plugins/opencl/buffers/integers.cl \
-	plugins/opencl/buffers/moves.cl \
-	plugins/opencl/buffers/pool.cl \
 	plugins/opencl/buffers/depthwise.cl \
+	plugins/opencl/buffers/gather.cl \
 	plugins/opencl/buffers/integers.cl \
 	plugins/opencl/buffers/moves.cl \
 	plugins/opencl/buffers/pool.cl \
@@ -17,26 +14,21 @@ OPENCL_KERNELS = \
 	plugins/opencl/images/all.cl \
 	plugins/opencl/kernels/pack.cl
 OPENCL_PARTS = \
-	plugins/opencl/buffers/attention.h \
-	plugins/opencl/buffers/broadcast.cl \
-	plugins/opencl/buffers/chains.h \
-	plugins/opencl/buffers/gather.h \
-	plugins/opencl/buffers/moves.h \
-	plugins/opencl/buffers/pictures.cl \
-	plugins/opencl/buffers/reductions.h \
-	plugins/opencl/buffers/runs.cl \
-	plugins/opencl/buffers/runs.h \
 	plugins/opencl/buffers/activation.cl \
+	plugins/opencl/buffers/attention.h \
 	plugins/opencl/buffers/broadcast.cl \
 	plugins/opencl/buffers/chains.h \
 	plugins/opencl/buffers/depthwise.h \
 	plugins/opencl/buffers/fetching.cl \
+	plugins/opencl/buffers/gather.h \
 	plugins/opencl/buffers/moves.h \
 	plugins/opencl/buffers/pictures.cl \
 	plugins/opencl/buffers/plain_sums.cl \
 	plugins/opencl/buffers/products.h \
 	plugins/opencl/buffers/ptx.cl \
 	plugins/opencl/buffers/reductions.h \
+	plugins/opencl/buffers/runs.cl \
+	plugins/opencl/buffers/runs.h \
 	plugins/opencl/buffers/sampling.h \
 	plugins/opencl/buffers/tensor_sums.cl \
 	plugins/opencl/buffers/tile.cl \
@@ -50,7 +42,6 @@ OPENCL_PARTS = \
 	plugins/opencl/images/reductions.cl \
 	plugins/opencl/images/sampling.cl \
 	plugins/opencl/kernels/common.h \
-	plugins/opencl/kernels/fault.h \
 	plugins/opencl/kernels/functions.cl \
 	plugins/opencl/kernels/launch.cl \
 	plugins/opencl/kernels/taps.cl \
@@ -65,24 +56,18 @@ plugins_opencl_opencl_la_CPPFLAGS = \
 plugins_opencl_opencl_la_LDFLAGS = $(PLUGIN_LINKING)
 plugins_opencl_opencl_la_LIBADD = $(OPENCL_LIBS) -lm
 plugins_opencl_opencl_la_SOURCES = \
-	plugins/common/attention.h plugins/common/counting.h plugins/common/neighbours.h \
 	plugins/opencl/arithmetic.h \
 	plugins/opencl/buffers/attention.c \
 	plugins/opencl/buffers/chains.c \
-	plugins/opencl/buffers/gather.c \
-	plugins/opencl/buffers/moves.c \
-	plugins/opencl/buffers/recipes.h \
-	plugins/opencl/buffers/reductions.c \
-	plugins/opencl/buffers/runs.c \
-	plugins/opencl/buffers/sampling.c \
-	plugins/opencl/buffers/tensor.c plugins/opencl/buffers/tensor.h \
 	plugins/opencl/buffers/convolution.c plugins/opencl/buffers/convolution.h \
 	plugins/opencl/buffers/depthwise.c \
+	plugins/opencl/buffers/gather.c \
 	plugins/opencl/buffers/moves.c \
 	plugins/opencl/buffers/probe.c plugins/opencl/buffers/probe.h \
 	plugins/opencl/buffers/products.c \
 	plugins/opencl/buffers/recipes.h \
 	plugins/opencl/buffers/reductions.c \
+	plugins/opencl/buffers/runs.c \
 	plugins/opencl/buffers/sampling.c \
 	plugins/opencl/buffers/tensor.c plugins/opencl/buffers/tensor.h \
 	plugins/opencl/buffers/tiles.c plugins/opencl/buffers/tiles.h \
@@ -101,6 +86,7 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/images/sampling.c \
 	plugins/opencl/instance.c plugins/opencl/instance.h \
 	plugins/opencl/interop.c plugins/opencl/interop.h \
+	plugins/opencl/kernels/fault.h \
 	plugins/opencl/launch.c plugins/opencl/launch.h \
 	plugins/opencl/memory.c plugins/opencl/memory.h \
 	plugins/opencl/methods.c plugins/opencl/methods.h \

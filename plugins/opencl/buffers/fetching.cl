@@ -188,9 +188,8 @@ INLINE void fetch_stage(const fetcher *f, product_arguments op, int step, local 
     UNROLLED
     for (int i = 0; i < FILTER_FETCHES; i++)
         if (is_in_tile(f, i, COLUMNS))
-            start_copy2(
-                destination(f, stage + ROWS * CHUNKS, i),
-                chunk_at(f->filter, f->filter_start + i * FETCH_STEP * op.filter_length + k),
-                (k < op.depth) & (i * FETCH_STEP < f->columns));
+            start_copy(destination(f, stage + ROWS * CHUNKS, i),
+                       chunk_at(f->filter, f->filter_start + i * FETCH_STEP * op.filter_length + k),
+                       (k < op.depth) & (i * FETCH_STEP < f->columns));
     fetch_x(f, op, k, stage);
 }

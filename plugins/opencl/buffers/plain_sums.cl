@@ -2,8 +2,6 @@
  * over the tile. */
 #include "buffers/tile.cl"
 
-#define TURNS (CHUNKS / SPLITS)
-
 typedef struct share {
     uint split, row, column;
     float sums[SHARE_ROWS][SHARE_COLUMNS];
@@ -39,10 +37,10 @@ INLINE void add_quads(share *s, const local uint4 *stage, uint chunk, int part)
     }
 }
 
-INLINE void add_turns(share *s, const local uint4 *stage, int first, int end)
+INLINE void add_stage(share *s, const local uint4 *stage)
 {
     UNROLLED
-    for (int turn = first; turn < end; turn++) {
+    for (int turn = 0; turn < CHUNKS / SPLITS; turn++) {
         UNROLLED
         for (int part = 0; part < CHUNK_QUADS; part++)
             add_quads(s, stage, turn * SPLITS + s->split, part);

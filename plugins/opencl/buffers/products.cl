@@ -4,12 +4,6 @@
  * device, the tile is small and deep, and several workers split each stage between them. Their sums
  * meet in local memory, in a fixed order, so one launch is enough and every run has the same bits.
  * From there the result is written in whole rows, a slab of them at a time. */
-#ifndef XALIGN
-#define XALIGN 128
-#endif
-#ifndef XFIRST
-#define XFIRST 0
-#endif
 #include "buffers/fetching.cl"
 
 #if USES_PTX && HAS_HALVES
@@ -101,53 +95,13 @@ INLINE void finish_slab(finisher f, product_arguments op, int slab_number, const
     }
 }
 
-INLINE int next_stage(int stage)
-{
-    return stage == STAGES - 1 ? 0 : stage + 1;
-}
-
-#if USES_PTX && READER <= READS_WINDOWS && !XOLD
-
-/* Copies cost little, even those past the end. Without a branch, they can be started while the
- * sums are busy. */
 INLINE void sum_tile(share *s, const fetcher *f, product_arguments op, local uint4 *stages)
 {
     const int steps = divide_up(op.depth, CHUNKS * CHUNK_LENGTH);
 
-    for (int step = 0; step < STAGES - 1; step++) {
-        fetch_stage(f, op, step, stages + step * STAGE_CHUNKS);
-        end_batch_of_copies();
-    }
-#pragma unroll 1
-    for (int step = 0, filling = STAGES - 1; step < steps; step++) {
-        const int summing = next_stage(filling);
-
-        WAIT_FOR_COPIES(STAGES - 2);
-        barrier(CLK_LOCAL_MEM_FENCE);
-#if !XNOSUM
-        add_turns(s, stages + summing * STAGE_CHUNKS, 0, XFIRST ? 0 : TURNS / 2);
-#endif
-#if !XNOFETCH
-        fetch_stage(f, op, step + STAGES - 1, stages + filling * STAGE_CHUNKS);
-#endif
-        end_batch_of_copies();
-#if !XNOSUM
-        add_turns(s, stages + summing * STAGE_CHUNKS, XFIRST ? 0 : TURNS / 2, TURNS);
-#endif
-        filling = summing;
-    }
-    WAIT_FOR_COPIES(0);
-}
-
-#else
-
-INLINE void sum_tile(share *s, const fetcher *f, product_arguments op, local uint4 *stages)
-{
-    const int steps = divide_up(op.depth, CHUNKS * CHUNK_LENGTH);
-
-#pragma unroll 1
+    ROLLED
     for (int step = 1 - STAGES, filling = 0; step < steps; step++) {
-        const int summing = next_stage(filling);
+        const int summing = filling == STAGES - 1 ? 0 : filling + 1;
 
         WAIT_FOR_COPIES(STAGES - 2);
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -155,12 +109,10 @@ INLINE void sum_tile(share *s, const fetcher *f, product_arguments op, local uin
             fetch_stage(f, op, step + STAGES - 1, stages + filling * STAGE_CHUNKS);
         end_batch_of_copies();
         if (step >= 0)
-            add_turns(s, stages + summing * STAGE_CHUNKS, 0, TURNS);
+            add_stage(s, stages + summing * STAGE_CHUNKS);
         filling = summing;
     }
 }
-
-#endif
 
 #if READER == READS_DEPTHWISE
 #define PARAMETERS BUFFER(depthwise_bias), BUFFER(result), BUFFER(depthwise_filter), BUFFER(filter)
@@ -171,7 +123,8 @@ INLINE void sum_tile(share *s, const fetcher *f, product_arguments op, local uin
 KERNEL_OF(ITEMS)
 multiply(BUFFER(x), BUFFER(bias), BUFFER(residual), PARAMETERS, product_arguments op)
 {
-    local uint4 room[LOCAL_CHUNKS] __attribute__((aligned(XALIGN)));
+    /* NVIDIA's driver would start it 16 bytes into a line, which halves the speed of the copies. */
+    local uint4 room[LOCAL_CHUNKS] __attribute__((aligned(128)));
     int product = group_number();
     const int first_column = take_digit(&product, op.column_tiles) * COLUMNS;
     const int first_row = take_digit(&product, op.row_tiles) * ROWS;
@@ -196,7 +149,7 @@ multiply(BUFFER(x), BUFFER(bias), BUFFER(residual), PARAMETERS, product_argument
 
     const finisher ending = make_finisher(op, first_row, first_column, product,
                                           TENSOR_OF(bias, TYPE_FLOAT32), f.filter, filter_row);
-#pragma unroll 1
+    ROLLED
     for (int slab = 0; slab < ROWS / SLAB_ROWS; slab++)
         finish_slab(ending, op, slab, &s, (local float *)room, TENSOR_OF(residual, ELEMENT_TYPE),
                     TENSOR_OF(result, ELEMENT_TYPE));

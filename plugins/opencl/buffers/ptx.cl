@@ -8,33 +8,11 @@ INLINE uint local_address(const local uint4 *place)
     return (uint)(size_t)place;
 }
 
-#if XCA & 1
-#define OPA "cp.async.ca.shared.global"
-#else
-#define OPA "cp.async.cg.shared.global"
-#endif
-#if XCA & 2
-#define OPB "cp.async.ca.shared.global"
-#else
-#define OPB "cp.async.cg.shared.global"
-#endif
-#if XNOHINT
-#define HINT ""
-#else
-#define HINT ".L2::128B"
-#endif
 /* Starts to copy 16 bytes. If they are not wanted, it writes zeros and reads nothing. */
 INLINE void start_copy(local uint4 *to, const global void *from, bool is_wanted)
 {
-    __asm__ __volatile__("{ .reg .pred skips; setp.eq.u32 skips, %2, 0;" OPA HINT
-                         " [%0], [%1], 16, skips; }"
-                         :
-                         : "r"(local_address(to)), "l"(from), "r"((uint)is_wanted));
-}
-INLINE void start_copy2(local uint4 *to, const global void *from, bool is_wanted)
-{
-    __asm__ __volatile__("{ .reg .pred skips; setp.eq.u32 skips, %2, 0;" OPB HINT
-                         " [%0], [%1], 16, skips; }"
+    __asm__ __volatile__("{ .reg .pred skips; setp.eq.u32 skips, %2, 0;"
+                         "cp.async.cg.shared.global [%0], [%1], 16, skips; }"
                          :
                          : "r"(local_address(to)), "l"(from), "r"((uint)is_wanted));
 }

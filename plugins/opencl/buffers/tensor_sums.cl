@@ -5,8 +5,6 @@
 #define SQUARES_DOWN (SHARE_ROWS / 16)
 #define SQUARES_ACROSS (SHARE_COLUMNS / 16)
 
-#define TURNS (CHUNKS / 2 / SPLITS)
-
 typedef struct share {
     uint split, row, column, lane;
     float4 sums[SQUARES_DOWN][SQUARES_ACROSS][2];
@@ -48,10 +46,10 @@ INLINE void add_squares(share *s, const local uint4 *stage, uint chunk)
     }
 }
 
-INLINE void add_turns(share *s, const local uint4 *stage, int first, int end)
+INLINE void add_stage(share *s, const local uint4 *stage)
 {
     UNROLLED
-    for (int turn = first; turn < end; turn++)
+    for (int turn = 0; turn < CHUNKS / 2 / SPLITS; turn++)
         add_squares(s, stage, 2 * (turn * SPLITS + s->split));
 }
 

@@ -18,7 +18,6 @@ INLINE void end_batch_of_copies(void)
 }
 
 #define WAIT_FOR_COPIES(few)
-#define start_copy2 start_copy
 #endif
 
 #define HAS_HALVES (ELEMENT_BYTES == 2)

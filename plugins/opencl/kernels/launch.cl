@@ -11,8 +11,9 @@
 
 /* A GPU keeps an array in registers only if the loops over it are unrolled. On a CPU, that would
  * only make the compiling slow. */
+#define ROLLED _Pragma("unroll 1")
 #ifdef IS_CPU
-#define UNROLLED
+#define UNROLLED ROLLED
 #else
 #define UNROLLED _Pragma("unroll")
 #endif
