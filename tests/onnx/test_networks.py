@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from command import FULL, compute_steps, error, is_on, run, tolerance
-from fixtures import unavailable
+from fixtures import require_place, unavailable
 from huggingface_hub import hf_hub_download
 from layer_cases import run_onnx_runtime
 from PIL import Image
@@ -87,9 +87,22 @@ def minilm():
         unavailable(f"all-MiniLM-L6-v2 cannot be downloaded: {problem}")
 
 
-@pytest.mark.parametrize("lengths", [(12, 5), (128,)] if FULL else [(12, 5)], ids=str)
-def test_minilm_agrees(minilm, lengths, place):
+def sentences(lengths):
     mask = (np.arange(max(lengths)) < np.array(lengths)[:, None]).astype(np.int64)
     tokens = np.random.default_rng(0).integers(1000, 30000, mask.shape) * mask
-    inputs = {"input_ids": tokens, "attention_mask": mask, "token_type_ids": 0 * mask}
+    return {"input_ids": tokens, "attention_mask": mask, "token_type_ids": 0 * mask}
+
+
+@pytest.mark.parametrize("lengths", [(12, 5), (128,)] if FULL else [(12, 5)], ids=str)
+def test_minilm_agrees(minilm, lengths, place):
+    inputs = sentences(lengths)
     check_model(minilm, inputs, run_onnx_runtime(minilm, inputs), place)
+
+
+@pytest.mark.parametrize("buffers", ["opencl:fp32:nhwc", "opencl:fp16:nhwc"])
+def test_minilm_runs_wholly_on_opencl_buffers_even_with_an_empty_sentence(minilm, buffers):
+    inputs = sentences((12, 5, 0))
+    steps = compute_steps(minilm, inputs, require_place(buffers), "--strict")
+    assert all(is_on(step, buffers) for step in steps)
+    assert sum(step["kernel"] == "attention" for step in steps) == 6
+    check_model(minilm, inputs, run_onnx_runtime(minilm, inputs), buffers)

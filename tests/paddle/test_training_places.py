@@ -13,7 +13,7 @@ pytestmark = pytest.mark.program_desc
 BATCH, STEPS = 8, 5
 
 
-@pytest.mark.parametrize("where", ["cpu_onednn", "opencl"])
+@pytest.mark.parametrize("where", ["cpu_onednn", "opencl:fp32:image", "opencl:fp32:nhwc"])
 def test_a_lenet_step_runs_on_the_place_and_its_losses_follow_hosts(tmp_path, where):
     random = np.random.default_rng(1)
     data = {
@@ -27,6 +27,7 @@ def test_a_lenet_step_runs_on_the_place_and_its_losses_follow_hosts(tmp_path, wh
     assert sum(step["multiply_adds"] for step in steps) > BATCH * 10**6
     assert sum(step["multiply_adds"] for step in elsewhere) == 0
     assert len(elsewhere) < len(steps) / 20  # those on the labels, which are integers
+    assert not (elsewhere and where.endswith("nhwc"))
 
     line = "train", model, *input_options(tmp_path, data), f"--steps={STEPS}", "--json"
     losses, expected = (
