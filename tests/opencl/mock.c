@@ -42,6 +42,7 @@ static struct {
 
     const mock_fault *fault;
     size_t countdown;
+    bool is_paused;
     const char *struck;
 } mock = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
@@ -54,6 +55,8 @@ static void unlock(pthread_mutex_t **lock)
 #define LOCKED                                                                                     \
     __attribute__((cleanup(unlock), unused)) pthread_mutex_t *held = &mock.lock;                   \
     pthread_mutex_lock(&mock.lock)
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 /* ---- Objects ---- */
 
@@ -86,26 +89,25 @@ static void add_references(const void *handle, int count)
         *found = mock.objects[--mock.object_count];
 }
 
-#define COUNTS_REFERENCES(name, type, count)                                                       \
+#define RELEASE(name, type)                                                                        \
     OAR_API cl_int name(type handle)                                                               \
     {                                                                                              \
-        add_references(handle, count);                                                             \
+        add_references(handle, -1);                                                                \
         return REAL(name)(handle);                                                                 \
     }
 
-COUNTS_REFERENCES(clReleaseContext, cl_context, -1)
-COUNTS_REFERENCES(clReleaseCommandQueue, cl_command_queue, -1)
-COUNTS_REFERENCES(clReleaseProgram, cl_program, -1)
-COUNTS_REFERENCES(clReleaseKernel, cl_kernel, -1)
-COUNTS_REFERENCES(clReleaseEvent, cl_event, -1)
-COUNTS_REFERENCES(clReleaseMemObject, cl_mem, -1)
-COUNTS_REFERENCES(clRetainMemObject, cl_mem, 1)
+RELEASE(clReleaseContext, cl_context)
+RELEASE(clReleaseCommandQueue, cl_command_queue)
+RELEASE(clReleaseProgram, cl_program)
+RELEASE(clReleaseKernel, cl_kernel)
+RELEASE(clReleaseEvent, cl_event)
+RELEASE(clReleaseMemObject, cl_mem)
 
 /* ---- Faults ---- */
 
 static bool is_armed(mock_failure failure)
 {
-    return mock.fault && mock.fault->failure == failure;
+    return mock.fault && !mock.is_paused && mock.fault->failure == failure;
 }
 
 /* Counts a call towards the fault, and returns the error if its time has come. */
@@ -256,8 +258,6 @@ static void *note_mapping(cl_mem buffer, void *mapped)
 
 /* ---- The driver's functions ---- */
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-
 OAR_API cl_int clGetDeviceInfo(cl_device_id id, cl_device_info name, size_t size, void *value,
                                size_t *needed)
 {
@@ -281,7 +281,10 @@ OAR_API cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id i
 OAR_API cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **texts,
                                              const size_t *lengths, cl_int *error)
 {
-    CREATE(CALL_BUILD, REAL(clCreateProgramWithSource)(context, count, texts, lengths, error));
+    CREATE(CALL_BUILD,
+           mock.device.source
+               ? REAL(clCreateProgramWithSource)(context, 1, &mock.device.source, NULL, error)
+               : REAL(clCreateProgramWithSource)(context, count, texts, lengths, error));
 }
 
 OAR_API cl_program clCreateProgramWithBinary(cl_context context, cl_uint count,
@@ -340,6 +343,17 @@ OAR_API cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_im
     if (mock.device.lacks_images)
         ck_abort_msg("an image is created on a device that has none");
     CREATE(CALL_ALLOCATE, REAL(clCreateImage)(context, flags, format, image, data, error));
+}
+
+OAR_API cl_int clGetMemObjectInfo(cl_mem buffer, cl_mem_info name, size_t size, void *value,
+                                  size_t *needed)
+{
+    ANSWER(CALL_OTHER, REAL(clGetMemObjectInfo)(buffer, name, size, value, needed));
+}
+
+OAR_API cl_int clRetainMemObject(cl_mem buffer)
+{
+    ANSWER(CALL_OTHER, (add_references(buffer, 1), REAL(clRetainMemObject)(buffer)));
 }
 
 OAR_API void *clEnqueueMapBuffer(cl_command_queue commands, cl_mem buffer, cl_bool blocks,
@@ -470,6 +484,11 @@ void arm_fault(const mock_fault *fault, size_t nth)
     mock.fault = fault;
     mock.countdown = nth;
     mock.struck = NULL;
+}
+
+void pause_fault(bool is_paused)
+{
+    mock.is_paused = is_paused;
 }
 
 const char *disarm_fault(void)

@@ -43,6 +43,7 @@ typedef struct mock_fault {
 /* Members left zero are as on the real device, except that its memory is never the host's. */
 typedef struct mock_device {
     bool shares_host_memory, lacks_images, cannot_pin;
+    const char *source; /* is compiled in place of any program's */
     size_t max_group_size;
     cl_ulong max_local_bytes;
 } mock_device;
@@ -61,6 +62,9 @@ void start_mock(mock_device device);
 
 /* Arms a fault for the `nth` call that counts, from 1. */
 void arm_fault(const mock_fault *fault, size_t nth);
+
+/* Spares the calls that a test makes itself. */
+void pause_fault(bool is_paused);
 
 /* Ends it. Returns the name of the function that it struck first, or NULL. */
 const char *disarm_fault(void);

@@ -108,6 +108,24 @@ TEST(what_is_past_the_limit_goes_straight_to_the_driver)
     close_rig(&r);
 }
 
+TEST(an_upload_comes_after_a_download_that_went_straight_to_the_driver)
+{
+    enum { TAIL = 100 };
+    const size_t bytes = STAGING_LIMIT + TAIL;
+    const rig r = open_rig((mock_device){0}, bytes);
+    const char *sent = pattern(1, bytes);
+    char *between = pattern(2, bytes), tail[TAIL];
+
+    send_and_fetch(&r, 3, TAIL);
+    send(&r, 0, sent, bytes);
+    fetch(&r, between, 0, bytes);
+    send(&r, 1, between + STAGING_LIMIT, TAIL);
+    fetch(&r, tail, 1, TAIL);
+    finish(&r);
+    ck_assert_mem_eq(tail, sent + STAGING_LIMIT, TAIL);
+    close_rig(&r);
+}
+
 TEST_EACH(nothing_is_pinned_where_that_is_needless_or_refused, is_refused, 2)
 {
     const rig r =

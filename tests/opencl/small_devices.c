@@ -1,0 +1,57 @@
+/* Devices with less than this one has. The mock fails a test at anything past their limits. */
+#include "opencl/mock.h"
+
+/* Each kind of kernel that shares local memory, at sizes that would repay large tiles. */
+static void build_many_kinds(test_network *net)
+{
+    oar_graph *graph = net->graph;
+    const oar_window window = test_window(2, 3, 1);
+    const oar_value *y = test_conv(net, net->inputs[0], 64, 3);
+
+    y = oar__conv(graph, y, test_weight(net, TEST_SHAPE(64, 1, 3, 3), -1, 1), NULL, &window, 64);
+    y = test_conv(net, y, 128, 1);
+    test_output(net, oar__reduce(graph, OAR_REDUCE_MEAN, y, 12, true));
+
+    y = oar__reshape(graph, y, &TEST_SHAPE(1, 2, 64, 256));
+    y = oar__transpose(graph, y, (const int64_t[]){0, 1, 3, 2}, 4);
+
+    const oar_value *scores = oar__matmul(graph, y, y, false, true);
+    scores = oar__unary_with(graph, OAR_UNARY_LINEAR, scores, 0.01f, 0);
+    test_output(net, oar__matmul(graph, oar__softmax(graph, scores, 3), y, false, false));
+}
+
+/* Each place compiles its own variants, which is slow. Tiles of float32 are the larger. */
+TEST_EACH(launches_keep_within_small_groups_and_little_local_memory, index,
+          test_is_full() ? OPENCL_PLACES : 2)
+{
+    static const char *const places[] = {FP32_BUFFERS, FP32_IMAGES, FP16_BUFFERS, FP16_IMAGES};
+    const test_recipe recipe = {.build = build_many_kinds, .output_count = 2};
+
+    start_mock((mock_device){.max_group_size = 128, .max_local_bytes = 16 << 10});
+    oar_predictor_destroy(
+        run_like_host(&recipe, places[index], test_random_tensor(1, TEST_SHAPE(1, 32, 16, 16))));
+    ck_assert_uint_gt(count_driver_use().launches, 0);
+}
+
+static void build_conv(test_network *net)
+{
+    test_output(net, test_conv(net, net->inputs[0], 8, 3));
+}
+
+TEST(a_device_without_images_has_the_buffer_places_alone)
+{
+    start_mock((mock_device){.lacks_images = true});
+
+    oar_model *model = test_model(&(test_recipe){.build = build_relu});
+    oar_predictor *predictor;
+    ASSERT_FAILS(oar_predictor_create(test_runtime(), model, TEST_OPTIONS(.places = FP32_IMAGES),
+                                      &predictor),
+                 OAR_BAD_PLACE, "that device has " FP32_BUFFERS ", " FP16_BUFFERS);
+    ck_assert_ptr_null(strstr(strstr(oar_last_error(), "has"), "image"));
+    oar_model_destroy(model);
+
+    for (int i = 0; i < 2; i++)
+        oar_predictor_destroy(run_like_host(&(test_recipe){.build = build_conv},
+                                            i ? "opencl:fp16" : "opencl:fp32",
+                                            test_random_tensor(1, TEST_SHAPE(1, 8, 5, 5))));
+}
