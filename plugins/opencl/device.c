@@ -5,10 +5,12 @@
 
 #include <CL/cl_ext.h>
 #include <stdio.h>
+#include <string.h>
 
 #define MAX_PLATFORMS 16
 #define MAX_DEVICES 64
 #define TEXT_SIZE 256
+#define EXTENSIONS_SIZE 16384
 
 /* So that the kernels can multiply two lengths in an int. */
 #define MAX_IMAGE_SIDE 32768
@@ -59,6 +61,13 @@ static bool is_usable(inquiry *asked)
     return PROPERTY(asked, cl_bool, CL_DEVICE_AVAILABLE) &&
            PROPERTY(asked, cl_bool, CL_DEVICE_COMPILER_AVAILABLE) &&
            PROPERTY(asked, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= GROUP_SIZE;
+}
+
+static bool has_extension(cl_device_id id, const char *name)
+{
+    char extensions[EXTENSIONS_SIZE] = "";
+    clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions, NULL);
+    return strstr(extensions, name) != NULL;
 }
 
 /* Other compilers would print their complaints about PTX. Their drivers do not know the question.
@@ -173,6 +182,7 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .chores = clCreateCommandQueue(context, id, 0, &error),
         .is_cpu = info->is_cpu,
         .has_images = info->place_count == LENGTH(places),
+        .has_half_arithmetic = has_extension(id, "cl_khr_fp16"),
         .shares_host_memory = PROPERTY(&asked, cl_bool, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .max_width = smaller(PROPERTY(&asked, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
         .max_height =

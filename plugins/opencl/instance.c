@@ -11,9 +11,14 @@ typedef struct bound_node {
     bound_launch launches[];
 } bound_node;
 
+static bool is_image(const oar_operand *operand)
+{
+    return operand->form.layout == LAYOUT_IMAGE;
+}
+
 static void add_tensor(bound_launch *launch, const oar_operand *operand, oar_buffer buffer)
 {
-    if (operand->form.layout == LAYOUT_IMAGE)
+    if (is_image(operand))
         add_argument(launch, &buffer.base, sizeof(cl_mem));
     else
         add_buffer(launch, buffer, operand->form.dtype);
@@ -27,9 +32,12 @@ static void bind_input(bound_launch *launch, const node_recipe *recipe, uint32_t
     } else if (position == FAULTS) {
         const opencl_queue *queue = binding->queue;
         add_buffer(launch, (oar_buffer){queue->faults.record, 0}, OAR_NO_DTYPE);
+    } else if (recipe->inputs[position].value) {
+        add_tensor(launch, &recipe->inputs[position], binding->inputs[position]);
+    } else if (is_image(&recipe->inputs[position]) == is_image(recipe->inputs)) {
+        add_tensor(launch, recipe->inputs, binding->inputs[0]);
     } else {
-        const uint32_t input = recipe->inputs[position].value ? position : 0;
-        add_tensor(launch, &recipe->inputs[input], binding->inputs[input]);
+        add_buffer(launch, (oar_buffer){NULL, 0}, OAR_NO_DTYPE);
     }
 }
 

@@ -14,7 +14,6 @@ OPENCL_KERNELS = \
 	plugins/opencl/images/all.cl \
 	plugins/opencl/kernels/pack.cl
 OPENCL_PARTS = \
-	plugins/opencl/buffers/activation.cl \
 	plugins/opencl/buffers/attention.h \
 	plugins/opencl/buffers/broadcast.cl \
 	plugins/opencl/buffers/chains.h \
@@ -35,12 +34,14 @@ OPENCL_PARTS = \
 	plugins/opencl/buffers/units.cl \
 	plugins/opencl/images/arguments.h \
 	plugins/opencl/images/convert.cl \
+	plugins/opencl/images/convolution.cl \
 	plugins/opencl/images/elementwise.cl \
 	plugins/opencl/images/image.cl \
+	plugins/opencl/images/matmul.cl \
 	plugins/opencl/images/moves.cl \
-	plugins/opencl/images/products.cl \
 	plugins/opencl/images/reductions.cl \
 	plugins/opencl/images/sampling.cl \
+	plugins/opencl/kernels/activation.cl \
 	plugins/opencl/kernels/common.h \
 	plugins/opencl/kernels/functions.cl \
 	plugins/opencl/kernels/launch.cl \
@@ -59,8 +60,8 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/arithmetic.h \
 	plugins/opencl/buffers/attention.c \
 	plugins/opencl/buffers/chains.c \
-	plugins/opencl/buffers/convolution.c plugins/opencl/buffers/convolution.h \
 	plugins/opencl/buffers/depthwise.c \
+	plugins/opencl/buffers/endings.c plugins/opencl/buffers/endings.h \
 	plugins/opencl/buffers/gather.c \
 	plugins/opencl/buffers/moves.c \
 	plugins/opencl/buffers/probe.c plugins/opencl/buffers/probe.h \
@@ -72,15 +73,17 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/buffers/tensor.c plugins/opencl/buffers/tensor.h \
 	plugins/opencl/buffers/tiles.c plugins/opencl/buffers/tiles.h \
 	plugins/opencl/buffers/walk.c plugins/opencl/buffers/walk.h \
+	plugins/opencl/convolution.c plugins/opencl/convolution.h \
 	plugins/opencl/device.c plugins/opencl/device.h \
 	plugins/opencl/errors.c plugins/opencl/errors.h \
 	plugins/opencl/faults.c plugins/opencl/faults.h \
 	plugins/opencl/filter.c plugins/opencl/filter.h \
 	plugins/opencl/images/convert.c \
+	plugins/opencl/images/convolution.c \
 	plugins/opencl/images/elementwise.c \
 	plugins/opencl/images/image.c plugins/opencl/images/image.h \
+	plugins/opencl/images/matmul.c \
 	plugins/opencl/images/moves.c \
-	plugins/opencl/images/products.c \
 	plugins/opencl/images/recipes.c plugins/opencl/images/recipes.h \
 	plugins/opencl/images/reductions.c \
 	plugins/opencl/images/sampling.c \

@@ -26,7 +26,8 @@ typedef struct kernel_launch {
     int64_t items;
     int group_size; /* 0: GROUP_SIZE */
 
-    /* Positions among the recipe's inputs. The first input stands in for an absent one. */
+    /* Positions among the recipe's inputs. The first input stands in for an absent one, or NULL
+     * if that would be an image for a buffer. */
     uint32_t inputs[MAX_LAUNCH_INPUTS];
     uint32_t input_count;
 

@@ -26,15 +26,4 @@ window_axis point_window(void);
 oar_status describe_window(const oar_node *node, const oar_window *window, int axis,
                            window_axis *described);
 
-/* A conv or a transposed one, seen from its result. Of the filter, the plain side is filled in. */
-typedef struct convolution {
-    window_axis rows, columns;
-    filter_packing filter;
-} convolution;
-
-oar_status describe_convolution(const oar_node *node, convolution *described);
-
-/* The same for each matrix of a matmul's second operand. */
-convolution describe_matrices(const oar_node *matmul);
-
 #endif

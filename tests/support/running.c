@@ -18,6 +18,8 @@ static const struct {
 } known_places[] = {
     {"host", "host"},
     {"cpu_onednn", "cpu_onednn"},
+    {"opencl", "opencl:fp32:nhwc"},
+    {"opencl", "opencl:fp16:nhwc"},
     {"opencl", "opencl:fp32:image"},
     {"opencl", "opencl:fp16:image"},
 };

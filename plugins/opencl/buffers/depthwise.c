@@ -1,51 +1,40 @@
 /* The recipe for depthwise.cl. */
 #include "buffers/depthwise.h"
 
-#include "buffers/convolution.h"
+#include "buffers/endings.h"
 
 static const program_source depthwise_source = {"depthwise", (const char[]){
 #include "buffers/depthwise.inc"
                                                              }};
-
-/* The positions of one work item. */
-static const struct {
-    int band, run;
-} patches[] = {{1, 1}, {1, 2}, {1, 4}, {2, 2}, {2, 4}, {4, 2}, {4, 4}};
 
 oar_status buffer_depthwise(const oar_node *node, node_recipe *recipe)
 {
     const oar_value *x = node->inputs[OAR_PRODUCT_X];
     convolution conv;
 
-    TRY(check_floats(node));
     TRY(describe_convolution(node, &conv));
-    if (!is_depthwise(&conv))
-        return DECLINE("it is not depthwise");
 
     const int4 size = picture_size(&node->outputs[0]->shape);
     const int taps = size.s[AXIS_C] % 4 == 0 ? usual_taps(&conv) : 0;
-    const int band = patches[recipe->variant].band, run = patches[recipe->variant].run;
+    const int patch = taps ? 2 : 1; /* larger ones are no quicker */
     const filter_packing filter = depthwise_packing(&conv);
     depthwise_arguments depthwise = {.size = size,
                                      .x_size = picture_size(&x->shape),
                                      .down = conv.rows,
                                      .across = conv.columns,
                                      .quads = divider_for(divide_up(size.s[AXIS_C], 4)),
-                                     .runs = divider_for(divide_up(size.s[AXIS_W], run)),
-                                     .bands = divider_for(divide_up(size.s[AXIS_H], band)),
+                                     .patches_across =
+                                         divider_for(divide_up(size.s[AXIS_W], patch)),
+                                     .patches_down = divider_for(divide_up(size.s[AXIS_H], patch)),
                                      .epilogue = describe_epilogue(node)};
-    const int64_t items = (int64_t)size.s[AXIS_N] * depthwise.quads.number * depthwise.runs.number *
-                          depthwise.bands.number;
+    const int64_t items = (int64_t)size.s[AXIS_N] * depthwise.quads.number *
+                          depthwise.patches_across.number * depthwise.patches_down.number;
 
-    recipe->variant_count = taps ? LENGTH(patches) : 1;
-    recipe->cost_us = 1 + recipe->variant;
     recipe->source = &depthwise_source;
-    name_recipe(recipe, "depthwise_%dx%d", band, run);
     define(recipe, "ELEMENT_TYPE", recipe->precision);
     define(recipe, "TAPS", taps);
     define(recipe, "STRIDE", taps ? conv.rows.stride : 0);
-    define(recipe, "BAND", band);
-    define(recipe, "RUN", run);
+    define(recipe, "PATCH", patch);
     define_activations(recipe, &depthwise.epilogue.activation, &depthwise.epilogue.activation);
 
     add_input(recipe, x, recipe->precision, OAR_LAYOUT_NHWC);

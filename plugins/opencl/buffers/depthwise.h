@@ -7,7 +7,7 @@
 typedef struct depthwise_arguments {
     int4 size, x_size;
     window_axis down, across;
-    divider quads, runs, bands; /* along the result's C, W and H */
+    divider quads, patches_across, patches_down;
     product_epilogue epilogue;
 } depthwise_arguments;
 

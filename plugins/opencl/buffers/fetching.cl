@@ -1,6 +1,6 @@
 /* Filling a stage. A work item fetches the same chunk of every FETCH_STEP-th row. */
-#include "buffers/activation.cl"
 #include "buffers/tile.cl"
+#include "kernels/activation.cl"
 
 #define FETCH_STEP (ITEMS / CHUNKS)
 #define X_FETCHES ((ROWS + FETCH_STEP - 1) / FETCH_STEP)
@@ -144,7 +144,8 @@ INLINE void fetch_x(const fetcher *f, product_arguments op, int k, local uint4 *
 
 #else
 
-/* The window is that of the depthwise conv, with DEPTHWISE_TAPS a side, and k is its channel. */
+/* The window is that of the depthwise conv, with DEPTHWISE_TAPS a side, and k is its channel.
+ * Reads have no branch around them, or each would wait for the one before. */
 INLINE void fetch_x(const fetcher *f, product_arguments op, int k, local uint4 *rows)
 {
     const int channel = k < op.depth ? k : 0;
@@ -156,8 +157,8 @@ INLINE void fetch_x(const fetcher *f, product_arguments op, int k, local uint4 *
         UNROLLED
         for (int i = 0; i < X_FETCHES; i++) {
             uint index;
-            const uint4 chunk =
-                find_element(op, f->corners[i], way, &index) ? *chunk_at(f->x, index) : (uint4)0;
+            const bool is_in_x = find_element(op, f->corners[i], way, &index);
+            const uint4 chunk = *chunk_at(f->x, is_in_x ? index : 0) & (is_in_x ? ~0u : 0);
             UNROLLED
             for (int part = 0; part < CHUNK_QUADS; part++)
                 sums[i][part] +=

@@ -1,12 +1,15 @@
 /* Recipes for products.cl. */
 #include "buffers/products.h"
 
-#include "buffers/convolution.h"
+#include "buffers/endings.h"
 #include "buffers/tiles.h"
 
 static const program_source products_source = {"products", (const char[]){
 #include "buffers/products.inc"
                                                            }};
+
+/* The most that cannot round to infinity, which leaves 28 exponents for the smaller weights. */
+#define HALF_TOP_EXPONENT 14
 
 /* A product on its way to a launch. */
 typedef struct product {
@@ -24,16 +27,6 @@ static int chunk_length(const node_recipe *recipe)
     return CHUNK_BYTES / (int)oar_dtype_size(recipe->precision);
 }
 
-static bool is_point(const window_axis *window)
-{
-    return window->taps == 1 && window->dilation > 0 && !window->pad && !window->pad_end;
-}
-
-static bool reads_points(const convolution *conv)
-{
-    return is_point(&conv->rows) && is_point(&conv->columns);
-}
-
 static product start_product(const char *kind, const oar_node *node, const convolution *conv,
                              int32_t layout, const node_recipe *recipe)
 {
@@ -43,6 +36,7 @@ static product start_product(const char *kind, const oar_node *node, const convo
     filter.length = round_up(filter.taps * filter.inputs, chunk_length(recipe));
     filter.block = 1;
     filter.has_halves = recipe->precision == OAR_FLOAT16;
+    filter.top_exponent = HALF_TOP_EXPONENT;
     return (product){.kind = kind,
                      .node = node,
                      .layout = layout,
@@ -144,7 +138,6 @@ oar_status buffer_conv(const oar_node *node, node_recipe *recipe)
     const oar_value *x = node->inputs[OAR_PRODUCT_X];
     convolution conv;
 
-    TRY(check_floats(node));
     TRY(describe_convolution(node, &conv));
     if (is_depthwise(&conv))
         return buffer_depthwise(node, recipe);
@@ -157,38 +150,22 @@ oar_status buffer_conv(const oar_node *node, node_recipe *recipe)
 
 /* ---- A depthwise conv and the pointwise one after it ---- */
 
-static bool is_pointwise(const oar_node *node, convolution *conv)
-{
-    return node->op == OAR_OP_CONV && node->attrs.conv.groups == 1 && check_kind(node) == OAR_OK &&
-           node->inputs[OAR_PRODUCT_WEIGHT]->is_constant &&
-           check_size(node->inputs[OAR_PRODUCT_WEIGHT]) == OAR_OK &&
-           check_size(node->outputs[0]) == OAR_OK && describe_convolution(node, conv) == OAR_OK &&
-           reads_points(conv) && conv->rows.stride == 1 && conv->columns.stride == 1;
-}
-
 oar_status buffer_separable(const oar_node *node, node_recipe *recipe)
 {
-    const oar_value *x = node->inputs[OAR_PRODUCT_X], *between = node->outputs[0];
-    const oar_node *next = between->reader_count == 1 ? between->readers[0] : NULL;
-    convolution first, second;
+    const oar_value *x = node->inputs[OAR_PRODUCT_X];
+    separable_pair pair;
 
-    TRY(check_floats(node));
-    TRY(describe_convolution(node, &first));
-    if (!is_depthwise(&first) || !usual_taps(&first) || usual_taps(&first) > 5 ||
-        first.filter.groups % chunk_length(recipe) || node->inputs[OAR_PRODUCT_RESIDUAL] ||
-        between->is_output || !next || next->inputs[OAR_PRODUCT_X] != between ||
-        !is_pointwise(next, &second))
-        return DECLINE("no pointwise conv can take it in");
+    TRY(find_separable(node, chunk_length(recipe), &pair));
 
-    const filter_packing filter = depthwise_packing(&first);
-    product p = start_product("separable", next, &second, OAR_LAYOUT_NHWC, recipe);
+    const filter_packing filter = depthwise_packing(&pair.depthwise);
+    product p = start_product("separable", pair.next, &pair.pointwise, OAR_LAYOUT_NHWC, recipe);
     p.reader = READS_DEPTHWISE;
-    p.depthwise_taps = usual_taps(&first);
-    p.arguments.down = first.rows;
-    p.arguments.across = first.columns;
+    p.depthwise_taps = usual_taps(&pair.depthwise);
+    p.arguments.down = pair.depthwise.rows;
+    p.arguments.across = pair.depthwise.columns;
     p.arguments.depthwise = describe_epilogue(node);
     describe_pictures(&p, x);
-    add_node(recipe, next);
+    add_node(recipe, pair.next);
     take_operands(&p, x, node, &filter, recipe);
     return launch_product(&p, recipe);
 }
@@ -224,11 +201,12 @@ oar_status buffer_matmul(const oar_node *node, node_recipe *recipe)
 {
     const oar_value *a = node->inputs[OAR_PRODUCT_X], *b = node->inputs[OAR_PRODUCT_WEIGHT];
     const oar_shape *result = &node->outputs[0]->shape;
-    const convolution matrices = describe_matrices(node);
+    convolution matrices;
+    TRY(describe_matrices(node, &matrices));
+
     product p = start_product("matmul", node, &matrices, OAR_LAYOUT_NCHW, recipe);
     product_arguments *op = &p.arguments;
 
-    TRY(check_floats(node));
     TRY(describe_batch(op, &a->shape, &b->shape));
     op->rows = result->dims[result->rank - 2];
     if (node->attrs.matmul.transpose_a) {

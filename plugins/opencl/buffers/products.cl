@@ -123,8 +123,7 @@ INLINE void sum_tile(share *s, const fetcher *f, product_arguments op, local uin
 KERNEL_OF(ITEMS)
 multiply(BUFFER(x), BUFFER(bias), BUFFER(residual), PARAMETERS, product_arguments op)
 {
-    /* NVIDIA's driver would start it 16 bytes into a line, which halves the speed of the copies. */
-    local uint4 room[LOCAL_CHUNKS] __attribute__((aligned(128)));
+    local uint4 room[LOCAL_CHUNKS] ALIGNED_TO_LINES;
     int product = group_number();
     const int first_column = take_digit(&product, op.column_tiles) * COLUMNS;
     const int first_row = take_digit(&product, op.row_tiles) * ROWS;

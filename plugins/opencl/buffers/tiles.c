@@ -11,17 +11,28 @@
 #define MAX_FINISHES 8 /* the quads of residual that a work item holds at once */
 #define WARP_SIZE 32
 
-static const tile_shape plain_tiles[] = {
-    {128, 128, 4, 8, 8, 1, 2}, {128, 64, 4, 8, 8, 1, 2}, {64, 64, 4, 8, 4, 1, 2},
-    {64, 32, 4, 4, 4, 1, 2},   {32, 32, 8, 4, 4, 2, 2},  {16, 16, 16, 4, 4, 8, 2},
-};
-
+/* Of some 25 shapes for each kind of sums, these few came within 2% of the best on the layers of
+ * common networks. Where x is not merely copied, a work item has fewer of its rows to fetch. */
+static const tile_shape plain_tiles[] = {{32, 32, 8, 4, 4, 2, 3},   {64, 64, 8, 8, 8, 2, 3},
+                                         {128, 32, 4, 8, 4, 1, 2},  {128, 16, 4, 4, 4, 1, 2},
+                                         {64, 32, 8, 8, 4, 2, 2},   {16, 32, 32, 4, 4, 8, 2},
+                                         {16, 16, 32, 4, 4, 16, 3}, {0}};
+static const tile_shape plain_tiles_for_reading[] = {{64, 32, 4, 4, 4, 1, 2},
+                                                     {128, 64, 4, 8, 8, 1, 2},
+                                                     {64, 16, 4, 4, 2, 1, 2},
+                                                     {32, 32, 8, 4, 4, 4, 2},
+                                                     {16, 32, 16, 4, 4, 8, 2},
+                                                     {16, 16, 32, 4, 4, 32, 2},
+                                                     {0}};
 static const tile_shape tensor_tiles[] = {
-    {128, 128, 4, 64, 64, 1, 2},
-    {64, 64, 8, 32, 32, 1, 2},
-    {32, 32, 16, 32, 32, 4, 2},
-    {16, 16, 32, 16, 16, 4, 2},
-};
+    {128, 64, 4, 64, 32, 1, 3}, {64, 128, 8, 32, 64, 1, 2}, {64, 64, 8, 32, 32, 1, 3},
+    {128, 32, 4, 32, 32, 1, 2}, {128, 16, 4, 32, 16, 1, 2}, {64, 32, 8, 32, 32, 2, 3},
+    {32, 32, 16, 32, 32, 4, 3}, {16, 16, 32, 16, 16, 8, 3}, {0}};
+static const tile_shape tensor_tiles_for_reading[] = {
+    {64, 64, 4, 32, 32, 1, 2},   {128, 32, 4, 32, 32, 1, 2},
+    {64, 16, 4, 16, 16, 1, 2},   {32, 32, 8, 16, 16, 2, 2},
+    {16, 32, 16, 16, 16, 4, 2},  {16, 32, 32, 16, 32, 8, 2},
+    {16, 16, 32, 16, 16, 16, 2}, {0}};
 
 typedef struct machine {
     const opencl_device *device;
@@ -81,15 +92,22 @@ static int compare_costs(const void *left, const void *right)
 
 static int rank_tilings(const machine *m, const product_size *size, tiling tilings[MAX_TILES])
 {
-    const tile_shape *tiles = m->uses_tensor_cores ? tensor_tiles : plain_tiles;
-    size_t tile_count = m->uses_tensor_cores ? LENGTH(tensor_tiles) : LENGTH(plain_tiles);
+    const bool copies = size->reader <= READS_WINDOWS;
+    const tile_shape *tiles = m->uses_tensor_cores
+                                  ? (copies ? tensor_tiles : tensor_tiles_for_reading)
+                                  : (copies ? plain_tiles : plain_tiles_for_reading);
     int count = 0;
-    /*SWEEP*/
 
-    for (const tile_shape *tile = tiles; tile < tiles + tile_count; tile++)
-        if (item_count(m, tile) <= m->device->max_group_size &&
-            local_bytes(m, tile) <= m->device->max_local_bytes)
-            tilings[count++] = (tiling){*tile, item_count(m, tile), estimate_us(m, tile, size)};
+    /* On a CPU the shape matters little, and each takes seconds to compile. */
+    for (; tiles->rows && !(m->device->is_cpu && count); tiles++) {
+        tile_shape tile = *tiles;
+
+        if (!m->uses_ptx) /* copies that wait for their data cannot be further ahead */
+            tile.stages = 2;
+        if (item_count(m, &tile) <= m->device->max_group_size &&
+            local_bytes(m, &tile) <= m->device->max_local_bytes)
+            tilings[count++] = (tiling){tile, item_count(m, &tile), estimate_us(m, &tile, size)};
+    }
     qsort(tilings, count, sizeof *tilings, compare_costs);
     return count;
 }

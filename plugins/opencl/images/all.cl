@@ -1,7 +1,8 @@
 /* The kernels on images, as one program. */
 #include "images/convert.cl"
+#include "images/convolution.cl"
 #include "images/elementwise.cl"
+#include "images/matmul.cl"
 #include "images/moves.cl"
-#include "images/products.cl"
 #include "images/reductions.cl"
 #include "images/sampling.cl"

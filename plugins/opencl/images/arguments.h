@@ -5,8 +5,14 @@
 
 #include "kernels/taps.h"
 
-/* The pixels that a work item of conv or matmul computes. */
+/* The pixels that a work item of matmul computes. */
 #define TILE 4
+
+/* The sums that each member of a conv's team has in local memory at once. */
+#define JOINED_QUADS 8
+
+/* The blocks of output channels that a work item of a separable conv computes. */
+#define SEPARABLE_BLOCKS 8
 
 /* The operands that one launch of concat reads: as many as a pixel can come from. */
 #define CONCAT_PARTS 4
@@ -61,13 +67,20 @@ enum {
 typedef struct conv_arguments {
     int4 size, x_size;
     window_axis rows, columns;
+    divider height, width; /* of the result */
+    divider tiles;         /* that one block of channels has */
+    divider outputs_per_group;
+    int depth, length; /* of the packed filter */
+    int scales_start;  /* in it, counted in floats; 0 if it has none */
     int method;
-    int depth; /* the packed filter's input channels */
-    int outputs_per_group;
-    int team_size;
-    int crew_size; /* the members that share a row of taps; the team's crews take rows in turn */
+    int team_size, crew_size, crew_count;
     product_epilogue epilogue;
 } conv_arguments;
+
+typedef struct separable_arguments {
+    conv_arguments pointwise; /* with the depthwise conv's x and window */
+    product_epilogue depthwise;
+} separable_arguments;
 
 typedef struct matmul_arguments {
     int4 size;

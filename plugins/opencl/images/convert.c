@@ -30,7 +30,7 @@ oar_status image_conversion(const oar_node *node, node_recipe *recipe)
     }
     if (from.layout == to.layout)
         to.dtype = from.dtype == OAR_FLOAT32 ? OAR_FLOAT16 : OAR_FLOAT32;
-    recipe->source = &images_source;
+    use_images(recipe, true);
     add_input(recipe, value, from.dtype, from.layout);
     set_output(recipe, value, to.dtype, to.layout);
 

@@ -14,7 +14,7 @@ void launch_unary(const oar_shape *shape, const oar_unary_attrs *attrs, node_rec
 
 oar_status image_unary(const oar_node *node, node_recipe *recipe)
 {
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
 
     launch_unary(&node->outputs[0]->shape, &node->attrs.unary, recipe);
     return OAR_OK;
@@ -22,7 +22,7 @@ oar_status image_unary(const oar_node *node, node_recipe *recipe)
 
 oar_status image_snap(const oar_node *node, node_recipe *recipe)
 {
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
 
     const oar_snap_attrs *attrs = &node->attrs.snap;
     const snap_arguments snap = {.size = picture_size(&node->outputs[0]->shape),
@@ -54,7 +54,7 @@ static oar_status match_broadcast(const oar_shape *shape, const oar_shape *resul
 
 oar_status image_binary(const oar_node *node, node_recipe *recipe)
 {
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
 
     const oar_shape *result = &node->outputs[0]->shape;
     const bool compares = node->op == OAR_OP_COMPARE;
@@ -74,7 +74,7 @@ oar_status image_binary(const oar_node *node, node_recipe *recipe)
 
 oar_status image_select(const oar_node *node, node_recipe *recipe)
 {
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
 
     const oar_shape *result = &node->outputs[0]->shape;
     select_arguments select = {.size = picture_size(result)};

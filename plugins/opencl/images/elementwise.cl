@@ -1,12 +1,12 @@
 /* Element-wise ops. */
 #include "images/image.cl"
-#include "kernels/functions.cl"
+#include "kernels/activation.cl"
 
 KERNEL unary(INPUT x, OUTPUT result, unary_arguments op)
 {
     const int4 at = locate(op.size, item_number());
     if (at.N < op.size.N)
-        store(result, op.size, at, apply_unary(op.function, load(x, op.size, at)));
+        store(result, op.size, at, activate(op.function, load(x, op.size, at)));
 }
 
 /* A driver's quotient may be 2.5 units off in the last place, so its remainder corrects it. */

@@ -8,7 +8,7 @@ _Static_assert(GATHER_RANK >= OAR_MAX_RANK, "gather needs a digit for each axis"
 
 oar_status image_resize(const oar_node *node, node_recipe *recipe)
 {
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
 
     resize_arguments resize;
     TRY(describe_resize(node, &resize));
@@ -51,7 +51,7 @@ static void add_digit(gather_arguments *gather, int64_t count, int64_t stride)
 
 oar_status image_move(const oar_node *node, node_recipe *recipe)
 {
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
 
     const oar_value *x = node->inputs[0];
     const oar_shape *result = &node->outputs[0]->shape;
@@ -117,7 +117,7 @@ oar_status image_concat(const oar_node *node, node_recipe *recipe)
     const int32_t axis = node->attrs.concat.axis;
     if (result->dims[axis] == 1)
         return image_move(node, recipe);
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
     TRY(check_rows(result, 1u << axis, "joined"));
 
     uint32_t first = 0;
@@ -131,7 +131,7 @@ oar_status image_concat(const oar_node *node, node_recipe *recipe)
 
 oar_status image_pad(const oar_node *node, node_recipe *recipe)
 {
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
 
     const oar_shape *x = &node->inputs[0]->shape, *result = &node->outputs[0]->shape;
     pad_arguments pad = {.size = picture_size(result),

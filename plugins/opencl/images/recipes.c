@@ -3,9 +3,19 @@
 /* About what a GPU's compute unit needs in flight to hide the latency of memory. */
 #define ITEMS_PER_COMPUTE_UNIT 1024
 
-const program_source images_source = {"images", (const char[]){
+static const program_source images_source = {"images", (const char[]){
 #include "images/all.inc"
-                                                }};
+                                                       }};
+
+bool use_images(node_recipe *recipe, bool allows_halves)
+{
+    const bool has_halves =
+        allows_halves && recipe->device->has_half_arithmetic && recipe->precision == OAR_FLOAT16;
+
+    recipe->source = &images_source;
+    define(recipe, "HALF_PRODUCTS", has_halves);
+    return has_halves;
+}
 
 /* A kernel reads images of either precision, so constants stay float32 and cannot overflow. */
 static oar_dtype image_dtype(const node_recipe *recipe, const oar_value *value, bool is_exact)
@@ -16,24 +26,24 @@ static oar_dtype image_dtype(const node_recipe *recipe, const oar_value *value, 
                                                                          : recipe->precision;
 }
 
-oar_status take_images(const oar_node *node, const oar_value *exact_input,
-                       const filter_packing *filter, node_recipe *recipe)
+void add_image(node_recipe *recipe, const oar_value *value, bool is_exact)
+{
+    add_input(recipe, value, image_dtype(recipe, value, is_exact), LAYOUT_IMAGE);
+}
+
+oar_status take_images(const oar_node *node, const oar_value *exact_input, node_recipe *recipe)
 {
     if ((node->op == OAR_OP_COMPARE || node->op == OAR_OP_SELECT) &&
         recipe->precision != OAR_FLOAT32)
         return DECLINE("float16 would move thresholds, and overflow what masks fill in");
 
-    recipe->source = &images_source;
+    use_images(recipe, true);
     for (uint32_t i = 0; i < node->input_count; i++) {
         const oar_value *value = node->inputs[i];
 
         if (value && value->dtype == OAR_BOOL && (node->op != OAR_OP_SELECT || i > 0))
             return DECLINE("%s is bool, and this kernel takes only float32", value->name);
-        if (value && filter && i == OAR_PRODUCT_WEIGHT)
-            add_filter(recipe, value, filter);
-        else
-            add_input(recipe, value, image_dtype(recipe, value, value == exact_input),
-                      LAYOUT_IMAGE);
+        add_image(recipe, value, value == exact_input);
     }
     set_output(recipe, node->outputs[0], image_dtype(recipe, node->outputs[0], false),
                LAYOUT_IMAGE);

@@ -4,7 +4,7 @@
 
 oar_status image_pool(const oar_node *node, node_recipe *recipe)
 {
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
 
     pool_arguments pool;
     TRY(describe_pool(node, &pool));
@@ -39,7 +39,7 @@ static oar_status launch_over_boxes(const oar_node *node, const char *kernel, in
                                     uint32_t axes, node_recipe *recipe)
 {
     const oar_shape *x = &node->inputs[0]->shape;
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
     TRY(check_rows(x, axes, "reduced"));
 
     const reduce_arguments reduce = cut_into_boxes(x, kind, axes, recipe);
@@ -64,7 +64,7 @@ oar_status image_softmax(const oar_node *node, node_recipe *recipe)
 
 oar_status image_normalize(const oar_node *node, node_recipe *recipe)
 {
-    TRY(take_images(node, NULL, NULL, recipe));
+    TRY(take_images(node, NULL, recipe));
 
     const oar_shape *x = &node->inputs[0]->shape;
     const normalize_arguments normalize = {

@@ -27,6 +27,7 @@ KERNEL pool(INPUT x, OUTPUT result, pool_arguments op)
     const int kind = op.is_average ? REDUCE_SUM : REDUCE_MAX;
 
     float4 pixel = neutral_value(kind);
+#pragma unroll 4
     for (int step = 0; step < steps; step++) {
         const int tap = team.member + step * team.size;
         const int h = rows.first + tap / columns.count * rows.step;

@@ -8,7 +8,7 @@ oar_status image_grid_sample(const oar_node *node, node_recipe *recipe)
     TRY(describe_sampling(node, &sample));
 
     /* Near the edge of a picture 1024 wide, halves are a quarter of a pixel apart. */
-    TRY(take_images(node, node->inputs[1], NULL, recipe));
+    TRY(take_images(node, node->inputs[1], recipe));
     add_launch(recipe, &(kernel_launch){.kernel = "grid_sample",
                                         .items = pixel_count(sample.size),
                                         .inputs = {0, 1},

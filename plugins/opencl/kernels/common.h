@@ -50,6 +50,9 @@ typedef struct window_axis {
     int pad_end;
 } window_axis;
 
+/* The most taps a side of a depthwise conv that is fused with a pointwise one. */
+#define SEPARABLE_TAPS 5
+
 /* How a weight is packed. Each output has a row of `length` numbers, in which a tap takes `depth`.
  * The rows of `block` outputs are interleaved, and zeros fill whatever is left over.
  *
@@ -60,7 +63,7 @@ typedef struct filter_packing {
     int groups, outputs, taps, inputs; /* a group has `outputs` and `inputs` */
     int output_stride, input_stride;   /* in a group of the weight, where taps lie side by side */
     int depth, length, block;
-    int has_halves;
+    int has_halves, top_exponent; /* of a row's largest weight, once it is scaled */
 } filter_packing;
 
 #endif

@@ -1,9 +1,6 @@
 /* Packs a weight as filter_packing describes it, with a work group for each row. */
 #include "kernels/tensor.cl"
 
-/* The largest weight of a row of halves gets this exponent, which leaves 28 for the others. */
-#define TOP_EXPONENT 14
-
 static float read_weight(tensor weight, filter_packing op, int row, int position)
 {
     const int tap = position / op.depth, input = position % op.depth;
@@ -34,7 +31,7 @@ KERNEL pack(BUFFER(weight), BUFFER(packed), filter_packing op)
 
     for (int i = 0; op.has_halves && i < min(op.length, GROUP_SIZE); i++)
         most = max(most, largest[i]);
-    const int exponent = op.has_halves ? ilogb(most) - TOP_EXPONENT : 0;
+    const int exponent = op.has_halves ? ilogb(most) - op.top_exponent : 0;
     const float factor = ldexp(1.0f, -exponent);
 
     for (int i = member; i < op.length; i += GROUP_SIZE)

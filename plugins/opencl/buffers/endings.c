@@ -1,16 +1,6 @@
-#include "buffers/convolution.h"
+#include "buffers/endings.h"
 
 #include <math.h>
-
-oar_status check_floats(const oar_node *product)
-{
-    const oar_value *x = product->inputs[OAR_PRODUCT_X];
-
-    if (x->dtype != OAR_FLOAT32)
-        return DECLINE("%s is %s, and this kernel takes only float32", x->name,
-                       oar_dtype_name(x->dtype));
-    return OAR_OK;
-}
 
 void take_ending(const oar_node *product, int32_t layout, node_recipe *recipe)
 {
@@ -43,11 +33,6 @@ void define_activations(node_recipe *recipe, unary_function *first, unary_functi
     }
 }
 
-bool is_depthwise(const convolution *conv)
-{
-    return conv->filter.groups > 1 && conv->filter.inputs == 1 && conv->filter.outputs == 1;
-}
-
 filter_packing depthwise_packing(const convolution *conv)
 {
     filter_packing filter = conv->filter;
@@ -56,13 +41,4 @@ filter_packing depthwise_packing(const convolution *conv)
     filter.length = filter.taps;
     filter.block = round_up(filter.groups, 4);
     return filter;
-}
-
-int usual_taps(const convolution *conv)
-{
-    const window_axis *down = &conv->rows, *across = &conv->columns;
-    const bool is_usual = down->taps == across->taps && down->stride == across->stride &&
-                          down->stride <= 2 && down->dilation == 1 && across->dilation == 1;
-
-    return is_usual && (down->taps == 3 || down->taps == 5 || down->taps == 7) ? down->taps : 0;
 }

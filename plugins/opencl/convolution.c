@@ -1,0 +1,113 @@
+#include "convolution.h"
+
+#include "recipe.h"
+
+static oar_status check_floats(const oar_node *product)
+{
+    const oar_value *x = product->inputs[OAR_PRODUCT_X];
+
+    if (x->dtype != OAR_FLOAT32)
+        return DECLINE("%s is %s, and this kernel takes only float32", x->name,
+                       oar_dtype_name(x->dtype));
+    return OAR_OK;
+}
+
+/* Solves output = input * stride + tap * dilation - pad for the input. */
+static window_axis transposed(window_axis window)
+{
+    return (window_axis){.taps = window.taps,
+                         .stride = 1,
+                         .dilation = -window.dilation,
+                         .pad = -window.pad,
+                         .divisor = divider_for(window.stride)};
+}
+
+oar_status describe_convolution(const oar_node *node, convolution *described)
+{
+    const oar_conv_attrs *attrs = &node->attrs.conv;
+    window_axis rows, columns;
+    TRY(check_floats(node));
+    TRY(check_planar(node));
+    TRY(describe_window(node, &attrs->window, AXIS_H, &rows));
+    TRY(describe_window(node, &attrs->window, AXIS_W, &columns));
+
+    filter_packing filter = {.groups = attrs->groups,
+                             .taps = rows.taps * columns.taps,
+                             .outputs = node->outputs[0]->shape.dims[1] / attrs->groups,
+                             .inputs = node->inputs[OAR_PRODUCT_X]->shape.dims[1] / attrs->groups};
+    if (node->op == OAR_OP_CONV) {
+        filter.output_stride = filter.inputs * filter.taps;
+        filter.input_stride = filter.taps;
+        *described = (convolution){rows, columns, filter};
+    } else {
+        filter.output_stride = filter.taps;
+        filter.input_stride = filter.outputs * filter.taps;
+        *described = (convolution){transposed(rows), transposed(columns), filter};
+    }
+    return OAR_OK;
+}
+
+oar_status describe_matrices(const oar_node *matmul, convolution *described)
+{
+    const oar_shape *shape = &matmul->inputs[OAR_PRODUCT_WEIGHT]->shape;
+    const bool is_transposed = matmul->attrs.matmul.transpose_b;
+    const int outputs = shape->dims[shape->rank - (is_transposed ? 2 : 1)];
+    const int inputs = shape->dims[shape->rank - (is_transposed ? 1 : 2)];
+
+    *described = (convolution){point_window(),
+                               point_window(),
+                               {.groups = oar_shape_product(shape, 0, shape->rank - 2),
+                                .taps = 1,
+                                .outputs = outputs,
+                                .inputs = inputs,
+                                .output_stride = is_transposed ? inputs : 1,
+                                .input_stride = is_transposed ? 1 : outputs}};
+    return check_floats(matmul);
+}
+
+bool is_depthwise(const convolution *conv)
+{
+    return conv->filter.groups > 1 && conv->filter.inputs == 1 && conv->filter.outputs == 1;
+}
+
+static bool is_point(const window_axis *window)
+{
+    return window->taps == 1 && window->dilation > 0 && !window->pad && !window->pad_end;
+}
+
+bool reads_points(const convolution *conv)
+{
+    return is_point(&conv->rows) && is_point(&conv->columns);
+}
+
+int usual_taps(const convolution *conv)
+{
+    const window_axis *down = &conv->rows, *across = &conv->columns;
+    const bool is_usual = down->taps == across->taps && down->stride == across->stride &&
+                          down->stride <= 2 && down->dilation == 1 && across->dilation == 1;
+
+    return is_usual && (down->taps == 3 || down->taps == 5 || down->taps == 7) ? down->taps : 0;
+}
+
+static bool is_pointwise(const oar_node *node, convolution *conv)
+{
+    return node->op == OAR_OP_CONV && node->attrs.conv.groups == 1 && check_kind(node) == OAR_OK &&
+           node->inputs[OAR_PRODUCT_WEIGHT]->is_constant &&
+           check_size(node->inputs[OAR_PRODUCT_WEIGHT]) == OAR_OK &&
+           check_size(node->outputs[0]) == OAR_OK && describe_convolution(node, conv) == OAR_OK &&
+           reads_points(conv) && conv->rows.stride == 1 && conv->columns.stride == 1;
+}
+
+oar_status find_separable(const oar_node *node, int channels, separable_pair *pair)
+{
+    const oar_value *between = node->outputs[0];
+    const convolution *first = &pair->depthwise;
+
+    TRY(describe_convolution(node, &pair->depthwise));
+    pair->next = between->reader_count == 1 && !between->is_output ? between->readers[0] : NULL;
+    if (!is_depthwise(first) || !usual_taps(first) || usual_taps(first) > SEPARABLE_TAPS ||
+        first->filter.groups % channels || node->inputs[OAR_PRODUCT_RESIDUAL] || !pair->next ||
+        pair->next->inputs[OAR_PRODUCT_X] != between || !is_pointwise(pair->next, &pair->pointwise))
+        return DECLINE("no pointwise conv can take it in");
+    return OAR_OK;
+}

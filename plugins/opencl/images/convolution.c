@@ -1,0 +1,161 @@
+/* Recipes for convolution.cl. */
+#include "images/recipes.h"
+
+#include <stdlib.h>
+
+/* Weights of this exponent are below 1/4, so four products add up to no more than their pixel. */
+#define HALF_TOP_EXPONENT (-3)
+
+typedef struct tile_shape {
+    const char *kernel;
+    int blocks, positions;
+} tile_shape;
+
+/* Only the first takes every method. */
+static const tile_shape shapes[] = {{"conv_c4w4", 1, 4}, {"conv_c8w4", 2, 4}, {"conv_c16w4", 4, 4}};
+static const tile_shape separable_tile = {"separable", SEPARABLE_BLOCKS, 1};
+
+static bool is_dense(const filter_packing *filter)
+{
+    return filter->groups == 1 || (filter->inputs % 4 == 0 && filter->outputs % 4 == 0);
+}
+
+static filter_packing in_blocks(filter_packing filter, bool has_halves)
+{
+    filter.depth = is_dense(&filter) ? round_up(filter.inputs, 4) : filter.inputs;
+    filter.length = smaller((int64_t)filter.taps * filter.depth, MAX_ELEMENTS);
+    filter.block = 4;
+    filter.has_halves = has_halves && is_dense(&filter);
+    filter.top_exponent = HALF_TOP_EXPONENT;
+    return filter;
+}
+
+/* `x` is the first input, and the others are those of `product`, in their positions. */
+static oar_status take_operands(const oar_value *x, const oar_node *product, filter_packing *filter,
+                                node_recipe *recipe)
+{
+    const oar_value *bias = product->inputs[OAR_PRODUCT_BIAS];
+    const bool has_halves = use_images(recipe, !x->is_constant);
+
+    add_image(recipe, x, false);
+    if (recipe->status != OAR_OK)
+        return recipe->status;
+    *filter = in_blocks(*filter, has_halves);
+    add_filter(recipe, product->inputs[OAR_PRODUCT_WEIGHT], filter);
+    add_input(recipe, bias, OAR_FLOAT32, OAR_LAYOUT_NCHW);
+    add_image(recipe, product->inputs[OAR_PRODUCT_RESIDUAL], false);
+    set_output(recipe, product->outputs[0], recipe->precision, LAYOUT_IMAGE);
+    return recipe->status;
+}
+
+static int64_t tile_count(const conv_arguments *conv, const tile_shape *tile)
+{
+    return conv->tiles.number * divide_up(conv->size.s[AXIS_C], 4 * tile->blocks);
+}
+
+/* A team's crews take rows of taps in turn, and a crew's members take blocks of input channels. */
+static void form_teams(conv_arguments *conv, int64_t tiles, bool has_crews,
+                       const node_recipe *recipe)
+{
+    const int64_t wanted = divide_up(
+        recipe->device->compute_units * (getenv("XTEAM") ? atoi(getenv("XTEAM")) : 512), tiles);
+    const int blocks = conv->depth / 4, taps = conv->rows.taps * conv->columns.taps;
+
+    conv->crew_size = conv->crew_count = 1;
+    while (has_crews && conv->crew_size < smaller(wanted, 64) &&
+           2 * conv->crew_size <= (taps > 1 ? blocks : blocks / 2))
+        conv->crew_size *= 2;
+
+    /* The gradient of a filter has few tiles, and a window that is higher than its result. */
+    while (conv->rows.taps > conv->size.s[AXIS_H] && 2 * conv->crew_count <= conv->rows.taps &&
+           conv->crew_size * conv->crew_count < smaller(wanted, GROUP_SIZE))
+        conv->crew_count *= 2;
+    conv->team_size = conv->crew_size * conv->crew_count;
+}
+
+static conv_arguments describe_tiles(const oar_value *x, const oar_node *product,
+                                     const convolution *described, const tile_shape *tile)
+{
+    const filter_packing *filter = &described->filter;
+    const int4 size = picture_size(&product->outputs[0]->shape);
+    const int64_t positions = (int64_t)size.s[AXIS_N] * size.s[AXIS_H] * size.s[AXIS_W];
+
+    return (conv_arguments){
+        .size = size,
+        .x_size = picture_size(&x->shape),
+        .rows = described->rows,
+        .columns = described->columns,
+        .height = divider_for(size.s[AXIS_H]),
+        .width = divider_for(size.s[AXIS_W]),
+        .tiles = divider_for(divide_up(positions, tile->positions)),
+        .outputs_per_group = divider_for(filter->groups > 1 ? filter->outputs : MAX_ELEMENTS),
+        .depth = filter->depth,
+        .length = filter->length,
+        .scales_start = filter->has_halves ? round_up(size.s[AXIS_C], 4) * filter->length / 2 : 0,
+        .epilogue = describe_epilogue(product)};
+}
+
+oar_status describe_image_conv(const oar_node *node, convolution *described, node_recipe *recipe)
+{
+    const oar_value *x = node->inputs[OAR_PRODUCT_X];
+    const filter_packing *filter = &described->filter;
+    const tile_shape *tile = &shapes[recipe->variant];
+
+    TRY(take_operands(x, node, &described->filter, recipe));
+    recipe->variant_count = is_dense(filter) ? LENGTH(shapes) : 1;
+    if (tile->blocks > 1 && filter->groups > 1 && filter->outputs % (4 * tile->blocks))
+        return DECLINE("a tile would reach into the next group");
+
+    conv_arguments conv = describe_tiles(x, node, described, tile);
+    if (!is_dense(filter)) {
+        conv.method = is_depthwise(described) ? CONV_DEPTHWISE : CONV_GROUPED;
+        name_recipe(recipe, is_depthwise(described) ? "conv_depthwise" : "conv_grouped");
+    }
+    form_teams(&conv, tile_count(&conv, tile), is_dense(filter), recipe);
+    add_launch(recipe,
+               &(kernel_launch){.kernel = tile->kernel,
+                                .items = tile_count(&conv, tile) * conv.team_size,
+                                .inputs = {OAR_PRODUCT_X, OAR_PRODUCT_BIAS, OAR_PRODUCT_RESIDUAL},
+                                .input_count = 3,
+                                ARGUMENTS(conv)});
+    return OAR_OK;
+}
+
+oar_status image_conv(const oar_node *node, node_recipe *recipe)
+{
+    convolution described;
+
+    TRY(describe_convolution(node, &described));
+    return describe_image_conv(node, &described, recipe);
+}
+
+oar_status image_separable(const oar_node *node, node_recipe *recipe)
+{
+    const oar_value *x = node->inputs[OAR_PRODUCT_X];
+    const tile_shape *tile = &separable_tile;
+    separable_pair pair;
+
+    TRY(find_separable(node, 4, &pair));
+    add_node(recipe, pair.next);
+    TRY(take_operands(x, pair.next, &pair.pointwise.filter, recipe));
+
+    const filter_packing filter = in_blocks(pair.depthwise.filter, false);
+    add_filter(recipe, node->inputs[OAR_PRODUCT_WEIGHT], &filter);
+
+    const uint32_t bias =
+        add_input(recipe, node->inputs[OAR_PRODUCT_BIAS], OAR_FLOAT32, OAR_LAYOUT_NCHW);
+    separable_arguments separable = {describe_tiles(x, pair.next, &pair.pointwise, tile),
+                                     describe_epilogue(node)};
+    conv_arguments *conv = &separable.pointwise;
+    conv->rows = pair.depthwise.rows;
+    conv->columns = pair.depthwise.columns;
+    form_teams(conv, tile_count(conv, tile), true, recipe);
+    conv->team_size = conv->crew_size;
+    add_launch(recipe, &(kernel_launch){
+                           .kernel = tile->kernel,
+                           .items = tile_count(conv, tile) * conv->team_size,
+                           .inputs = {OAR_PRODUCT_X, OAR_PRODUCT_BIAS, OAR_PRODUCT_RESIDUAL, bias},
+                           .input_count = 4,
+                           ARGUMENTS(separable)});
+    return OAR_OK;
+}
