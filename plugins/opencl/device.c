@@ -65,9 +65,9 @@ static bool is_usable(inquiry *asked)
 
 static bool has_extension(cl_device_id id, const char *name)
 {
-    char extensions[EXTENSIONS_SIZE] = "";
-    clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions, NULL);
-    return strstr(extensions, name) != NULL;
+    char text[EXTENSIONS_SIZE] = "";
+    clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof text - 1, text, NULL);
+    return strstr(text, name) != NULL;
 }
 
 /* Other compilers would print their complaints about PTX. Their drivers do not know the question.
@@ -183,6 +183,7 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .is_cpu = info->is_cpu,
         .has_images = info->place_count == LENGTH(places),
         .has_half_arithmetic = has_extension(id, "cl_khr_fp16"),
+        .is_phone = strstr(listed->name, "Adreno") || strstr(listed->name, "Mali"),
         .shares_host_memory = PROPERTY(&asked, cl_bool, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .max_width = smaller(PROPERTY(&asked, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
         .max_height =

@@ -6,6 +6,9 @@
 
 #include <pthread.h>
 
+/* About what a GPU's compute unit needs in flight to hide the latency of memory. */
+#define ITEMS_PER_COMPUTE_UNIT 1024
+
 /* Any thread may use it. Only what is under a lock ever changes. */
 typedef struct opencl_device {
     const oar_runtime *runtime;
@@ -15,6 +18,7 @@ typedef struct opencl_device {
     cl_context context;
     cl_command_queue chores; /* for work outside any run, such as packing */
 
+    bool is_phone; /* an Adreno or a Mali */
     bool is_cpu, has_images, has_half_arithmetic;
     bool shares_host_memory;
     int64_t max_width, max_height; /* of an image, in pixels */

@@ -76,6 +76,7 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/convolution.c plugins/opencl/convolution.h \
 	plugins/opencl/device.c plugins/opencl/device.h \
 	plugins/opencl/errors.c plugins/opencl/errors.h \
+	plugins/opencl/estimates.c plugins/opencl/estimates.h \
 	plugins/opencl/faults.c plugins/opencl/faults.h \
 	plugins/opencl/filter.c plugins/opencl/filter.h \
 	plugins/opencl/images/convert.c \

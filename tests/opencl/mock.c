@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <CL/cl_ext.h>
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -188,8 +189,17 @@ static cl_int pose(cl_int error, cl_device_info name, void *value)
 {
     const mock_device *device = &mock.device;
 
+    if (mock.is_on && name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV &&
+        device->claims_tensor_cores) {
+        *(cl_uint *)value = 9;
+        return CL_SUCCESS;
+    }
     if (!mock.is_on || error != CL_SUCCESS || !value)
         return error;
+    if (name == CL_DEVICE_TYPE && device->gpu_units)
+        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+    if (name == CL_DEVICE_MAX_COMPUTE_UNITS && device->gpu_units)
+        *(cl_uint *)value = device->gpu_units;
     if (name == CL_DEVICE_HOST_UNIFIED_MEMORY)
         *(cl_bool *)value = device->shares_host_memory;
     if (name == CL_DEVICE_IMAGE_SUPPORT && device->lacks_images)

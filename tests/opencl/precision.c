@@ -18,14 +18,14 @@ static void build_scaled_layers(test_network *net)
     test_output(net, oar__matmul(net->graph, x, matrix, false, false));
 }
 
-TEST_EACH(constants_outside_the_range_of_half_keep_their_values, index, 2)
+TEST_EACH(constants_outside_the_range_of_half_keep_their_values, index, 4)
 {
-    const double size = index ? 1e6 : 2e-8, x_size = index ? 1e-3 : 6e4;
+    const double size = index % 2 ? 1e6 : 2e-8, x_size = index % 2 ? 1e-3 : 6e4;
     const oar_tensor x = test_tensor_in(test_arena(), &(test_random){1}, OAR_FLOAT32,
                                         TEST_SHAPE(1, 3, 2, 4), x_size / 2, x_size);
     oar_predictor_destroy(run_like_host(
         &(test_recipe){.build = build_scaled_layers, .context = &size, .output_count = 3},
-        FP16_IMAGES, x));
+        index < 2 ? FP16_IMAGES : FP16_BUFFERS, x));
 }
 
 static void build_warp(test_network *net)

@@ -44,6 +44,8 @@ int main(void)
     setenv("OARLOCK_PLUGIN_PATH", TEST_BUILD_FOLDER "/core/.libs/oarlock", 0);
     setenv("OARLOCK_CACHE_DIR", TEST_BUILD_FOLDER "/tests/cache", 0);
 
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0); /* or it compiles each kernel twice */
+
     srunner_run_all(runner, CK_ENV);
     const int failures = srunner_ntests_failed(runner);
     srunner_free(runner);

@@ -30,6 +30,7 @@ oar_status buffer_depthwise(const oar_node *node, node_recipe *recipe)
     const int64_t items = (int64_t)size.s[AXIS_N] * depthwise.quads.number *
                           depthwise.patches_across.number * depthwise.patches_down.number;
 
+    recipe->cost_us = estimate_depthwise(recipe, node, &conv);
     recipe->source = &depthwise_source;
     define(recipe, "ELEMENT_TYPE", recipe->precision);
     define(recipe, "TAPS", taps);

@@ -1,12 +1,16 @@
 #include "buffers/endings.h"
 
+#include "buffers/tensor.h"
+#include "estimates.h"
+
 #include <math.h>
 
 void take_ending(const oar_node *product, int32_t layout, node_recipe *recipe)
 {
     add_input(recipe, product->inputs[OAR_PRODUCT_BIAS], OAR_FLOAT32, OAR_LAYOUT_NCHW);
     add_input(recipe, product->inputs[OAR_PRODUCT_RESIDUAL], recipe->precision, layout);
-    set_output(recipe, product->outputs[0], recipe->precision, layout);
+    set_held_output(recipe, product->outputs[0], layout);
+    define(recipe, "RESULT_TYPE", recipe->output.form.dtype);
 }
 
 static bool is_clip(const unary_function *function)
@@ -24,7 +28,7 @@ static void write_as_clip(unary_function *function)
 
 void define_activations(node_recipe *recipe, unary_function *first, unary_function *second)
 {
-    const bool only_clips = is_clip(first) && is_clip(second);
+    const bool only_clips = is_clip(first) && is_clip(second) && !recipe->device->is_cpu;
 
     define(recipe, "ONLY_CLIPS", only_clips);
     if (only_clips) {
@@ -41,4 +45,16 @@ filter_packing depthwise_packing(const convolution *conv)
     filter.length = filter.taps;
     filter.block = round_up(filter.groups, 4);
     return filter;
+}
+
+/* In cycles of an H200. */
+float estimate_depthwise(const node_recipe *recipe, const oar_node *node, const convolution *conv)
+{
+    const int elements = 16 * GROUP_SIZE; /* of a work group */
+    const double bytes =
+        (double)oar_dtype_size(recipe->precision) * conv->rows.stride * conv->columns.stride;
+
+    return estimate_us(recipe->device, OAR_LAYOUT_NHWC,
+                       divide_up(oar_shape_count(&node->outputs[0]->shape), elements),
+                       elements * (0.02 * conv->filter.taps + 0.04 * bytes), 1500);
 }

@@ -5,13 +5,17 @@
 #include "buffers/recipes.h"
 #include "convolution.h"
 
-/* Adds the bias and the residual as the next two inputs, and the output. */
+/* Adds the bias and the residual as the next two inputs, and the output, whose type is
+ * RESULT_TYPE. */
 void take_ending(const oar_node *product, int32_t layout, node_recipe *recipe);
 
-/* Defines ONLY_CLIPS for activation.cl, and writes the activations as clips if it holds. */
+/* Defines ONLY_CLIPS for activation.cl, and writes the activations as clips if it holds. A CPU
+ * does without, and so compiles fewer variants. */
 void define_activations(node_recipe *recipe, unary_function *first, unary_function *second);
 
 /* Floats, with the channels of a tap side by side. */
 filter_packing depthwise_packing(const convolution *conv);
+
+float estimate_depthwise(const node_recipe *recipe, const oar_node *node, const convolution *conv);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "buffers/endings.h"
 #include "buffers/tiles.h"
+#include "estimates.h"
 
 static const program_source products_source = {"products", (const char[]){
 #include "buffers/products.inc"
@@ -77,17 +78,20 @@ static void take_operands(const product *p, const oar_value *x, const oar_node *
         add_input(recipe, depthwise->inputs[OAR_PRODUCT_BIAS], OAR_FLOAT32, OAR_LAYOUT_NCHW);
 }
 
+static product_size size_of(const product *p)
+{
+    const product_arguments *op = &p->arguments;
+    return (product_size){op->count, op->rows,  op->columns,
+                          op->depth, p->reader, p->depthwise_taps};
+}
+
 /* x is the recipe's first input, and the bias is the first after the filters. */
 static oar_status launch_product(product *p, node_recipe *recipe)
 {
     product_arguments *op = &p->arguments;
-    const product_size size = {op->count,
-                               op->rows,
-                               op->columns,
-                               op->depth,
-                               p->reader,
-                               p->depthwise_taps,
-                               op->epilogue.has_residual};
+    const product_size size = size_of(p);
+    const bool is_general =
+        recipe->device->is_cpu; /* where each variant takes seconds to compile */
     const uint32_t bias = 1 + recipe->filter_count;
     tiling chosen;
 
@@ -96,8 +100,8 @@ static oar_status launch_product(product *p, node_recipe *recipe)
     op->column_tiles = divider_for(divide_up(op->columns, chosen.tile.columns));
 
     recipe->source = &products_source;
-    define(recipe, "IS_ALIGNED", op->columns % 4 == 0);
-    define(recipe, "READER", p->reader);
+    define(recipe, "IS_ALIGNED", op->columns % 4 == 0 && !is_general);
+    define(recipe, "READER", p->reader == READS_POINTS && is_general ? READS_WINDOWS : p->reader);
     define(recipe, "DEPTHWISE_TAPS", p->depthwise_taps);
     define(recipe, "IS_TRANSPOSED", op->down.divisor.number > 1 || op->across.divisor.number > 1);
     define_activations(recipe, &op->epilogue.activation, &op->depthwise.activation);
@@ -159,15 +163,19 @@ oar_status buffer_separable(const oar_node *node, node_recipe *recipe)
 
     const filter_packing filter = depthwise_packing(&pair.depthwise);
     product p = start_product("separable", pair.next, &pair.pointwise, OAR_LAYOUT_NHWC, recipe);
+    describe_pictures(&p, x);
+
+    const product_size alone = size_of(&p);
     p.reader = READS_DEPTHWISE;
     p.depthwise_taps = usual_taps(&pair.depthwise);
     p.arguments.down = pair.depthwise.rows;
     p.arguments.across = pair.depthwise.columns;
     p.arguments.depthwise = describe_epilogue(node);
-    describe_pictures(&p, x);
     add_node(recipe, pair.next);
     take_operands(&p, x, node, &filter, recipe);
-    return launch_product(&p, recipe);
+    TRY(launch_product(&p, recipe));
+    return check_gain(recipe->cost_us, estimate_depthwise(recipe, node, &pair.depthwise) +
+                                           least_cost_us(recipe, &alone));
 }
 
 /* ---- Matrix products ---- */

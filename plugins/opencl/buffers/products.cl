@@ -151,5 +151,5 @@ multiply(BUFFER(x), BUFFER(bias), BUFFER(residual), PARAMETERS, product_argument
     ROLLED
     for (int slab = 0; slab < ROWS / SLAB_ROWS; slab++)
         finish_slab(ending, op, slab, &s, (local float *)room, TENSOR_OF(residual, ELEMENT_TYPE),
-                    TENSOR_OF(result, ELEMENT_TYPE));
+                    TENSOR_OF(result, RESULT_TYPE));
 }

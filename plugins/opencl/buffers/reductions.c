@@ -3,9 +3,6 @@
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
 
-/* About what a GPU's compute unit needs in flight to hide the latency of memory. */
-#define ITEMS_PER_COMPUTE_UNIT 1024
-
 /* Items that read side by side fill a sector of memory from this many on. */
 #define LEAST_NEIGHBOURS 4
 

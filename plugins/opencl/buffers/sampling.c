@@ -5,9 +5,6 @@
 #include "buffers/tensor.h"
 #include "taps.h"
 
-/* About what a GPU's compute unit needs in flight to hide the latency of memory. */
-#define ITEMS_PER_COMPUTE_UNIT 1024
-
 /* A smaller share of a window does not repay the barrier that joins it with the others. */
 #define MIN_TAPS_PER_MEMBER 4
 

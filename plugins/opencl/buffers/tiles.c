@@ -2,48 +2,103 @@
 
 #include "buffers/probe.h"
 #include "buffers/products.h"
+#include "estimates.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#define MAX_TILES 64
+#define MAX_TILES 8
 #define MAX_FINISHES 8 /* the quads of residual that a work item holds at once */
 #define WARP_SIZE 32
 
-/* Of some 25 shapes for each kind of sums, these few came within 2% of the best on the layers of
- * common networks. Where x is not merely copied, a work item has fewer of its rows to fetch. */
-static const tile_shape plain_tiles[] = {{32, 32, 8, 4, 4, 2, 3},   {64, 64, 8, 8, 8, 2, 3},
-                                         {128, 32, 4, 8, 4, 1, 2},  {128, 16, 4, 4, 4, 1, 2},
-                                         {64, 32, 8, 8, 4, 2, 2},   {16, 32, 32, 4, 4, 8, 2},
-                                         {16, 16, 32, 4, 4, 16, 3}, {0}};
-static const tile_shape plain_tiles_for_reading[] = {{64, 32, 4, 4, 4, 1, 2},
-                                                     {128, 64, 4, 8, 8, 1, 2},
-                                                     {64, 16, 4, 4, 2, 1, 2},
-                                                     {32, 32, 8, 4, 4, 4, 2},
-                                                     {16, 32, 16, 4, 4, 8, 2},
-                                                     {16, 16, 32, 4, 4, 32, 2},
-                                                     {0}};
-static const tile_shape tensor_tiles[] = {
-    {128, 64, 4, 64, 32, 1, 3}, {64, 128, 8, 32, 64, 1, 2}, {64, 64, 8, 32, 32, 1, 3},
-    {128, 32, 4, 32, 32, 1, 2}, {128, 16, 4, 32, 16, 1, 2}, {64, 32, 8, 32, 32, 2, 3},
-    {32, 32, 16, 32, 32, 4, 3}, {16, 16, 32, 16, 16, 8, 3}, {0}};
-static const tile_shape tensor_tiles_for_reading[] = {
-    {64, 64, 4, 32, 32, 1, 2},   {128, 32, 4, 32, 32, 1, 2},
-    {64, 16, 4, 16, 16, 1, 2},   {32, 32, 8, 16, 16, 2, 2},
-    {16, 32, 16, 16, 16, 4, 2},  {16, 32, 32, 16, 32, 8, 2},
-    {16, 16, 32, 16, 16, 16, 2}, {0}};
+/* A tile is worth timing if its estimate is within this of the best. */
+#define WORTH_FACTOR 1.5
+#define WORTH_MARGIN_US 8
+
+/* One way of summing. Of some 25 shapes, its few came within 2% of the best on the layers of common
+ * networks. Where x is not merely copied, they give a work item fewer rows of it. */
+typedef struct engine {
+    const char *name;
+    int worker_size;
+    tile_shape copying[MAX_TILES + 1], reading[MAX_TILES + 1];
+
+    /* Cycles of a compute unit, fitted to an H200. First, for which it is busy: */
+    double per_product, per_byte, per_tap, per_sum;
+    /* and then, for which a work group waits: */
+    double per_copy, per_read, per_group;
+} engine;
+
+static const engine plain_engine = {.name = "",
+                                    .worker_size = 1,
+                                    .copying = {{32, 32, 8, 4, 4, 2, 3},
+                                                {64, 64, 8, 8, 8, 2, 3},
+                                                {128, 32, 4, 8, 4, 1, 2},
+                                                {128, 16, 4, 4, 4, 1, 2},
+                                                {64, 32, 8, 8, 4, 2, 2},
+                                                {16, 32, 32, 4, 4, 8, 2},
+                                                {16, 16, 32, 4, 4, 16, 3}},
+                                    .reading = {{64, 32, 4, 4, 4, 1, 2},
+                                                {128, 64, 4, 8, 8, 1, 2},
+                                                {64, 16, 4, 4, 2, 1, 2},
+                                                {32, 32, 8, 4, 4, 4, 2},
+                                                {16, 32, 16, 4, 4, 8, 2},
+                                                {16, 16, 32, 4, 4, 32, 2}},
+                                    .per_product = 0.0083,
+                                    .per_byte = 0.023,
+                                    .per_tap = 0.12,
+                                    .per_sum = 0.11,
+                                    .per_copy = 290,
+                                    .per_read = 920,
+                                    .per_group = 810};
+
+static const engine tensor_engine = {.name = "mma_",
+                                     .worker_size = WARP_SIZE,
+                                     .copying = {{128, 64, 4, 64, 32, 1, 3},
+                                                 {64, 128, 8, 32, 64, 1, 2},
+                                                 {64, 64, 8, 32, 32, 1, 3},
+                                                 {128, 32, 4, 32, 32, 1, 2},
+                                                 {128, 16, 4, 32, 16, 1, 2},
+                                                 {64, 32, 8, 32, 32, 2, 3},
+                                                 {32, 32, 16, 32, 32, 4, 3},
+                                                 {16, 16, 32, 16, 16, 8, 3}},
+                                     .reading = {{64, 64, 4, 32, 32, 1, 2},
+                                                 {128, 32, 4, 32, 32, 1, 2},
+                                                 {64, 16, 4, 16, 16, 1, 2},
+                                                 {32, 32, 8, 16, 16, 2, 2},
+                                                 {16, 32, 16, 16, 16, 4, 2},
+                                                 {16, 32, 32, 16, 32, 8, 2}},
+                                     .per_product = 0.00095,
+                                     .per_byte = 0.0085,
+                                     .per_tap = 0.075,
+                                     .per_sum = 0.072,
+                                     .per_copy = 340,
+                                     .per_read = 1860,
+                                     .per_group = 1980};
 
 typedef struct machine {
     const opencl_device *device;
+    const engine *engine;
     int element_bytes;
-    bool uses_ptx, uses_tensor_cores;
+    bool uses_ptx;
 } machine;
+
+static machine machine_for(const node_recipe *recipe)
+{
+    const bool uses_ptx = has_ptx(recipe->device);
+    const bool has_halves = recipe->precision == OAR_FLOAT16;
+
+    return (machine){recipe->device, uses_ptx && has_halves ? &tensor_engine : &plain_engine,
+                     has_halves ? 2 : 4, uses_ptx};
+}
+
+/* ---- What a tile needs ---- */
 
 static int item_count(const machine *m, const tile_shape *tile)
 {
     return tile->rows / tile->share_rows * (tile->columns / tile->share_columns) * tile->splits *
-           (m->uses_tensor_cores ? WARP_SIZE : 1);
+           m->engine->worker_size;
+}
+
+static int stage_depth(const machine *m, const tile_shape *tile)
+{
+    return tile->chunks * CHUNK_BYTES / m->element_bytes;
 }
 
 static int stage_bytes(const tile_shape *tile)
@@ -71,34 +126,41 @@ static int local_bytes(const machine *m, const tile_shape *tile)
     return larger(tile->stages * stage_bytes(tile), slab_bytes(tile, slab_rows(m, tile)));
 }
 
-static float estimate_us(const machine *m, const tile_shape *tile, const product_size *size)
+/* ---- Ranking ---- */
+
+static float estimate_tile(const machine *m, const tile_shape *tile, const product_size *size)
 {
-    const double groups = (double)(size->count * divide_up(size->rows, tile->rows) *
-                                   divide_up(size->columns, tile->columns));
-    const int depth = tile->chunks * CHUNK_BYTES / m->element_bytes;
+    const engine *cycles = m->engine;
+    const int depth = stage_depth(m, tile), taps = size->depthwise_taps * size->depthwise_taps;
     const double steps = (double)divide_up(size->depth, depth);
-    const double step =
-        (double)tile->rows * tile->columns * depth / (m->uses_tensor_cores ? 1500 : 100) +
-        stage_bytes(tile) / 40.0;
-    return (float)(ceil(groups / (double)m->device->compute_units) *
-                   (steps * step + tile->rows * tile->columns / 8.0 + 200) / 1700);
+    const double reads = size->reader == READS_ELEMENTS ? 1 : taps / 9.0;
+    const double busy_step =
+        (cycles->per_product * tile->columns + cycles->per_tap * taps) * tile->rows * depth +
+        cycles->per_byte * stage_bytes(tile);
+    const double idle_step = cycles->per_copy / (tile->stages - 1) + cycles->per_read * reads;
+
+    return estimate_us(
+        m->device, OAR_LAYOUT_NHWC,
+        size->count * divide_up(size->rows, tile->rows) * divide_up(size->columns, tile->columns),
+        steps * busy_step + cycles->per_sum * tile->rows * tile->columns * (tile->splits + 1),
+        steps * idle_step + cycles->per_group);
 }
 
-static int compare_costs(const void *left, const void *right)
+static void insert_by_cost(tiling *tilings, int count, tiling added)
 {
-    const float a = ((const tiling *)left)->cost_us, b = ((const tiling *)right)->cost_us;
-    return (a > b) - (a < b);
+    for (; count > 0 && tilings[count - 1].cost_us > added.cost_us; count--)
+        tilings[count] = tilings[count - 1];
+    tilings[count] = added;
 }
 
+/* Best first. A CPU gets one tile, since the shape matters little there and each takes seconds to
+ * compile. */
 static int rank_tilings(const machine *m, const product_size *size, tiling tilings[MAX_TILES])
 {
-    const bool copies = size->reader <= READS_WINDOWS;
-    const tile_shape *tiles = m->uses_tensor_cores
-                                  ? (copies ? tensor_tiles : tensor_tiles_for_reading)
-                                  : (copies ? plain_tiles : plain_tiles_for_reading);
+    const tile_shape *tiles =
+        size->reader <= READS_WINDOWS ? m->engine->copying : m->engine->reading;
     int count = 0;
 
-    /* On a CPU the shape matters little, and each takes seconds to compile. */
     for (; tiles->rows && !(m->device->is_cpu && count); tiles++) {
         tile_shape tile = *tiles;
 
@@ -106,10 +168,21 @@ static int rank_tilings(const machine *m, const product_size *size, tiling tilin
             tile.stages = 2;
         if (item_count(m, &tile) <= m->device->max_group_size &&
             local_bytes(m, &tile) <= m->device->max_local_bytes)
-            tilings[count++] = (tiling){tile, item_count(m, &tile), estimate_us(m, &tile, size)};
+            insert_by_cost(tilings, count++,
+                           (tiling){tile, item_count(m, &tile), estimate_tile(m, &tile, size)});
     }
-    qsort(tilings, count, sizeof *tilings, compare_costs);
+    while (count &&
+           tilings[count - 1].cost_us > WORTH_FACTOR * tilings[0].cost_us + WORTH_MARGIN_US)
+        count--;
     return count;
+}
+
+float least_cost_us(const node_recipe *recipe, const product_size *size)
+{
+    const machine m = machine_for(recipe);
+    tiling tilings[MAX_TILES];
+
+    return rank_tilings(&m, size, tilings) ? tilings[0].cost_us : 0;
 }
 
 static void define_tile(node_recipe *recipe, const machine *m, const tile_shape *tile)
@@ -131,20 +204,18 @@ static void define_tile(node_recipe *recipe, const machine *m, const tile_shape 
 oar_status choose_tiling(node_recipe *recipe, const char *kind, const product_size *size,
                          tiling *chosen)
 {
-    const bool uses_ptx = has_ptx(recipe->device);
-    const machine m = {recipe->device, (int)oar_dtype_size(recipe->precision), uses_ptx,
-                       uses_ptx && recipe->precision == OAR_FLOAT16};
+    const machine m = machine_for(recipe);
     tiling tilings[MAX_TILES];
 
     recipe->variant_count = rank_tilings(&m, size, tilings);
-    if (!recipe->variant_count)
+    if (recipe->variant >= recipe->variant_count)
         return DECLINE("no tile fits the device's %" PRId64 " bytes of local memory",
                        recipe->device->max_local_bytes);
 
     *chosen = tilings[recipe->variant];
     recipe->cost_us = chosen->cost_us;
     define_tile(recipe, &m, &chosen->tile);
-    name_recipe(recipe, "%s_%s%dx%dx%d", kind, m.uses_tensor_cores ? "mma_" : "", chosen->tile.rows,
-                chosen->tile.columns, chosen->tile.chunks * CHUNK_BYTES / m.element_bytes);
+    name_recipe(recipe, "%s_%s%dx%dx%d", kind, m.engine->name, chosen->tile.rows,
+                chosen->tile.columns, stage_depth(&m, &chosen->tile));
     return OAR_OK;
 }

@@ -17,7 +17,6 @@ typedef struct product_size {
     int64_t count, rows, columns, depth;
     int reader;
     int depthwise_taps; /* a side */
-    bool has_residual;
 } product_size;
 
 typedef struct tiling {
@@ -25,6 +24,9 @@ typedef struct tiling {
     int items; /* of a work group */
     float cost_us;
 } tiling;
+
+/* The estimate for the best tile, or 0 if none fits. */
+float least_cost_us(const node_recipe *recipe, const product_size *size);
 
 /* The tiles that fit the device and are worth timing are the recipe's variants, best first. This
  * gives the recipe's own, and its macros. `kind` starts the recipe's name. */

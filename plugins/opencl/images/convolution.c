@@ -1,7 +1,9 @@
 /* Recipes for convolution.cl. */
+#include "estimates.h"
 #include "images/recipes.h"
 
-#include <stdlib.h>
+/* A tile takes so many registers that teams larger than this needs only get in each other's way. */
+#define TILES_PER_COMPUTE_UNIT 256
 
 /* Weights of this exponent are below 1/4, so four products add up to no more than their pixel. */
 #define HALF_TOP_EXPONENT (-3)
@@ -54,15 +56,14 @@ static int64_t tile_count(const conv_arguments *conv, const tile_shape *tile)
 }
 
 /* A team's crews take rows of taps in turn, and a crew's members take blocks of input channels. */
-static void form_teams(conv_arguments *conv, int64_t tiles, bool has_crews,
-                       const node_recipe *recipe)
+static void form_teams(conv_arguments *conv, const tile_shape *tile, const opencl_device *device)
 {
-    const int64_t wanted = divide_up(
-        recipe->device->compute_units * (getenv("XTEAM") ? atoi(getenv("XTEAM")) : 512), tiles);
+    const int64_t wanted =
+        divide_up(device->compute_units * TILES_PER_COMPUTE_UNIT, tile_count(conv, tile));
     const int blocks = conv->depth / 4, taps = conv->rows.taps * conv->columns.taps;
 
     conv->crew_size = conv->crew_count = 1;
-    while (has_crews && conv->crew_size < smaller(wanted, 64) &&
+    while (conv->method == CONV_DENSE && conv->crew_size < smaller(wanted, 64) &&
            2 * conv->crew_size <= (taps > 1 ? blocks : blocks / 2))
         conv->crew_size *= 2;
 
@@ -73,14 +74,40 @@ static void form_teams(conv_arguments *conv, int64_t tiles, bool has_crews,
     conv->team_size = conv->crew_size * conv->crew_count;
 }
 
+/* In cycles of an H200. Each step reads `pixels` for each position. On a phone, more than 32 sums
+ * would not fit a work item's registers. */
+static float estimate_conv(const conv_arguments *conv, const tile_shape *tile, int taps, int pixels,
+                           const opencl_device *device)
+{
+    const int inputs =
+        conv->method == CONV_DENSE ? (int)divide_up(conv->depth / 4, conv->crew_size) : conv->depth;
+    const double steps = (double)taps * inputs / conv->crew_count;
+    const int quads = tile->blocks * tile->positions, spills = device->is_phone && quads > 8;
+    const double busy = steps * (15 * pixels * tile->positions + 28 * quads) + 40 * quads;
+    const double waiting =
+        steps * (300 + 150 * (pixels - 1)) + 830.0 * taps / conv->crew_count + 430 * quads + 1500;
+
+    return estimate_us(device, LAYOUT_IMAGE,
+                       divide_up(tile_count(conv, tile) * conv->team_size, GROUP_SIZE),
+                       busy * (1 + spills), 1.2 * waiting);
+}
+
+static int method_of(const convolution *conv)
+{
+    return is_dense(&conv->filter) ? CONV_DENSE
+           : is_depthwise(conv)    ? CONV_DEPTHWISE
+                                   : CONV_GROUPED;
+}
+
 static conv_arguments describe_tiles(const oar_value *x, const oar_node *product,
-                                     const convolution *described, const tile_shape *tile)
+                                     const convolution *described, const tile_shape *tile,
+                                     const opencl_device *device)
 {
     const filter_packing *filter = &described->filter;
     const int4 size = picture_size(&product->outputs[0]->shape);
     const int64_t positions = (int64_t)size.s[AXIS_N] * size.s[AXIS_H] * size.s[AXIS_W];
 
-    return (conv_arguments){
+    conv_arguments conv = {
         .size = size,
         .x_size = picture_size(&x->shape),
         .rows = described->rows,
@@ -92,7 +119,19 @@ static conv_arguments describe_tiles(const oar_value *x, const oar_node *product
         .depth = filter->depth,
         .length = filter->length,
         .scales_start = filter->has_halves ? round_up(size.s[AXIS_C], 4) * filter->length / 2 : 0,
+        .method = method_of(described),
         .epilogue = describe_epilogue(product)};
+
+    form_teams(&conv, tile, device);
+    return conv;
+}
+
+static float estimate_alone(const oar_node *node, const convolution *described,
+                            const tile_shape *tile, const opencl_device *device)
+{
+    const conv_arguments conv =
+        describe_tiles(node->inputs[OAR_PRODUCT_X], node, described, tile, device);
+    return estimate_conv(&conv, tile, described->filter.taps, 1, device);
 }
 
 oar_status describe_image_conv(const oar_node *node, convolution *described, node_recipe *recipe)
@@ -106,12 +145,10 @@ oar_status describe_image_conv(const oar_node *node, convolution *described, nod
     if (tile->blocks > 1 && filter->groups > 1 && filter->outputs % (4 * tile->blocks))
         return DECLINE("a tile would reach into the next group");
 
-    conv_arguments conv = describe_tiles(x, node, described, tile);
-    if (!is_dense(filter)) {
-        conv.method = is_depthwise(described) ? CONV_DEPTHWISE : CONV_GROUPED;
-        name_recipe(recipe, is_depthwise(described) ? "conv_depthwise" : "conv_grouped");
-    }
-    form_teams(&conv, tile_count(&conv, tile), is_dense(filter), recipe);
+    const conv_arguments conv = describe_tiles(x, node, described, tile, recipe->device);
+    if (conv.method != CONV_DENSE)
+        name_recipe(recipe, conv.method == CONV_DEPTHWISE ? "conv_depthwise" : "conv_grouped");
+    recipe->cost_us = estimate_conv(&conv, tile, filter->taps, 1, recipe->device);
     add_launch(recipe,
                &(kernel_launch){.kernel = tile->kernel,
                                 .items = tile_count(&conv, tile) * conv.team_size,
@@ -139,18 +176,21 @@ oar_status image_separable(const oar_node *node, node_recipe *recipe)
     add_node(recipe, pair.next);
     TRY(take_operands(x, pair.next, &pair.pointwise.filter, recipe));
 
-    const filter_packing filter = in_blocks(pair.depthwise.filter, false);
-    add_filter(recipe, node->inputs[OAR_PRODUCT_WEIGHT], &filter);
+    pair.depthwise.filter = in_blocks(pair.depthwise.filter, false);
+    add_filter(recipe, node->inputs[OAR_PRODUCT_WEIGHT], &pair.depthwise.filter);
 
     const uint32_t bias =
         add_input(recipe, node->inputs[OAR_PRODUCT_BIAS], OAR_FLOAT32, OAR_LAYOUT_NCHW);
-    separable_arguments separable = {describe_tiles(x, pair.next, &pair.pointwise, tile),
-                                     describe_epilogue(node)};
+    separable_arguments separable = {
+        describe_tiles(x, pair.next, &pair.pointwise, tile, recipe->device),
+        describe_epilogue(node)};
     conv_arguments *conv = &separable.pointwise;
     conv->rows = pair.depthwise.rows;
     conv->columns = pair.depthwise.columns;
-    form_teams(conv, tile_count(conv, tile), true, recipe);
-    conv->team_size = conv->crew_size;
+    recipe->cost_us = estimate_conv(conv, tile, 1, pair.depthwise.filter.taps, recipe->device);
+    TRY(check_gain(recipe->cost_us,
+                   estimate_alone(node, &pair.depthwise, &shapes[0], recipe->device) +
+                       estimate_alone(pair.next, &pair.pointwise, &shapes[1], recipe->device)));
     add_launch(recipe, &(kernel_launch){
                            .kernel = tile->kernel,
                            .items = tile_count(conv, tile) * conv->team_size,

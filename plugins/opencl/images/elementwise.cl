@@ -9,18 +9,13 @@ KERNEL unary(INPUT x, OUTPUT result, unary_arguments op)
         store(result, op.size, at, activate(op.function, load(x, op.size, at)));
 }
 
-/* A driver's quotient may be 2.5 units off in the last place, so its remainder corrects it. */
 KERNEL snap(INPUT x, OUTPUT result, snap_arguments op)
 {
     const int4 at = locate(op.size, item_number());
     if (at.N >= op.size.N)
         return;
 
-    const float4 real = load(x, op.size, at);
-    const float4 rough = select(real / op.step, (float4)0, isnan(real));
-    const float4 fine = rough + fma(-rough, (float4)op.step, real) / op.step;
-    const float4 quotient = select(rough, fine, isfinite(fine));
-    const float4 level = op.rounds_away ? round(quotient) : rint(quotient);
+    const float4 level = round_quotient(load(x, op.size, at), op.step, op.rounds_away);
     store(result, op.size, at, clip(level, op.least, op.most) * op.scale);
 }
 

@@ -1,8 +1,5 @@
 #include "images/recipes.h"
 
-/* About what a GPU's compute unit needs in flight to hide the latency of memory. */
-#define ITEMS_PER_COMPUTE_UNIT 1024
-
 static const program_source images_source = {"images", (const char[]){
 #include "images/all.inc"
                                                        }};
