@@ -79,9 +79,20 @@ typedef struct survey {
     OAR_LIST(oar_conversion) conversions;
 } survey;
 
+/* A device's own layouts are no way from one public layout to another. */
+static bool is_of_use(const survey *s, oar_full_form form)
+{
+    bool has_layout = form.layout < OAR_LAYOUT_PRIVATE;
+
+    for (size_t i = 0; i < s->charted->forms.count; i++)
+        has_layout |= s->charted->forms.items[i].device == form.device &&
+                      s->charted->forms.items[i].layout >= OAR_LAYOUT_PRIVATE;
+    return has_layout && s->dtypes >> form.dtype & 1;
+}
+
 static void add_conversion(survey *s, size_t from, oar_full_form to, oar_work work)
 {
-    if (!(s->dtypes >> to.dtype & 1))
+    if (!is_of_use(s, to))
         return;
 
     const oar_conversion conversion = {
