@@ -17,7 +17,7 @@ MODELS = ["yolov3_tiny", "ppocr_v3_det", "minilm"]
 METHOD = """
 A floor is the larger of two times. Arithmetic: the plan's multiply-adds at the peak, which is that
 of a PyTorch product of two matrices of side {side}. Launches: one for each step on the device that
-is no view, at the time of one more small op in a row of them, as oar_runtime_measure finds it.
+is no view, at the least time that oar_runtime_measure finds for one more small op in a row.
 Steps elsewhere are transfers and ops on the CPU. Errors are against the host plugin."""
 
 
@@ -29,7 +29,7 @@ def measure_job(name: str, job: Job, peak: float, arguments: argparse.Namespace)
             "host": partial(ask, Engine.time_from_host),
         }
         times = take_turns(turns, arguments.rounds)
-        launch_us = ask(Engine.launch_us)
+        launch_us = min(ask(Engine.launch_us) for _ in range(arguments.rounds))
 
     arithmetic = 2 * facts.multiply_adds / peak / 1e9
     launches = facts.launching_steps * launch_us / 1e3

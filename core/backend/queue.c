@@ -49,11 +49,12 @@ oar_status oar__enter_queue(oar_queue *queues, oar_queue *queue, bool touches_ho
 }
 
 oar_status oar__transfer(oar_queue *queue, bool is_upload, oar_buffer from, oar_buffer to,
-                         uint64_t bytes)
+                         uint64_t bytes, int32_t threads)
 {
     const oar_plugin *plugin = queue->device->plugin;
-    const oar_status status = is_upload ? plugin->upload(queue->handle, to, from.base, bytes)
-                                        : plugin->download(queue->handle, to.base, from, bytes);
+    const oar_status status = is_upload
+                                  ? plugin->upload(queue->handle, to, from.base, bytes, threads)
+                                  : plugin->download(queue->handle, to.base, from, bytes, threads);
 
     return status == OAR_OK ? OAR_OK : oar__fail_within(status, "%s", queue->device->info->name);
 }

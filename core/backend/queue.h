@@ -21,7 +21,7 @@ oar_status oar__enter_queue(oar_queue *queues, oar_queue *queue, bool touches_ho
 
 /* Queues a copy of linear storage to the queue's device, or from it. */
 oar_status oar__transfer(oar_queue *queue, bool is_upload, oar_buffer from, oar_buffer to,
-                         uint64_t bytes);
+                         uint64_t bytes, int32_t threads);
 
 /* Waits for all work, even after a failure. Returns `status`, or else the first failure. */
 oar_status oar__finish_queues(oar_queue *queues, oar_status status);

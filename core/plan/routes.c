@@ -153,8 +153,8 @@ static oar_status take_hop(oar_workshop *workshop, const oar_work *work, oar_buf
         return oar__run_once(workshop, work->option, &source, &target);
     OAR_TRY(oar__find_queue(&workshop->queues, work->place->device, &queue));
     OAR_TRY(oar__enter_queue(workshop->queues, queue, true));
-    return oar__finish_queues(workshop->queues,
-                              oar__transfer(queue, work->is_upload, source, target, work->bytes));
+    return oar__finish_queues(
+        workshop->queues, oar__transfer(queue, work->is_upload, source, target, work->bytes, 1));
 }
 
 oar_status oar__follow_route(oar_workshop *workshop, const oar_value *value, oar_buffer source,

@@ -175,9 +175,10 @@ static oar_status run_step(oar_queue *queues, const oar_step *step, const bound_
     if (oar__is_view(step))
         return OAR_OK;
     OAR_TRY(oar__enter_queue(queues, mine->queue, step->touches_host));
-    return step->work.option ? oar__run(step->work.option, mine->instance, &mine->binding)
-                             : oar__transfer(mine->queue, step->work.is_upload, mine->buffers[0],
-                                             mine->buffers[1], step->work.bytes);
+    return step->work.option
+               ? oar__run(step->work.option, mine->instance, &mine->binding)
+               : oar__transfer(mine->queue, step->work.is_upload, mine->buffers[0],
+                               mine->buffers[1], step->work.bytes, mine->binding.threads);
 }
 
 oar_status oar__run_watched(const oar_watched_step *step)

@@ -231,13 +231,15 @@ typedef struct oar_plugin {
 
     /* For devices with their own memory: all five, or none. Public layouts are linear, and the
      * core moves them to and from the host. `measure` gives the storage of a private layout. A
-     * copy may be queued; the core leaves the host side alone until the queue has finished. */
+     * copy may be queued; the core leaves the host side alone until the queue has finished.
+     * Until then, the plugin may use `threads`, as in oar_binding, to copy on the host. */
     oar_status (*measure)(void *device, oar_form form, const oar_shape *shape,
                           oar_storage *storage);
     oar_status (*allocate)(void *device, const oar_storage *storage, void **block);
     void (*free)(void *device, void *block);
-    oar_status (*upload)(void *queue, oar_buffer to, const void *from, uint64_t bytes);
-    oar_status (*download)(void *queue, void *to, oar_buffer from, uint64_t bytes);
+    oar_status (*upload)(void *queue, oar_buffer to, const void *from, uint64_t bytes,
+                         int32_t threads);
+    oar_status (*download)(void *queue, void *to, oar_buffer from, uint64_t bytes, int32_t threads);
 
     /* For asynchronous devices: all three, or none, and then the queue is the device. Each clone
      * has a queue, and its work runs in order. */

@@ -3,7 +3,8 @@
 #include "arithmetic.h"
 
 #define CYCLES_PER_US 1700
-#define LAUNCH_US 6
+#define BUFFER_LAUNCH_US 6
+#define IMAGE_LAUNCH_US 11
 
 /* A compute unit runs about this many work groups while others wait. */
 #define GROUPS_AT_ONCE 4
@@ -21,7 +22,8 @@ float estimate_us(const opencl_device *device, int32_t layout, int64_t groups, d
     return (float)(cycles / CYCLES_PER_US * (is_penalised ? PHONE_BUFFER_PENALTY : 1));
 }
 
-oar_status check_gain(float fused_us, float parts_us)
+oar_status check_gain(int32_t layout, float fused_us, float parts_us)
 {
-    return fused_us < parts_us + LAUNCH_US ? OAR_OK : DECLINE("fused, it would be slower");
+    const int launch_us = layout == OAR_LAYOUT_NHWC ? BUFFER_LAUNCH_US : IMAGE_LAUNCH_US;
+    return fused_us < parts_us + (float)launch_us ? OAR_OK : DECLINE("fused, it would be slower");
 }

@@ -11,6 +11,6 @@ float estimate_us(const opencl_device *device, int32_t layout, int64_t groups, d
 
 /* Declines a fused kernel that would take longer than its parts and the launch that it saves. By
  * priority, a block that is offered is taken. */
-oar_status check_gain(float fused_us, float parts_us);
+oar_status check_gain(int32_t layout, float fused_us, float parts_us);
 
 #endif

@@ -38,7 +38,7 @@ oar_status expect_faults(opencl_queue *queue)
     fault_watch *faults = &queue->faults;
 
     if (faults->is_stale)
-        TRY(upload(queue, (oar_buffer){faults->record, 0}, &blank, sizeof blank));
+        TRY(upload(queue, (oar_buffer){faults->record, 0}, &blank, sizeof blank, 1));
     faults->is_stale = false;
     faults->is_expected = true;
     return OAR_OK;
@@ -55,7 +55,7 @@ oar_status finish_with_faults(void *handle)
     faults->is_stale = true;
 
     const oar_status copied =
-        download(handle, found, (oar_buffer){faults->record, 0}, sizeof *found);
+        download(handle, found, (oar_buffer){faults->record, 0}, sizeof *found, 1);
     TRY(finish_queue(handle));
     TRY(copied);
     if (found->is_taken)

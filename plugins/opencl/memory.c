@@ -3,8 +3,6 @@
 #include "images/image.h"
 #include "queue.h"
 
-#include <string.h>
-
 /* Of a staged upload. Each piece costs a command, so it must take far longer than that to copy. */
 #define MIN_PIECE_BYTES (256 << 10)
 #define MAX_PIECES 8
@@ -55,10 +53,27 @@ void free_block(void *device, void *block)
 
 /* ---- Transfers ---- */
 
-/* A staged download reaches its target at the wait, so no transfer may touch that before. */
+static bool awaits_driver(const queued_work *work, const void *memory, uint64_t bytes)
+{
+    return (uintptr_t)memory < work->written_end && work->written_start < (uintptr_t)memory + bytes;
+}
+
+/* No transfer may touch the target of a download before the wait. A staged one arrives only then,
+ * and NVIDIA's driver reads pageable memory at once, without regard to the queue's order. */
 static oar_status await_host_side(opencl_queue *queue, const void *memory, uint64_t bytes)
 {
-    return awaits_delivery(&queue->staging, memory, bytes) ? finish_queue(queue) : OAR_OK;
+    return awaits_delivery(&queue->staging, memory, bytes) ||
+                   awaits_driver(&queue->work, memory, bytes)
+               ? finish_queue(queue)
+               : OAR_OK;
+}
+
+static void note_target(queued_work *work, const void *memory, uint64_t bytes)
+{
+    if (!work->written_end || (uintptr_t)memory < work->written_start)
+        work->written_start = (uintptr_t)memory;
+    if ((uintptr_t)memory + bytes > work->written_end)
+        work->written_end = (uintptr_t)memory + bytes;
 }
 
 static oar_status queue_write(opencl_queue *queue, oar_buffer to, const void *from, size_t bytes)
@@ -71,20 +86,21 @@ static oar_status queue_write(opencl_queue *queue, oar_buffer to, const void *fr
 
 /* The device fetches each piece while the next is copied. */
 static oar_status write_through(opencl_queue *queue, char *room, oar_buffer to, const char *from,
-                                int64_t bytes)
+                                int64_t bytes, int32_t threads)
 {
-    const int64_t pieces = smaller(larger(bytes / MIN_PIECE_BYTES, 1), MAX_PIECES);
+    const int64_t least = (int64_t)MIN_PIECE_BYTES * copying_threads(bytes, threads);
+    const int64_t pieces = smaller(larger(bytes / least, 1), MAX_PIECES);
     const int64_t piece_bytes = round_up(divide_up(bytes, pieces), PIECE_ALIGNMENT);
 
     for (int64_t done = 0; done < bytes; done += piece_bytes) {
         const size_t length = smaller(piece_bytes, bytes - done);
-        memcpy(room + done, from + done, length);
+        copy_on_host(room + done, from + done, length, copying_threads(bytes, threads));
         TRY(queue_write(queue, (oar_buffer){to.base, to.offset + done}, room + done, length));
     }
     return OAR_OK;
 }
 
-oar_status upload(void *handle, oar_buffer to, const void *from, uint64_t bytes)
+oar_status upload(void *handle, oar_buffer to, const void *from, uint64_t bytes, int32_t threads)
 {
     opencl_queue *queue = handle;
 
@@ -92,13 +108,12 @@ oar_status upload(void *handle, oar_buffer to, const void *from, uint64_t bytes)
         return OAR_OK;
     TRY(await_host_side(queue, from, bytes));
 
-    /* What the driver has yet to write, only the driver can read in order. */
     char *room = take_room(&queue->staging, bytes);
-    return room && !queue->work.writes_host ? write_through(queue, room, to, from, (int64_t)bytes)
-                                            : queue_write(queue, to, from, bytes);
+    return room ? write_through(queue, room, to, from, (int64_t)bytes, threads)
+                : queue_write(queue, to, from, bytes);
 }
 
-oar_status download(void *handle, void *to, oar_buffer from, uint64_t bytes)
+oar_status download(void *handle, void *to, oar_buffer from, uint64_t bytes, int32_t threads)
 {
     opencl_queue *queue = handle;
 
@@ -111,8 +126,8 @@ oar_status download(void *handle, void *to, oar_buffer from, uint64_t bytes)
                                          room ? room : to, 0, NULL, next_event(queue)),
                      "copy from the device"));
     if (room)
-        add_delivery(&queue->staging, room, to, bytes);
+        add_delivery(&queue->staging, room, to, bytes, threads);
     else
-        queue->work.writes_host = true;
+        note_target(&queue->work, to, bytes);
     return OAR_OK;
 }

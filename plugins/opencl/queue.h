@@ -17,7 +17,8 @@
 typedef struct queued_work {
     size_t event_count, launch_count, next_flush;
     bool ends_unwatched;
-    bool writes_host;  /* a download has gone straight to the driver */
+    uintptr_t written_start,
+        written_end;   /* around the downloads that went straight to the driver */
     oar_status status; /* of keeping the events */
 } queued_work;
 

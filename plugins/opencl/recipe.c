@@ -2,6 +2,7 @@
 
 #include "images/image.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -177,10 +178,20 @@ unary_function describe_function(const oar_unary_attrs *attrs)
     return (unary_function){attrs->kind, attrs->alpha, attrs->beta};
 }
 
+/* The common activations become clips, which the kernels have inline. */
+static unary_function describe_activation(const oar_unary_attrs *attrs)
+{
+    if (attrs->kind != OAR_UNARY_IDENTITY && attrs->kind != OAR_UNARY_RELU)
+        return describe_function(attrs);
+    return (unary_function){OAR_UNARY_CLIP, attrs->kind == OAR_UNARY_RELU ? 0 : -INFINITY,
+                            INFINITY};
+}
+
 product_epilogue describe_epilogue(const oar_node *product)
 {
     return (product_epilogue){.scale = product->attrs.epilogue.scale,
                               .has_bias = product->inputs[OAR_PRODUCT_BIAS] != NULL,
                               .has_residual = product->inputs[OAR_PRODUCT_RESIDUAL] != NULL,
-                              .activation = describe_function(&product->attrs.epilogue.activation)};
+                              .activation =
+                                  describe_activation(&product->attrs.epilogue.activation)};
 }

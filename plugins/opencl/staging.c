@@ -7,6 +7,9 @@
 /* Pinned pages are taken from the whole system. This holds 32 float32 pictures of 224x224. */
 #define MAX_STAGING_BYTES ((size_t)32 << 20)
 
+#define BYTES_PER_THREAD (384 << 10)
+#define MAX_COPYING_THREADS 8
+
 #define PAGE_BYTES 4096
 #define ROOM_ALIGNMENT 256
 
@@ -16,7 +19,34 @@ typedef struct delivery {
     const void *room;
     void *target;
     size_t bytes;
+    int32_t threads;
 } delivery;
+
+/* ---- Copying ---- */
+
+typedef struct host_copy {
+    char *to;
+    const char *from;
+} host_copy;
+
+int32_t copying_threads(size_t bytes, int32_t threads)
+{
+    return smaller(larger((int64_t)bytes / BYTES_PER_THREAD, 1),
+                   smaller(threads, MAX_COPYING_THREADS));
+}
+
+static void copy_range(void *context, int64_t begin, int64_t end, int32_t thread)
+{
+    const host_copy *copy = context;
+
+    (void)thread;
+    memcpy(copy->to + begin, copy->from + begin, end - begin);
+}
+
+void copy_on_host(void *to, const void *from, size_t bytes, int32_t threads)
+{
+    core->parallel_for(threads, (int64_t)bytes, copy_range, &(host_copy){to, from});
+}
 
 /* ---- Between two waits ---- */
 
@@ -30,11 +60,12 @@ void *take_room(staging_area *staging, size_t bytes)
     return staging->wanted <= staging->capacity ? staging->memory + start : NULL;
 }
 
-void add_delivery(staging_area *staging, void *room, void *target, size_t bytes)
+void add_delivery(staging_area *staging, void *room, void *target, size_t bytes, int32_t threads)
 {
     delivery *added = (delivery *)room - 1;
 
-    *added = (delivery){.room = room, .target = target, .bytes = bytes};
+    *added = (delivery){
+        .room = room, .target = target, .bytes = bytes, .threads = copying_threads(bytes, threads)};
     *(staging->last_delivery ? &staging->last_delivery->next : &staging->first_delivery) = added;
     staging->last_delivery = added;
 }
@@ -54,7 +85,7 @@ bool awaits_delivery(const staging_area *staging, const void *memory, size_t byt
 void deliver(const staging_area *staging)
 {
     for (const delivery *due = staging->first_delivery; due; due = due->next)
-        memcpy(due->target, due->room, due->bytes);
+        copy_on_host(due->target, due->room, due->bytes, due->threads);
 }
 
 void empty_staging(staging_area *staging)

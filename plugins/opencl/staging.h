@@ -17,11 +17,15 @@ typedef struct staging_area {
     struct delivery *first_delivery, *last_delivery;
 } staging_area;
 
+/* One core copies at a fraction of the speed of the bus, so a large tensor is worth several. */
+int32_t copying_threads(size_t bytes, int32_t threads);
+void copy_on_host(void *to, const void *from, size_t bytes, int32_t threads);
+
 /* NULL if there is none. */
 void *take_room(staging_area *staging, size_t bytes);
 
 /* Notes that a download into `room` is queued, and that its bytes belong at `target`. */
-void add_delivery(staging_area *staging, void *room, void *target, size_t bytes);
+void add_delivery(staging_area *staging, void *room, void *target, size_t bytes, int32_t threads);
 bool awaits_delivery(const staging_area *staging, const void *memory, size_t bytes);
 
 /* The rest are for a queue that has finished. */

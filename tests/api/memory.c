@@ -20,7 +20,7 @@ static void build_chain(test_network *net)
 TEST_ON_EVERY_PLACE(a_chain_needs_two_tensors_with_reuse_and_all_without, place)
 {
     const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 16, 16, 16));
-    const bool is_image = strstr(place, "opencl") != NULL;
+    const bool is_image = strstr(place, "image") != NULL;
     const uint64_t tensor_bytes = oar_shape_count(&input.shape) * (strstr(place, "fp16") ? 2 : 4);
     oar_model *model = test_model(&(test_recipe){.build = build_chain});
 

@@ -103,7 +103,7 @@ def test_an_overflow_in_float16_is_named_once(needs, tmp_path):
     np.save(tmp_path / "x.npy", np.float32([0, 1, 12, -2]))
     model = chain(tmp_path / "model", [4], ["relu", "exp", "sqrt", "sigmoid"])
     line = model, "-i", tmp_path / "x.npy", "--strict", "--places"
-    found, message = fault_of(*line, "opencl:fp16")
+    found, message = fault_of(*line, "opencl:fp16:image")
     fault = found["first_fault"]
 
     assert (fault["name"], fault["finding"]) == ("x.1", "overflows")

@@ -93,7 +93,7 @@ def test_reuse_saves_memory():
 def test_strict_refuses_what_would_fall_back(needs):
     needs("opencl")
     places = {share["place"] for share in report("plan", SHAPES, "--places", "opencl")["places"]}
-    assert places == {"opencl:fp32:image", "host:fp32:nchw"}
+    assert places == {"opencl:fp32:nhwc", "host:fp32:nchw"}
     assert "3 spatial axes" in failure("plan", SHAPES, "--places", "opencl", "--strict")
 
 

@@ -189,8 +189,7 @@ static cl_int pose(cl_int error, cl_device_info name, void *value)
 {
     const mock_device *device = &mock.device;
 
-    if (mock.is_on && name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV &&
-        device->claims_tensor_cores) {
+    if (mock.is_on && name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV && device->probe) {
         *(cl_uint *)value = 9;
         return CL_SUCCESS;
     }
@@ -225,7 +224,8 @@ static void check_limits(cl_kernel kernel, cl_uint axes, const size_t *group)
                              &local_bytes, NULL);
     if (device->max_group_size && items > device->max_group_size)
         ck_abort_msg("%s is launched in groups of %zu", name, items);
-    if (device->max_local_bytes && local_bytes > device->max_local_bytes)
+    /* NVIDIA's driver counts the line before an aligned array, which it keeps beyond its limit. */
+    if (device->max_local_bytes && local_bytes > device->max_local_bytes + 128)
         ck_abort_msg("%s needs %zu bytes of local memory", name, (size_t)local_bytes);
 }
 
@@ -291,10 +291,12 @@ OAR_API cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id i
 OAR_API cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **texts,
                                              const size_t *lengths, cl_int *error)
 {
+    const bool is_probe = mock.device.probe && strstr(texts[count - 1], " probe(");
+    const char *source = is_probe ? mock.device.probe : mock.device.source;
+
     CREATE(CALL_BUILD,
-           mock.device.source
-               ? REAL(clCreateProgramWithSource)(context, 1, &mock.device.source, NULL, error)
-               : REAL(clCreateProgramWithSource)(context, count, texts, lengths, error));
+           source ? REAL(clCreateProgramWithSource)(context, 1, &source, NULL, error)
+                  : REAL(clCreateProgramWithSource)(context, count, texts, lengths, error));
 }
 
 OAR_API cl_program clCreateProgramWithBinary(cl_context context, cl_uint count,

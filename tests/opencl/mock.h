@@ -45,7 +45,7 @@ typedef struct mock_device {
     bool shares_host_memory, lacks_images, cannot_pin;
     const char *source; /* is compiled in place of any program's */
     cl_uint gpu_units;  /* unless 0, it is a GPU with so many compute units */
-    bool claims_tensor_cores;
+    const char *probe; /* unless NULL, it claims tensor cores, and this stands in for their probe */
     size_t max_group_size;
     cl_ulong max_local_bytes;
 } mock_device;

@@ -4,7 +4,11 @@
 
 #include <oarlock/placement.h>
 
+#include <CL/cl_ext.h>
 #include <math.h>
+#include <stdlib.h>
+
+#define NVIDIA 0x10de
 
 typedef struct layer {
     const char *kernel; /* how its names start on buffers */
@@ -147,25 +151,35 @@ TEST_EACH(every_candidate_of_a_layer_agrees_with_host, index, LAYERS *OPENCL_PLA
         ck_assert_uint_ge(w.count, 3);
 }
 
-static bool has_real_tensor_cores(void)
+TEST(tensor_cores_are_used_at_fp16_on_the_cards_that_have_them)
 {
-    cl_uint vendor;
-    ask_driver(CL_DEVICE_VENDOR_ID, &vendor, sizeof vendor);
-    return vendor == 0x10de;
-}
-
-TEST(tensor_cores_are_used_only_where_the_probe_passes)
-{
-    const bool has_them = has_real_tensor_cores();
+    cl_uint vendor, generation = 0;
     wish w = {0};
 
-    start_mock((mock_device){.claims_tensor_cores = true});
+    ask_driver(CL_DEVICE_VENDOR_ID, &vendor, sizeof vendor);
+    if (vendor == NVIDIA)
+        ask_driver(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &generation, sizeof generation);
     run_candidate(&layers[0], FP16_BUFFERS, &w);
-    ck_assert_int_eq(strstr(w.kernel, "mma") != NULL, has_them);
-    ck_assert_uint_eq(test_count_log(OAR_LOG_WARNING, "so plain kernels are used"), !has_them);
-
+    ck_assert_int_eq(strstr(w.kernel, "mma") != NULL, generation >= 8);
     run_candidate(&layers[0], FP32_BUFFERS, &w);
     ck_assert_ptr_null(strstr(w.kernel, "mma"));
+    ck_assert_uint_eq(test_count_log(OAR_LOG_WARNING, "probe"), 0);
+}
+
+TEST_EACH(a_probe_that_fails_is_reported_and_plain_kernels_run, index, 3)
+{
+    static const char *const probes[][2] = {
+        {"no OpenCL C", "does not compile"},
+        {"kernel void other(void) {}", "does not run"},
+        {"kernel void probe(global int *factors, global float *product) { *product = 1; }",
+         "gives a wrong answer"}};
+    wish w = {0};
+
+    setenv("OARLOCK_CACHE_DIR", test_new_folder(), 1);
+    start_mock((mock_device){.probe = probes[index][0]});
+    run_candidate(&layers[0], FP16_BUFFERS, &w);
+    ck_assert_ptr_null(strstr(w.kernel, "mma"));
+    ck_assert_uint_eq(test_count_log(OAR_LOG_WARNING, probes[index][1]), 1);
 }
 
 static void build_wide_sum(test_network *net)

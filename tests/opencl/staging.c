@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "opencl/mock.h"
 
+#define THREADS 3
 #define MEGABYTE ((size_t)1 << 20)
 #define STAGING_LIMIT (32 * MEGABYTE)
 
@@ -49,12 +50,12 @@ static char *pattern(size_t seed, size_t bytes)
 
 static void send(const rig *r, int block, const void *from, size_t bytes)
 {
-    ASSERT_OK(r->plugin->upload(r->queue, r->blocks[block], from, bytes));
+    ASSERT_OK(r->plugin->upload(r->queue, r->blocks[block], from, bytes, THREADS));
 }
 
 static void fetch(const rig *r, void *to, int block, size_t bytes)
 {
-    ASSERT_OK(r->plugin->download(r->queue, to, r->blocks[block], bytes));
+    ASSERT_OK(r->plugin->download(r->queue, to, r->blocks[block], bytes, THREADS));
 }
 
 static void finish(const rig *r)

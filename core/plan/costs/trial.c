@@ -144,8 +144,8 @@ static oar_status run_once(trial *t)
     if (work->option)
         return oar__run(work->option, t->instance, &t->binding);
 
-    const oar_status status =
-        oar__transfer(t->queue, work->is_upload, t->buffers[0], t->buffers[1], work->bytes);
+    const oar_status status = oar__transfer(t->queue, work->is_upload, t->buffers[0], t->buffers[1],
+                                            work->bytes, t->binding.threads);
     return work->is_upload ? status : oar__finish_queues(t->workshop.queues, status);
 }
 

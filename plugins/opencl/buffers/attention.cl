@@ -228,9 +228,13 @@ KERNEL attention(BUFFER(queries), BUFFER(keys), BUFFER(values), BUFFER(mask), BU
     local local_tiles tiles;
     int head = group_number();
     const int first_column = take_digit(&head, op.slices) * SLICE;
-    const int first_query = take_digit(&head, op.query_tiles) * QUERY_TILE;
-    if (head >= op.result.heads.count)
-        return;
+    int first_query = take_digit(&head, op.query_tiles) * QUERY_TILE;
+
+    /* A spare work group gets no queries. PoCL mistakes barriers that follow a return. */
+    if (head >= op.result.heads.count) {
+        head = 0;
+        first_query = op.result.rows;
+    }
 
     const matrix queries = matrix_of(TENSOR_OF(queries, PRECISION), op.queries, head);
     const matrix keys = matrix_of(TENSOR_OF(keys, PRECISION), op.keys, head);

@@ -306,7 +306,8 @@ oar_status buffer_chain(const oar_node *node, node_recipe *recipe)
     const oar_shape *shape = &node->outputs[0]->shape;
     const oar_value *unknown = unknown_operand(node);
     if (unknown)
-        return DECLINE("there is no kernel for the element type of %s", unknown->name);
+        return DECLINE("%s is %s, and this kernel does not take that", unknown->name,
+                       oar_dtype_name(unknown->dtype));
 
     node_chain longest = {.limit = CHAIN_STEPS};
     grow(&longest, node);

@@ -36,7 +36,7 @@ oar_status buffer_depthwise(const oar_node *node, node_recipe *recipe)
     define(recipe, "TAPS", taps);
     define(recipe, "STRIDE", taps ? conv.rows.stride : 0);
     define(recipe, "PATCH", patch);
-    define_activations(recipe, &depthwise.epilogue.activation, &depthwise.epilogue.activation);
+    define_activations(recipe, depthwise.epilogue.activation, depthwise.epilogue.activation);
 
     add_input(recipe, x, recipe->precision, OAR_LAYOUT_NHWC);
     add_filter(recipe, node->inputs[OAR_PRODUCT_WEIGHT], &filter);

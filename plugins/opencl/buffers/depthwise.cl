@@ -66,8 +66,8 @@ INLINE void convolve(tensor x, tensor filter, depthwise_arguments op, int4 at,
 /* Where a tap lies in x, or -1. */
 INLINE int source_of(window_axis window, int position, int tap)
 {
-    int source = position * window.stride + tap * window.dilation - window.pad;
-    return source >= 0 && take_digit(&source, window.divisor) == 0 ? source : -1;
+    return whole_quotient(position * window.stride + tap * window.dilation - window.pad,
+                          window.divisor);
 }
 
 INLINE void convolve(tensor x, tensor filter, depthwise_arguments op, int4 at,

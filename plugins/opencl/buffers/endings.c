@@ -3,8 +3,6 @@
 #include "buffers/tensor.h"
 #include "estimates.h"
 
-#include <math.h>
-
 void take_ending(const oar_node *product, int32_t layout, node_recipe *recipe)
 {
     add_input(recipe, product->inputs[OAR_PRODUCT_BIAS], OAR_FLOAT32, OAR_LAYOUT_NCHW);
@@ -13,28 +11,11 @@ void take_ending(const oar_node *product, int32_t layout, node_recipe *recipe)
     define(recipe, "RESULT_TYPE", recipe->output.form.dtype);
 }
 
-static bool is_clip(const unary_function *function)
+void define_activations(node_recipe *recipe, unary_function first, unary_function second)
 {
-    return function->kind == OAR_UNARY_IDENTITY || function->kind == OAR_UNARY_RELU ||
-           function->kind == OAR_UNARY_CLIP;
-}
-
-static void write_as_clip(unary_function *function)
-{
-    if (function->kind != OAR_UNARY_CLIP)
-        *function = (unary_function){OAR_UNARY_CLIP,
-                                     function->kind == OAR_UNARY_RELU ? 0 : -INFINITY, INFINITY};
-}
-
-void define_activations(node_recipe *recipe, unary_function *first, unary_function *second)
-{
-    const bool only_clips = is_clip(first) && is_clip(second) && !recipe->device->is_cpu;
-
-    define(recipe, "ONLY_CLIPS", only_clips);
-    if (only_clips) {
-        write_as_clip(first);
-        write_as_clip(second);
-    }
+    define(recipe, "ONLY_CLIPS",
+           first.kind == OAR_UNARY_CLIP && second.kind == OAR_UNARY_CLIP &&
+               !recipe->device->is_cpu);
 }
 
 filter_packing depthwise_packing(const convolution *conv)

@@ -9,9 +9,8 @@
  * RESULT_TYPE. */
 void take_ending(const oar_node *product, int32_t layout, node_recipe *recipe);
 
-/* Defines ONLY_CLIPS for activation.cl, and writes the activations as clips if it holds. A CPU
- * does without, and so compiles fewer variants. */
-void define_activations(node_recipe *recipe, unary_function *first, unary_function *second);
+/* Defines ONLY_CLIPS for activation.cl. A CPU does without, and so compiles fewer variants. */
+void define_activations(node_recipe *recipe, unary_function first, unary_function second);
 
 /* Floats, with the channels of a tap side by side. */
 filter_packing depthwise_packing(const convolution *conv);

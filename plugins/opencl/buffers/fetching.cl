@@ -63,15 +63,14 @@ INLINE position way_to(product_arguments op, int k)
 INLINE bool find_element(product_arguments op, position corner, position way, uint *index)
 {
     int h = corner.h + way.h, w = corner.w + way.w;
-    bool is_on_grid = true;
 
     *index = corner.index + way.index;
 #if IS_TRANSPOSED
-    is_on_grid = (h | w) >= 0;
-    is_on_grid &= (take_digit(&h, op.down.divisor) | take_digit(&w, op.across.divisor)) == 0;
+    h = whole_quotient(h, op.down.divisor);
+    w = whole_quotient(w, op.across.divisor);
     *index += (uint)h * op.x_strides.H + (uint)w * op.x_strides.W;
 #endif
-    return is_on_grid & ((uint)h < op.x_height) & ((uint)w < op.x_width);
+    return ((uint)h < op.x_height) & ((uint)w < op.x_width);
 }
 
 INLINE bool is_in_tile(const fetcher *f, int fetch, int rows)

@@ -104,7 +104,8 @@ static oar_status launch_product(product *p, node_recipe *recipe)
     define(recipe, "READER", p->reader == READS_POINTS && is_general ? READS_WINDOWS : p->reader);
     define(recipe, "DEPTHWISE_TAPS", p->depthwise_taps);
     define(recipe, "IS_TRANSPOSED", op->down.divisor.number > 1 || op->across.divisor.number > 1);
-    define_activations(recipe, &op->epilogue.activation, &op->depthwise.activation);
+    define_activations(recipe, op->epilogue.activation,
+                       (p->depthwise_taps ? op->depthwise : op->epilogue).activation);
     add_launch(recipe, &(kernel_launch){.kernel = "multiply",
                                         .items = size.count * op->row_tiles.number *
                                                  op->column_tiles.number * chosen.items,
@@ -174,8 +175,9 @@ oar_status buffer_separable(const oar_node *node, node_recipe *recipe)
     add_node(recipe, pair.next);
     take_operands(&p, x, node, &filter, recipe);
     TRY(launch_product(&p, recipe));
-    return check_gain(recipe->cost_us, estimate_depthwise(recipe, node, &pair.depthwise) +
-                                           least_cost_us(recipe, &alone));
+    return check_gain(OAR_LAYOUT_NHWC, recipe->cost_us,
+                      estimate_depthwise(recipe, node, &pair.depthwise) +
+                          least_cost_us(recipe, &alone));
 }
 
 /* ---- Matrix products ---- */

@@ -95,10 +95,9 @@ INLINE void finish_slab(finisher f, product_arguments op, int slab_number, const
     }
 }
 
-INLINE void sum_tile(share *s, const fetcher *f, product_arguments op, local uint4 *stages)
+INLINE void sum_tile(share *s, const fetcher *f, product_arguments op, int steps,
+                     local uint4 *stages)
 {
-    const int steps = divide_up(op.depth, CHUNKS * CHUNK_LENGTH);
-
     ROLLED
     for (int step = 1 - STAGES, filling = 0; step < steps; step++) {
         const int summing = filling == STAGES - 1 ? 0 : filling + 1;
@@ -126,9 +125,14 @@ multiply(BUFFER(x), BUFFER(bias), BUFFER(residual), PARAMETERS, product_argument
     local uint4 room[LOCAL_CHUNKS] ALIGNED_TO_LINES;
     int product = group_number();
     const int first_column = take_digit(&product, op.column_tiles) * COLUMNS;
-    const int first_row = take_digit(&product, op.row_tiles) * ROWS;
-    if (product >= op.count)
-        return;
+    int first_row = take_digit(&product, op.row_tiles) * ROWS;
+
+    /* A spare work group gets a tile with no rows. PoCL mistakes barriers that follow a return. */
+    const int steps = product < op.count ? divide_up(op.depth, CHUNKS * CHUNK_LENGTH) : 0;
+    if (product >= op.count) {
+        first_row = op.rows;
+        product = 0;
+    }
 
     int high = product;
     const int low = take_digit(&high, op.low_digit);
@@ -144,7 +148,7 @@ multiply(BUFFER(x), BUFFER(bias), BUFFER(residual), PARAMETERS, product_argument
     aim(&f, op, first_row, first_column, low * op.x_steps.s0 + high * op.x_steps.s1, filter_row);
 
     share s = take_share();
-    sum_tile(&s, &f, op, room);
+    sum_tile(&s, &f, op, steps, room);
 
     const finisher ending = make_finisher(op, first_row, first_column, product,
                                           TENSOR_OF(bias, TYPE_FLOAT32), f.filter, filter_row);

@@ -164,7 +164,8 @@ static int rank_tilings(const machine *m, const product_size *size, tiling tilin
     for (; tiles->rows && !(m->device->is_cpu && count); tiles++) {
         tile_shape tile = *tiles;
 
-        if (!m->uses_ptx) /* copies that wait for their data cannot be further ahead */
+        /* Copies that wait for their data cannot be further ahead. */
+        if (!m->uses_ptx || local_bytes(m, &tile) > m->device->max_local_bytes)
             tile.stages = 2;
         if (item_count(m, &tile) <= m->device->max_group_size &&
             local_bytes(m, &tile) <= m->device->max_local_bytes)

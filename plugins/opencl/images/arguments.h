@@ -8,9 +8,6 @@
 /* The pixels that a work item of matmul computes. */
 #define TILE 4
 
-/* The sums that each member of a conv's team has in local memory at once. */
-#define JOINED_QUADS 8
-
 /* The blocks of output channels that a work item of a separable conv computes. */
 #define SEPARABLE_BLOCKS 8
 
@@ -72,7 +69,7 @@ typedef struct conv_arguments {
     divider outputs_per_group;
     int depth, length; /* of the packed filter */
     int scales_start;  /* in it, counted in floats; 0 if it has none */
-    int method;
+    int method, writes_halves;
     int team_size, crew_size, crew_count;
     product_epilogue epilogue;
 } conv_arguments;

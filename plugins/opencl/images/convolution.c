@@ -2,7 +2,7 @@
 #include "estimates.h"
 #include "images/recipes.h"
 
-/* A tile takes so many registers that teams larger than this needs only get in each other's way. */
+/* Tiles take so many registers that more work items than this only wait for each other. */
 #define TILES_PER_COMPUTE_UNIT 256
 
 /* Weights of this exponent are below 1/4, so four products add up to no more than their pixel. */
@@ -13,8 +13,9 @@ typedef struct tile_shape {
     int blocks, positions;
 } tile_shape;
 
-/* Only the first takes every method. */
-static const tile_shape shapes[] = {{"conv_c4w4", 1, 4}, {"conv_c8w4", 2, 4}, {"conv_c16w4", 4, 4}};
+/* Tiles of more than 32 sums would not fit the registers of a phone, and were slower on an H200. */
+static const tile_shape shapes[] = {{"conv_c4w4", 1, 4}, {"conv_c8w4", 2, 4}};
+static const tile_shape depthwise_tile = {"conv_depthwise", 1, 2};
 static const tile_shape separable_tile = {"separable", SEPARABLE_BLOCKS, 1};
 
 static bool is_dense(const filter_packing *filter)
@@ -66,30 +67,26 @@ static void form_teams(conv_arguments *conv, const tile_shape *tile, const openc
     while (conv->method == CONV_DENSE && conv->crew_size < smaller(wanted, 64) &&
            2 * conv->crew_size <= (taps > 1 ? blocks : blocks / 2))
         conv->crew_size *= 2;
-
-    /* The gradient of a filter has few tiles, and a window that is higher than its result. */
-    while (conv->rows.taps > conv->size.s[AXIS_H] && 2 * conv->crew_count <= conv->rows.taps &&
+    while (2 * conv->crew_count <= conv->rows.taps &&
            conv->crew_size * conv->crew_count < smaller(wanted, GROUP_SIZE))
         conv->crew_count *= 2;
     conv->team_size = conv->crew_size * conv->crew_count;
 }
 
-/* In cycles of an H200. Each step reads `pixels` for each position. On a phone, more than 32 sums
- * would not fit a work item's registers. */
-static float estimate_conv(const conv_arguments *conv, const tile_shape *tile, int taps, int pixels,
-                           const opencl_device *device)
+/* In cycles of an H200. A work item makes `passes` over its share of the input channels, and reads
+ * so many pixels and quads of weights for each. */
+static float estimate_conv(const conv_arguments *conv, const tile_shape *tile, int passes,
+                           int pixels, int weights, const opencl_device *device)
 {
-    const int inputs =
-        conv->method == CONV_DENSE ? (int)divide_up(conv->depth / 4, conv->crew_size) : conv->depth;
-    const double steps = (double)taps * inputs / conv->crew_count;
-    const int quads = tile->blocks * tile->positions, spills = device->is_phone && quads > 8;
-    const double busy = steps * (15 * pixels * tile->positions + 28 * quads) + 40 * quads;
-    const double waiting =
-        steps * (300 + 150 * (pixels - 1)) + 830.0 * taps / conv->crew_count + 430 * quads + 1500;
+    const int64_t inputs =
+        conv->method == CONV_DENSE ? divide_up(conv->depth / 4, conv->crew_size) : conv->depth;
+    const double own_passes = (double)passes / conv->crew_count,
+                 steps = own_passes * (double)inputs;
 
     return estimate_us(device, LAYOUT_IMAGE,
                        divide_up(tile_count(conv, tile) * conv->team_size, GROUP_SIZE),
-                       busy * (1 + spills), 1.2 * waiting);
+                       steps * (7 * pixels + 31 * weights) + 70 * tile->blocks * tile->positions,
+                       360 * steps + 450 * own_passes + 3700);
 }
 
 static int method_of(const convolution *conv)
@@ -101,7 +98,7 @@ static int method_of(const convolution *conv)
 
 static conv_arguments describe_tiles(const oar_value *x, const oar_node *product,
                                      const convolution *described, const tile_shape *tile,
-                                     const opencl_device *device)
+                                     const node_recipe *recipe)
 {
     const filter_packing *filter = &described->filter;
     const int4 size = picture_size(&product->outputs[0]->shape);
@@ -120,35 +117,42 @@ static conv_arguments describe_tiles(const oar_value *x, const oar_node *product
         .length = filter->length,
         .scales_start = filter->has_halves ? round_up(size.s[AXIS_C], 4) * filter->length / 2 : 0,
         .method = method_of(described),
+        .writes_halves = recipe->precision == OAR_FLOAT16,
         .epilogue = describe_epilogue(product)};
 
-    form_teams(&conv, tile, device);
+    form_teams(&conv, tile, recipe->device);
     return conv;
 }
 
 static float estimate_alone(const oar_node *node, const convolution *described,
-                            const tile_shape *tile, const opencl_device *device)
+                            const tile_shape *tile, const node_recipe *recipe)
 {
     const conv_arguments conv =
-        describe_tiles(node->inputs[OAR_PRODUCT_X], node, described, tile, device);
-    return estimate_conv(&conv, tile, described->filter.taps, 1, device);
+        describe_tiles(node->inputs[OAR_PRODUCT_X], node, described, tile, recipe);
+    const int across = conv.columns.taps;
+
+    if (conv.method == CONV_DEPTHWISE)
+        return estimate_conv(&conv, tile, conv.rows.taps, across * tile->positions, across,
+                             recipe->device);
+    return estimate_conv(&conv, tile, conv.rows.taps * across, tile->positions, 4 * tile->blocks,
+                         recipe->device);
 }
 
 oar_status describe_image_conv(const oar_node *node, convolution *described, node_recipe *recipe)
 {
     const oar_value *x = node->inputs[OAR_PRODUCT_X];
     const filter_packing *filter = &described->filter;
-    const tile_shape *tile = &shapes[recipe->variant];
+    const tile_shape *tile = is_depthwise(described) ? &depthwise_tile : &shapes[recipe->variant];
 
     TRY(take_operands(x, node, &described->filter, recipe));
     recipe->variant_count = is_dense(filter) ? LENGTH(shapes) : 1;
     if (tile->blocks > 1 && filter->groups > 1 && filter->outputs % (4 * tile->blocks))
         return DECLINE("a tile would reach into the next group");
 
-    const conv_arguments conv = describe_tiles(x, node, described, tile, recipe->device);
-    if (conv.method != CONV_DENSE)
-        name_recipe(recipe, conv.method == CONV_DEPTHWISE ? "conv_depthwise" : "conv_grouped");
-    recipe->cost_us = estimate_conv(&conv, tile, filter->taps, 1, recipe->device);
+    const conv_arguments conv = describe_tiles(x, node, described, tile, recipe);
+    if (conv.method == CONV_GROUPED)
+        name_recipe(recipe, "conv_grouped");
+    recipe->cost_us = estimate_alone(node, described, tile, recipe);
     add_launch(recipe,
                &(kernel_launch){.kernel = tile->kernel,
                                 .items = tile_count(&conv, tile) * conv.team_size,
@@ -181,16 +185,18 @@ oar_status image_separable(const oar_node *node, node_recipe *recipe)
 
     const uint32_t bias =
         add_input(recipe, node->inputs[OAR_PRODUCT_BIAS], OAR_FLOAT32, OAR_LAYOUT_NCHW);
-    separable_arguments separable = {
-        describe_tiles(x, pair.next, &pair.pointwise, tile, recipe->device),
-        describe_epilogue(node)};
+    separable_arguments separable = {describe_tiles(x, pair.next, &pair.pointwise, tile, recipe),
+                                     describe_epilogue(node)};
     conv_arguments *conv = &separable.pointwise;
     conv->rows = pair.depthwise.rows;
     conv->columns = pair.depthwise.columns;
-    recipe->cost_us = estimate_conv(conv, tile, 1, pair.depthwise.filter.taps, recipe->device);
-    TRY(check_gain(recipe->cost_us,
-                   estimate_alone(node, &pair.depthwise, &shapes[0], recipe->device) +
-                       estimate_alone(pair.next, &pair.pointwise, &shapes[1], recipe->device)));
+
+    const int taps = pair.depthwise.filter.taps;
+    const int weights = smaller(round_up(conv->size.s[AXIS_C], 8), 4 * tile->blocks) + taps;
+    recipe->cost_us = estimate_conv(conv, tile, 1, taps, weights, recipe->device);
+    TRY(check_gain(LAYOUT_IMAGE, recipe->cost_us,
+                   estimate_alone(node, &pair.depthwise, &depthwise_tile, recipe) +
+                       estimate_alone(pair.next, &pair.pointwise, &shapes[1], recipe)));
     add_launch(recipe, &(kernel_launch){
                            .kernel = tile->kernel,
                            .items = tile_count(conv, tile) * conv->team_size,

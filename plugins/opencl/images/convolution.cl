@@ -1,14 +1,14 @@
 /* Convolution. A work item computes a tile of some blocks of four output channels, at some
  * positions: c8w4 is eight channels at four. It uses each weight once for each position, and each
  * pixel once for each block. GPUs differ in which of the two is dearer and in the registers that
- * they have, so there are several shapes.
+ * they have, so there is a choice.
  *
  * The positions of a tile lie evenly over the tensor, so that neighbouring work items read
  * neighbouring pixels, and no width leaves a part of a tile unused. */
 #include "images/image.cl"
 #include "kernels/activation.cl"
 
-#define MAX_QUADS 16
+#define MAX_QUADS 8
 #define MAX_POSITIONS 4
 
 /* With HALF_PRODUCTS, the four products of a pixel and a weight are made and added in halves. The
@@ -70,21 +70,46 @@ INLINE int4 position_of(const conv_tile *tile, int i, conv_arguments op)
     return at;
 }
 
-/* Where a tap lies in an axis of `length`, or -1. */
-INLINE int tap_source(window_axis window, int position, int tap, int length)
+/* Where the window of a position starts: its first row in the image, and h and w in x. */
+typedef struct corner {
+    int row, h, w;
+} corner;
+
+INLINE void find_corners(const conv_tile *tile, tile_shape shape, conv_arguments op,
+                         corner *corners)
 {
-    int source = position * window.stride + (tap * window.dilation - window.pad);
-    const bool is_on_grid =
-        window.divisor.number == 1 || (source >= 0 && !take_digit(&source, window.divisor));
-    return is_on_grid & ((uint)source < length) ? source : -1;
+    UNROLLED
+    for (int i = 0; i < shape.POSITIONS; i++) {
+        const int4 at = position_of(tile, i, op);
+        corners[i].row = min(at.N, op.size.N - 1) * op.x_size.H;
+        corners[i].h = at.H * op.rows.stride - op.rows.pad;
+        corners[i].w = at.W * op.columns.stride - op.columns.pad;
+    }
 }
 
-/* The pixel of x's first block under a tap. */
-INLINE int2 tap_pixel(conv_arguments op, int4 at, int down, int across)
+/* The pixels of x's first block under a tap. Gives whether any lies in x. */
+INLINE bool find_pixels(tile_shape shape, conv_arguments op, const corner *corners, int down,
+                        int across, int2 *pixels)
 {
-    const int h = tap_source(op.rows, at.H, down, op.x_size.H);
-    const int w = tap_source(op.columns, at.W, across, op.x_size.W);
-    return (int2)(w, ((h | w) < 0) | (at.N >= op.size.N) ? NO_ROW : at.N * op.x_size.H + h);
+    bool reads_x = false;
+
+    UNROLLED
+    for (int i = 0; i < shape.POSITIONS; i++)
+        pixels[i] = (int2)(corners[i].w + across * op.columns.dilation,
+                           corners[i].h + down * op.rows.dilation);
+    if (op.rows.divisor.number > 1 || op.columns.divisor.number > 1) {
+        UNROLLED
+        for (int i = 0; i < shape.POSITIONS; i++)
+            pixels[i] = (int2)(whole_quotient(pixels[i].x, op.columns.divisor),
+                               whole_quotient(pixels[i].y, op.rows.divisor));
+    }
+    UNROLLED
+    for (int i = 0; i < shape.POSITIONS; i++) {
+        const bool is_in_x = ((uint)pixels[i].x < op.x_size.W) & ((uint)pixels[i].y < op.x_size.H);
+        pixels[i].y = is_in_x ? corners[i].row + pixels[i].y : NO_ROW;
+        reads_x |= is_in_x;
+    }
+    return reads_x;
 }
 
 INLINE int2 in_block(int2 pixel, int block, conv_arguments op)
@@ -104,6 +129,9 @@ INLINE void add_pixels(conv_tile *tile, tile_shape shape, const factors *pixels,
 {
     UNROLLED
     for (int block = 0; block < shape.BLOCKS; block++) {
+        if (shape.BLOCKS > 4 && block % 2 == 0 && tile->channel + 4 * block >= op.size.C)
+            break;
+
         const global factors *row =
             (const global factors *)filter.data + block_start(tile, block, op) + offset;
         const factors weights[] = {row[0], row[1], row[2], row[3]};
@@ -116,51 +144,47 @@ INLINE void add_pixels(conv_tile *tile, tile_shape shape, const factors *pixels,
 
 /* ---- Finishing ---- */
 
-static void finish_pixel(OUTPUT result, INPUT residual, tensor bias, tensor filter,
-                         conv_arguments op, int4 at, float4 sum)
+/* What is added to a pixel of the result. */
+INLINE float4 addend_at(INPUT residual, tensor bias, conv_arguments op, int4 at)
 {
-    if (at.N >= op.size.N || at.C >= op.size.C)
-        return;
-    if (HALF_PRODUCTS && op.scales_start)
-        sum *= read_quad(make_tensor(filter.data, TYPE_FLOAT32), op.scales_start + at.C);
-    sum *= op.epilogue.scale;
-    if (op.epilogue.has_bias)
-        sum += read_lanes(bias, at.C, op.size.C - at.C, op.size.C % 4 == 0);
-    if (op.epilogue.has_residual)
-        sum += load(residual, op.size, at);
-    store(result, op.size, at, activate(op.epilogue.activation, sum));
+    return (op.epilogue.has_bias ? read_lanes(bias, at.C, op.size.C - at.C, op.size.C % 4 == 0)
+                                 : 0) +
+           (op.epilogue.has_residual ? load(residual, op.size, at) : 0);
 }
 
-/* A team joins its parts in local memory, JOINED_QUADS at a time, and its members share the
- * finishing. */
+INLINE float4 scale_at(tensor filter, conv_arguments op, int4 at)
+{
+    const tensor scales = make_tensor(filter.data, TYPE_FLOAT32);
+    return op.epilogue.scale *
+           (HALF_PRODUCTS && op.scales_start ? read_quad(scales, op.scales_start + at.C) : 1);
+}
+
+/* A team joins its parts in local memory, and its members share the finishing. */
 INLINE void finish_tile(const conv_tile *tile, tile_shape shape, local float4 parts[][GROUP_SIZE],
                         OUTPUT result, INPUT residual, tensor bias, tensor filter,
                         conv_arguments op)
 {
     const work_team team = tile->team;
-    const int quads = shape.BLOCKS * shape.POSITIONS, joined = min(quads, JOINED_QUADS);
+
+    UNROLLED
+    for (int q = 0; q < shape.BLOCKS * shape.POSITIONS; q++)
+        parts[q][get_local_id(0)] = tile->sums[q];
+    barrier(CLK_LOCAL_MEM_FENCE);
 
     ROLLED
-    for (int first = 0; first < quads; first += joined) {
-        if (first > 0)
-            barrier(CLK_LOCAL_MEM_FENCE);
-        UNROLLED
-        for (int q = 0; q < quads; q++)
-            if (q - q % joined == first)
-                parts[q % joined][get_local_id(0)] = tile->sums[q];
-        barrier(CLK_LOCAL_MEM_FENCE);
+    for (int q = team.member; q < shape.BLOCKS * shape.POSITIONS; q += team.size) {
+        int4 at = position_of(tile, q % shape.POSITIONS, op);
+        at.C += 4 * (q / shape.POSITIONS);
+        if (at.N >= op.size.N || at.C >= op.size.C)
+            continue;
 
-        ROLLED
-        for (int q = first + team.member; q < first + joined; q += team.size) {
-            int4 at = position_of(tile, q % shape.POSITIONS, op);
-            float4 sum = 0;
-
-            at.C += 4 * (q / shape.POSITIONS);
+        const float4 addend = addend_at(residual, bias, op, at);
+        float4 sum = 0;
 #pragma unroll 4
-            for (int id = team.leader; id < GROUP_SIZE; id += team.spacing)
-                sum += parts[q - first][id];
-            finish_pixel(result, residual, bias, filter, op, at, sum);
-        }
+        for (int id = team.leader; id < GROUP_SIZE; id += team.spacing)
+            sum += parts[q][id];
+        store_rounded(result, op.size, at, op.writes_halves,
+                      activate(op.epilogue.activation, scale_at(filter, op, at) * sum + addend));
     }
 }
 
@@ -183,15 +207,31 @@ INLINE void add_dense(conv_tile *tile, tile_shape shape, INPUT x, const int2 *pi
     }
 }
 
-INLINE void add_depthwise(conv_tile *tile, tile_shape shape, INPUT x, const int2 *pixels,
-                          tensor filter, int tap, conv_arguments op)
+/* One row of taps, three at a time so that their reads overlap. */
+INLINE void add_depthwise(float4 *sums, tile_shape shape, INPUT x, const corner *corners,
+                          tensor filter, int block, int down, conv_arguments op)
 {
-    const float4 weights = ((const global float4 *)filter.data)[block_start(tile, 0, op) + tap];
+    const int taps = op.columns.taps;
+    const global float4 *row =
+        (const global float4 *)filter.data + (block * op.rows.taps + down) * taps;
 
-    UNROLLED
-    for (int i = 0; i < shape.POSITIONS; i++)
-        tile->sums[i] +=
-            weights * read_imagef(x, sampler, in_block(pixels[i], tile->channel / 4, op));
+    ROLLED
+    for (int first = 0; first < taps; first += 3) {
+        UNROLLED
+        for (int turn = 0; turn < 3; turn++) {
+            const int across = min(first + turn, taps - 1);
+            const float4 weights = row[across];
+            int2 pixels[MAX_POSITIONS];
+
+            find_pixels(shape, op, corners, down, across, pixels);
+            UNROLLED
+            for (int i = 0; i < shape.POSITIONS; i++) {
+                const float4 sum =
+                    sums[i] + weights * read_imagef(x, sampler, in_block(pixels[i], block, op));
+                sums[i] = first + turn < taps ? sum : sums[i];
+            }
+        }
+    }
 }
 
 /* One tap, lane by lane. Zero weights would let lanes of different groups share their reads, but
@@ -222,43 +262,35 @@ INLINE void add_grouped(conv_tile *tile, tile_shape shape, INPUT x, const int2 *
 INLINE void convolve(conv_tile *tile, tile_shape shape, int method, INPUT x, tensor filter,
                      conv_arguments op)
 {
-    int4 positions[MAX_POSITIONS];
+    corner corners[MAX_POSITIONS];
 
-    UNROLLED
-    for (int i = 0; i < shape.POSITIONS; i++)
-        positions[i] = position_of(tile, i, op);
+    find_corners(tile, shape, op, corners);
     ROLLED
     for (int down = tile->team.member / op.crew_size; down < op.rows.taps; down += op.crew_count) {
+        if (method == CONV_DEPTHWISE) {
+            add_depthwise(tile->sums, shape, x, corners, filter, tile->channel / 4, down, op);
+            continue;
+        }
         ROLLED
         for (int across = 0; across < op.columns.taps; across++) {
             const int tap = down * op.columns.taps + across;
             int2 pixels[MAX_POSITIONS];
-            bool reads_x = false;
 
-            UNROLLED
-            for (int i = 0; i < shape.POSITIONS; i++) {
-                pixels[i] = tap_pixel(op, positions[i], down, across);
-                reads_x |= pixels[i].y != NO_ROW;
-            }
-            if (!reads_x)
+            if (!find_pixels(shape, op, corners, down, across, pixels))
                 continue;
-            if (method == CONV_DENSE)
-                add_dense(tile, shape, x, pixels, filter, tap, op);
-            else if (method == CONV_DEPTHWISE)
-                add_depthwise(tile, shape, x, pixels, filter, tap, op);
-            else
+            if (method == CONV_GROUPED)
                 add_grouped(tile, shape, x, pixels, filter, tap, op);
+            else
+                add_dense(tile, shape, x, pixels, filter, tap, op);
         }
     }
 }
-
-#define JOINED(quads) ((quads) < JOINED_QUADS ? (quads) : JOINED_QUADS)
 
 #define CONV_KERNEL(name, method, blocks, positions)                                               \
     KERNEL name(INPUT x, BUFFER(bias), INPUT residual, OUTPUT result, BUFFER(filter),              \
                 conv_arguments op)                                                                 \
     {                                                                                              \
-        local float4 parts[JOINED(blocks * positions)][GROUP_SIZE] ALIGNED_TO_LINES;               \
+        local float4 parts[(blocks) * (positions)][GROUP_SIZE] ALIGNED_TO_LINES;                   \
         const tile_shape shape = (int2)(blocks, positions);                                        \
         conv_tile tile;                                                                            \
         start_tile(&tile, shape, op);                                                              \
@@ -268,29 +300,42 @@ INLINE void convolve(conv_tile *tile, tile_shape shape, int method, INPUT x, ten
                     TENSOR(filter), op);                                                           \
     }
 
-CONV_KERNEL(conv_c4w4, op.method, 1, 4)
+CONV_KERNEL(conv_c4w4, op.method == CONV_DENSE ? CONV_DENSE : CONV_GROUPED, 1, 4)
 CONV_KERNEL(conv_c8w4, CONV_DENSE, 2, 4)
-CONV_KERNEL(conv_c16w4, CONV_DENSE, 4, 4)
+CONV_KERNEL(conv_depthwise, CONV_DEPTHWISE, 1, 2)
 
 /* ---- A depthwise conv and the pointwise one after it ---- */
 
-/* The window is that of the depthwise conv, and has at most SEPARABLE_TAPS a side. */
-INLINE float4 depthwise_pixel(INPUT x, tensor filter, tensor bias, int4 at, int block,
+INLINE float4 add_row(float4 sum, INPUT x, tensor filter, corner start, int block, int down,
+                      int taps, conv_arguments op)
+{
+    const global float4 *row = (const global float4 *)filter.data + (block * taps + down) * taps;
+    const int h = start.h + down, y = (uint)h < op.x_size.H ? start.row + h : NO_ROW;
+
+    UNROLLED
+    for (int across = 0; across < taps; across++) {
+        const int w = start.w + across;
+        sum += row[across] *
+               read_pixel(x, block * op.x_size.W + w, (uint)w < op.x_size.W ? y : NO_ROW);
+    }
+    return sum;
+}
+
+/* The window is that of the depthwise conv, with 3 taps a side or SEPARABLE_TAPS. */
+INLINE float4 depthwise_pixel(INPUT x, tensor filter, tensor bias, corner start, int block,
                               separable_arguments op)
 {
     const conv_arguments conv = op.pointwise;
-    const int taps = conv.rows.taps;
-    const global float4 *weights = (const global float4 *)filter.data + block * taps * taps;
     float4 sum = 0;
 
-    ROLLED
-    for (int down = 0; down < taps; down++) {
+    if (conv.rows.taps == 3) {
         UNROLLED
-        for (int across = 0; across < SEPARABLE_TAPS; across++)
-            if (across < 3 || across < taps)
-                sum += weights[down * taps + across] *
-                       read_imagef(x, sampler,
-                                   in_block(tap_pixel(conv, at, down, across), block, conv));
+        for (int down = 0; down < 3; down++)
+            sum = add_row(sum, x, filter, start, block, down, 3, conv);
+    } else {
+        ROLLED
+        for (int down = 0; down < SEPARABLE_TAPS; down++)
+            sum = add_row(sum, x, filter, start, block, down, SEPARABLE_TAPS, conv);
     }
     sum *= op.depthwise.scale;
     if (op.depthwise.has_bias)
@@ -302,18 +347,21 @@ INLINE float4 depthwise_pixel(INPUT x, tensor filter, tensor bias, int4 at, int 
 KERNEL separable(INPUT x, BUFFER(bias), INPUT residual, BUFFER(depthwise_bias), OUTPUT result,
                  BUFFER(filter), BUFFER(depthwise_filter), separable_arguments op)
 {
-    local float4 parts[JOINED_QUADS][GROUP_SIZE] ALIGNED_TO_LINES;
+    local float4 parts[SEPARABLE_BLOCKS][GROUP_SIZE] ALIGNED_TO_LINES;
     const tile_shape shape = (int2)(SEPARABLE_BLOCKS, 1);
     const conv_arguments conv = op.pointwise;
     conv_tile tile;
     start_tile(&tile, shape, conv);
 
-    const int4 at = position_of(&tile, 0, conv);
+    corner start;
+    find_corners(&tile, shape, conv, &start);
+
     const int blocks = tile.channel < conv.size.C ? conv.depth / 4 : 0;
     ROLLED
     for (int block = tile.team.member; block < blocks; block += tile.team.size) {
-        const factors pixel = to_factors(depthwise_pixel(
-            x, TENSOR(depthwise_filter), TENSOR_OF(depthwise_bias, TYPE_FLOAT32), at, block, op));
+        const factors pixel =
+            to_factors(depthwise_pixel(x, TENSOR(depthwise_filter),
+                                       TENSOR_OF(depthwise_bias, TYPE_FLOAT32), start, block, op));
         add_pixels(&tile, shape, &pixel, TENSOR(filter), 4 * block, conv);
     }
     finish_tile(&tile, shape, parts, result, residual, TENSOR_OF(bias, TYPE_FLOAT32),

@@ -68,11 +68,16 @@ static float4 pad_lanes(float4 pixel, int4 size, int4 at, float padding)
 
 /* write_imagef may round toward zero, as NVIDIA's does. That shrinks every layer a little, which
  * adds up, and makes 65504 of an overflow. */
-static void store(OUTPUT image, int4 size, int4 at, float4 pixel)
+static void store_rounded(OUTPUT image, int4 size, int4 at, bool has_halves, float4 pixel)
 {
-    if (get_image_channel_data_type(image) == CLK_HALF_FLOAT)
+    if (has_halves)
         pixel = from_halves(to_halves(pixel));
     write_imagef(image, pixel_at(size, at), pad_lanes(pixel, size, at, 0));
+}
+
+static void store(OUTPUT image, int4 size, int4 at, float4 pixel)
+{
+    store_rounded(image, size, at, get_image_channel_data_type(image) == CLK_HALF_FLOAT, pixel);
 }
 
 /* The elements of an operand for the result's pixel `at`, at index `summed` of a product's sum. */

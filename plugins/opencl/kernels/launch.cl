@@ -53,6 +53,13 @@ static int take_digit(int *count, divider base)
     return digit;
 }
 
+/* -1 if `count` is negative or leaves a remainder. */
+static int whole_quotient(int count, divider by)
+{
+    const int rest = quotient(count, by);
+    return (count >= 0) & ((uint)rest * by.number == count) ? rest : -1;
+}
+
 /* 1 where a comparison holds, else 0. Oclgrind gets the shorter -holds wrong. */
 static int4 ones_where(int4 holds)
 {

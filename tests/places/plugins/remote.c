@@ -202,14 +202,17 @@ static oar_status finish(void *handle)
     return OAR_OK;
 }
 
-static oar_status upload(void *queue, oar_buffer to, const void *from, uint64_t bytes)
+static oar_status upload(void *queue, oar_buffer to, const void *from, uint64_t bytes,
+                         int32_t threads)
 {
+    (void)threads;
     return enqueue(queue, "upload",
                    (command){NULL, {{.base = (void *)from}}, address_of(to, bytes), bytes});
 }
 
-static oar_status download(void *queue, void *to, oar_buffer from, uint64_t bytes)
+static oar_status download(void *queue, void *to, oar_buffer from, uint64_t bytes, int32_t threads)
 {
+    (void)threads;
     return enqueue(queue, "download",
                    (command){NULL, {address_of(from, bytes)}, {.base = to}, bytes});
 }
