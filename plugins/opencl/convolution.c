@@ -89,7 +89,7 @@ int usual_taps(const convolution *conv)
     return is_usual && (down->taps == 3 || down->taps == 5 || down->taps == 7) ? down->taps : 0;
 }
 
-static bool is_pointwise(const oar_node *node, convolution *conv)
+bool is_pointwise(const oar_node *node, convolution *conv)
 {
     return node->op == OAR_OP_CONV && node->attrs.conv.groups == 1 && check_kind(node) == OAR_OK &&
            node->inputs[OAR_PRODUCT_WEIGHT]->is_constant &&
@@ -98,16 +98,24 @@ static bool is_pointwise(const oar_node *node, convolution *conv)
            reads_points(conv) && conv->rows.stride == 1 && conv->columns.stride == 1;
 }
 
+const oar_node *next_in_line(const oar_node *node)
+{
+    const oar_value *result = node->outputs[0];
+    const oar_node *next =
+        result->reader_count == 1 && !result->is_output ? result->readers[0] : NULL;
+
+    return next && next->inputs[0] == result ? next : NULL;
+}
+
 oar_status find_separable(const oar_node *node, int channels, separable_pair *pair)
 {
-    const oar_value *between = node->outputs[0];
     const convolution *first = &pair->depthwise;
 
     TRY(describe_convolution(node, &pair->depthwise));
-    pair->next = between->reader_count == 1 && !between->is_output ? between->readers[0] : NULL;
+    pair->next = next_in_line(node);
     if (!is_depthwise(first) || !usual_taps(first) || usual_taps(first) > SEPARABLE_TAPS ||
         first->filter.groups % channels || node->inputs[OAR_PRODUCT_RESIDUAL] || !pair->next ||
-        pair->next->inputs[OAR_PRODUCT_X] != between || !is_pointwise(pair->next, &pair->pointwise))
+        !is_pointwise(pair->next, &pair->pointwise))
         return DECLINE("no pointwise conv can take it in");
     return OAR_OK;
 }

@@ -23,8 +23,15 @@ bool reads_points(const convolution *conv);
  * both axes; 0 for any other. */
 int usual_taps(const convolution *conv);
 
-/* A depthwise conv with a usual window of at most SEPARABLE_TAPS, and `next`, a pointwise conv with
- * a constant filter that alone reads its result. */
+/* Whether `node` is a conv that the kernels take, with one group, a constant filter and a window
+ * that stays where it is. If so, it is described. */
+bool is_pointwise(const oar_node *node, convolution *conv);
+
+/* The one node that needs this one's result, if it reads that as its first input; else NULL. */
+const oar_node *next_in_line(const oar_node *node);
+
+/* A depthwise conv with a usual window of at most SEPARABLE_TAPS, and `next`, a pointwise conv that
+ * is next in line. */
 typedef struct separable_pair {
     convolution depthwise, pointwise;
     const oar_node *next;

@@ -27,7 +27,7 @@ typedef struct opencl_device {
     int64_t compute_units;
 
     pthread_mutex_t probe_lock;
-    bool needs_probe, passed_probe; /* see buffers/probe.h */
+    bool needs_probe, passed_probe; /* see probe.h */
 
     pthread_mutex_t program_lock;
     struct built_program *programs;

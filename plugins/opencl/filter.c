@@ -2,6 +2,8 @@
 
 #include "program.h"
 
+#define MAX_PREFETCH_BYTES (10 << 20)
+
 static const program_source pack_source = {"pack", (const char[]){
 #include "kernels/pack.inc"
                                                    }};
@@ -29,6 +31,11 @@ int64_t packed_bytes(const filter_packing *packing)
 
     return rows * packing->length * (int64_t)oar_dtype_size(packed_dtype(packing)) +
            scales * (int64_t)sizeof(float);
+}
+
+int lines_to_prefetch(const filter_packing *packing)
+{
+    return packed_bytes(packing) <= MAX_PREFETCH_BYTES ? packed_bytes(packing) / LINE_BYTES : 0;
 }
 
 oar_status check_filter(const opencl_device *device, const oar_value *weight,

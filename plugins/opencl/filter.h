@@ -8,6 +8,10 @@
 #include "launch.h"
 
 int64_t packed_bytes(const filter_packing *packing);
+
+/* For kernels/prefetch.cl; 0 for a filter that would not stay in the cache. */
+int lines_to_prefetch(const filter_packing *packing);
+
 oar_dtype packed_dtype(const filter_packing *packing);
 
 /* Declines a weight that cannot be packed. */

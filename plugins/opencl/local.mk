@@ -7,12 +7,12 @@ OPENCL_KERNELS = \
 	plugins/opencl/buffers/integers.cl \
 	plugins/opencl/buffers/moves.cl \
 	plugins/opencl/buffers/pool.cl \
-	plugins/opencl/buffers/probe.cl \
 	plugins/opencl/buffers/products.cl \
 	plugins/opencl/buffers/reductions.cl \
 	plugins/opencl/buffers/sampling.cl \
 	plugins/opencl/images/all.cl \
-	plugins/opencl/kernels/pack.cl
+	plugins/opencl/kernels/pack.cl \
+	plugins/opencl/kernels/probe.cl
 OPENCL_PARTS = \
 	plugins/opencl/buffers/attention.h \
 	plugins/opencl/buffers/broadcast.cl \
@@ -24,7 +24,6 @@ OPENCL_PARTS = \
 	plugins/opencl/buffers/pictures.cl \
 	plugins/opencl/buffers/plain_sums.cl \
 	plugins/opencl/buffers/products.h \
-	plugins/opencl/buffers/ptx.cl \
 	plugins/opencl/buffers/reductions.h \
 	plugins/opencl/buffers/runs.cl \
 	plugins/opencl/buffers/runs.h \
@@ -36,6 +35,7 @@ OPENCL_PARTS = \
 	plugins/opencl/images/convert.cl \
 	plugins/opencl/images/convolution.cl \
 	plugins/opencl/images/elementwise.cl \
+	plugins/opencl/images/gates.cl \
 	plugins/opencl/images/image.cl \
 	plugins/opencl/images/matmul.cl \
 	plugins/opencl/images/moves.cl \
@@ -45,6 +45,8 @@ OPENCL_PARTS = \
 	plugins/opencl/kernels/common.h \
 	plugins/opencl/kernels/functions.cl \
 	plugins/opencl/kernels/launch.cl \
+	plugins/opencl/kernels/prefetch.cl \
+	plugins/opencl/kernels/ptx.cl \
 	plugins/opencl/kernels/taps.cl \
 	plugins/opencl/kernels/taps.h \
 	plugins/opencl/kernels/tensor.cl
@@ -64,7 +66,6 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/buffers/endings.c plugins/opencl/buffers/endings.h \
 	plugins/opencl/buffers/gather.c \
 	plugins/opencl/buffers/moves.c \
-	plugins/opencl/buffers/probe.c plugins/opencl/buffers/probe.h \
 	plugins/opencl/buffers/products.c \
 	plugins/opencl/buffers/recipes.h \
 	plugins/opencl/buffers/reductions.c \
@@ -82,6 +83,7 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/images/convert.c \
 	plugins/opencl/images/convolution.c \
 	plugins/opencl/images/elementwise.c \
+	plugins/opencl/images/gates.c \
 	plugins/opencl/images/image.c plugins/opencl/images/image.h \
 	plugins/opencl/images/matmul.c \
 	plugins/opencl/images/moves.c \
@@ -95,6 +97,7 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/memory.c plugins/opencl/memory.h \
 	plugins/opencl/methods.c plugins/opencl/methods.h \
 	plugins/opencl/plugin.c \
+	plugins/opencl/probe.c plugins/opencl/probe.h \
 	plugins/opencl/program.c plugins/opencl/program.h \
 	plugins/opencl/queue.c plugins/opencl/queue.h \
 	plugins/opencl/recipe.c plugins/opencl/recipe.h \

@@ -14,6 +14,7 @@ typedef struct method {
 /* Users read the last reason for declining, so an op's fused blocks come before the op alone. */
 static const method methods[] = {
     {LAYOUT_IMAGE, OAR_OP_CONVERT, image_conversion},
+    {LAYOUT_IMAGE, OAR_OP_CONV, image_gate},
     {LAYOUT_IMAGE, OAR_OP_CONV, image_separable},
     {LAYOUT_IMAGE, OAR_OP_CONV, image_conv},
     {LAYOUT_IMAGE, OAR_OP_CONV_TRANSPOSE, image_conv},

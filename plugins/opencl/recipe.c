@@ -178,8 +178,7 @@ unary_function describe_function(const oar_unary_attrs *attrs)
     return (unary_function){attrs->kind, attrs->alpha, attrs->beta};
 }
 
-/* The common activations become clips, which the kernels have inline. */
-static unary_function describe_activation(const oar_unary_attrs *attrs)
+unary_function describe_activation(const oar_unary_attrs *attrs)
 {
     if (attrs->kind != OAR_UNARY_IDENTITY && attrs->kind != OAR_UNARY_RELU)
         return describe_function(attrs);

@@ -105,6 +105,9 @@ oar_status check_size(const oar_value *value);
 oar_status check_kind(const oar_node *node);
 
 unary_function describe_function(const oar_unary_attrs *attrs);
+
+/* The same for activation.cl: the common functions become clips. */
+unary_function describe_activation(const oar_unary_attrs *attrs);
 product_epilogue describe_epilogue(const oar_node *product);
 
 #endif

@@ -62,6 +62,37 @@ TEST_EACH(many_narrow_parts_are_joined, axis, 4)
     oar_predictor_destroy(run_like_host(&recipe, FP32_IMAGES, test_random_tensor(1, shape)));
 }
 
+static void build_gate(test_network *net)
+{
+    const int64_t *widths = net->context;
+    const oar_window point = test_window(2, 1, 0);
+    const oar_value *y = net->inputs[0];
+
+    for (int i = 0; i < 2; i++) {
+        const oar_value *filter =
+            test_weight(net, TEST_SHAPE(widths[i + 1], widths[i], 1, 1), -0.2, 0.2);
+        const oar_value *bias =
+            widths[3] ? test_weight(net, TEST_SHAPE(widths[i + 1]), -1, 1) : NULL;
+        y = oar__conv(net->graph, y, filter, bias, &point, 1);
+        y = oar__unary(net->graph, i ? OAR_UNARY_SIGMOID : OAR_UNARY_RELU, y);
+    }
+    test_output(net, widths[3] ? oar__unary(net->graph, OAR_UNARY_SQRT, y) : y);
+}
+
+/* The last number says whether it has biases and a further function. */
+TEST_EACH(the_gate_of_a_squeeze_and_excite_block_is_one_launch, index, 4)
+{
+    static const int64_t widths[][4] = {
+        {96, 24, 96, 1}, {5, 1, 7, 0}, {1024, 6, 601, 1}, {30, 530, 3, 0}};
+    oar_predictor *predictor = run_like_host(
+        &(test_recipe){.build = build_gate, .context = widths[index]}, EITHER_PLACE(index % 2),
+        test_random_tensor(1, TEST_SHAPE(1 + index, widths[index][0], 1, 1)));
+
+    ck_assert_uint_eq(test_count_steps(predictor, "compute", NULL), 1);
+    ck_assert_str_eq(test_last_step(predictor, "conv")->kernel, "gate");
+    oar_predictor_destroy(predictor);
+}
+
 static void build_reshape(test_network *net)
 {
     const oar_value *y = oar__unary(net->graph, OAR_UNARY_ABS, net->inputs[0]);

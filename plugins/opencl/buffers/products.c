@@ -53,6 +53,7 @@ static product start_product(const char *kind, const oar_node *node, const convo
                                    .depth = filter.taps * filter.inputs,
                                    .filter_rows = filter.groups * filter.outputs,
                                    .filter_length = filter.length,
+                                   .filter_lines = lines_to_prefetch(&filter),
                                    .epilogue = describe_epilogue(node)}};
 }
 

@@ -5,6 +5,7 @@
  * meet in local memory, in a fixed order, so one launch is enough and every run has the same bits.
  * From there the result is written in whole rows, a slab of them at a time. */
 #include "buffers/fetching.cl"
+#include "kernels/prefetch.cl"
 
 #if USES_PTX && HAS_HALVES
 #include "buffers/tensor_sums.cl"
@@ -145,6 +146,7 @@ multiply(BUFFER(x), BUFFER(bias), BUFFER(residual), PARAMETERS, product_argument
     f.depthwise_filter = TENSOR_OF(depthwise_filter, TYPE_FLOAT32);
     f.depthwise_bias = TENSOR_OF(depthwise_bias, TYPE_FLOAT32);
 #endif
+    prefetch_filter(f.filter, op.filter_lines);
     aim(&f, op, first_row, first_column, low * op.x_steps.s0 + high * op.x_steps.s1, filter_row);
 
     share s = take_share();

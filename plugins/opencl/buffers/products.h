@@ -33,7 +33,7 @@ typedef struct product_arguments {
     int2 x_steps, filter_steps;
     int result_step, bias_step;
     int result_pitch;
-    int filter_rows, filter_length;
+    int filter_rows, filter_length, filter_lines;
 
     product_epilogue epilogue, depthwise;
 } product_arguments;

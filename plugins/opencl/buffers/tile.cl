@@ -3,11 +3,10 @@
  * A stage holds CHUNKS chunks of each of the tile's ROWS rows of x, and then as many of each of its
  * COLUMNS rows of the filter. */
 #include "buffers/products.h"
+#include "kernels/ptx.cl"
 #include "kernels/tensor.cl"
 
-#if USES_PTX
-#include "buffers/ptx.cl"
-#else
+#if !USES_PTX
 INLINE void start_copy(local uint4 *to, const global void *from, bool is_wanted)
 {
     *to = is_wanted ? *(const global uint4 *)from : (uint4)0;

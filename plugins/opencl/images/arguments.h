@@ -69,6 +69,7 @@ typedef struct conv_arguments {
     divider outputs_per_group;
     int depth, length; /* of the packed filter */
     int scales_start;  /* in it, counted in floats; 0 if it has none */
+    int filter_lines;
     int method, writes_halves;
     int team_size, crew_size, crew_count;
     product_epilogue epilogue;
@@ -78,6 +79,20 @@ typedef struct separable_arguments {
     conv_arguments pointwise; /* with the depthwise conv's x and window */
     product_epilogue depthwise;
 } separable_arguments;
+
+#define GATE_CHANNELS 1024
+
+typedef struct gate_layer {
+    int depth, outputs;
+    int team_size;
+    product_epilogue epilogue;
+} gate_layer;
+
+typedef struct gate_arguments {
+    int4 size;
+    gate_layer first, second;
+    unary_function last;
+} gate_arguments;
 
 typedef struct matmul_arguments {
     int4 size;

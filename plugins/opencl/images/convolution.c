@@ -23,7 +23,7 @@ static bool is_dense(const filter_packing *filter)
     return filter->groups == 1 || (filter->inputs % 4 == 0 && filter->outputs % 4 == 0);
 }
 
-static filter_packing in_blocks(filter_packing filter, bool has_halves)
+filter_packing in_blocks(filter_packing filter, bool has_halves)
 {
     filter.depth = is_dense(&filter) ? round_up(filter.inputs, 4) : filter.inputs;
     filter.length = smaller((int64_t)filter.taps * filter.depth, MAX_ELEMENTS);
@@ -115,6 +115,7 @@ static conv_arguments describe_tiles(const oar_value *x, const oar_node *product
         .outputs_per_group = divider_for(filter->groups > 1 ? filter->outputs : MAX_ELEMENTS),
         .depth = filter->depth,
         .length = filter->length,
+        .filter_lines = lines_to_prefetch(filter),
         .scales_start = filter->has_halves ? round_up(size.s[AXIS_C], 4) * filter->length / 2 : 0,
         .method = method_of(described),
         .writes_halves = recipe->precision == OAR_FLOAT16,

@@ -7,6 +7,7 @@
  * neighbouring pixels, and no width leaves a part of a tile unused. */
 #include "images/image.cl"
 #include "kernels/activation.cl"
+#include "kernels/prefetch.cl"
 
 #define MAX_QUADS 8
 #define MAX_POSITIONS 4
@@ -293,6 +294,7 @@ INLINE void convolve(conv_tile *tile, tile_shape shape, int method, INPUT x, ten
         local float4 parts[(blocks) * (positions)][GROUP_SIZE] ALIGNED_TO_LINES;                   \
         const tile_shape shape = (int2)(blocks, positions);                                        \
         conv_tile tile;                                                                            \
+        prefetch_filter(TENSOR(filter), op.filter_lines);                                          \
         start_tile(&tile, shape, op);                                                              \
         if (tile.channel < op.size.C)                                                              \
             convolve(&tile, shape, method, x, TENSOR(filter), op);                                 \
@@ -351,6 +353,7 @@ KERNEL separable(INPUT x, BUFFER(bias), INPUT residual, BUFFER(depthwise_bias), 
     const tile_shape shape = (int2)(SEPARABLE_BLOCKS, 1);
     const conv_arguments conv = op.pointwise;
     conv_tile tile;
+    prefetch_filter(TENSOR(filter), conv.filter_lines);
     start_tile(&tile, shape, conv);
 
     corner start;

@@ -1,5 +1,7 @@
 #include "images/recipes.h"
 
+#include "probe.h"
+
 static const program_source images_source = {"images", (const char[]){
 #include "images/all.inc"
                                                        }};
@@ -10,6 +12,7 @@ bool use_images(node_recipe *recipe, bool allows_halves)
         allows_halves && recipe->device->has_half_arithmetic && recipe->precision == OAR_FLOAT16;
 
     recipe->source = &images_source;
+    define(recipe, "USES_PTX", has_ptx(recipe->device));
     define(recipe, "HALF_PRODUCTS", has_halves);
     return has_halves;
 }

@@ -16,6 +16,9 @@ void add_image(node_recipe *recipe, const oar_value *value, bool is_exact);
 /* Takes all the node's operands as images, in their positions. `exact_input` may be NULL. */
 oar_status take_images(const oar_node *node, const oar_value *exact_input, node_recipe *recipe);
 
+/* How a filter is packed for the kernels here. Only a dense one can have halves. */
+filter_packing in_blocks(filter_packing filter, bool has_halves);
+
 oar_status describe_image_conv(const oar_node *node, convolution *described, node_recipe *recipe);
 void launch_unary(const oar_shape *shape, const oar_unary_attrs *attrs, node_recipe *recipe);
 
@@ -25,6 +28,7 @@ int team_size(const opencl_device *device, int64_t tasks, int64_t steps);
 recipe_fn image_conversion;                                         /* convert.c */
 recipe_fn image_unary, image_snap, image_binary, image_select;      /* elementwise.c */
 recipe_fn image_conv, image_separable;                              /* convolution.c */
+recipe_fn image_gate;                                               /* gates.c */
 recipe_fn image_matmul;                                             /* matmul.c */
 recipe_fn image_pool, image_reduce, image_softmax, image_normalize; /* reductions.c */
 recipe_fn image_resize, image_move, image_concat, image_pad;        /* moves.c */

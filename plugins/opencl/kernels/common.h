@@ -16,6 +16,9 @@ typedef cl_ulong ulong;
 /* The size of a work group, unless a kernel has its own. Some drivers compile again for each. */
 #define GROUP_SIZE 128
 
+/* What a GPU's caches fetch at once. */
+#define LINE_BYTES 128
+
 /* The components of a size, a position or a set of strides. */
 enum { AXIS_N, AXIS_C, AXIS_H, AXIS_W };
 

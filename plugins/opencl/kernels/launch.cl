@@ -20,7 +20,7 @@
 #define INLINE static inline __attribute__((always_inline))
 
 /* For local arrays. NVIDIA's driver would start one 16 bytes into a line, at half the speed. */
-#define ALIGNED_TO_LINES __attribute__((aligned(128)))
+#define ALIGNED_TO_LINES __attribute__((aligned(LINE_BYTES)))
 
 #define ZERO_TO_THREE ((int4)(0, 1, 2, 3))
 

@@ -1,12 +1,13 @@
 /* One warp multiplies two 16x16 matrices of halves, the second transposed, as products.cl would.
  * The last row of the first is not wanted, and so counts as zeros. */
-#include "buffers/ptx.cl"
+#include "kernels/ptx.cl"
 
 KERNEL_OF(WARP_SIZE) probe(global const uint4 *factors, global float2 *product)
 {
     local uint4 left[32], right[32];
     const int lane = get_local_id(0);
 
+    prefetch_line(factors);
     start_copy(left + lane, factors + lane, lane < 30);
     start_copy(right + lane, factors + 32 + lane, true);
     end_batch_of_copies();

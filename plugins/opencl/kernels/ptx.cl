@@ -1,11 +1,18 @@
 /* NVIDIA's instructions, from compute capability 8.0 on. probe.cl tries each of them. */
 #include "kernels/launch.cl"
 
+#if USES_PTX
+
 #define WARP_SIZE 32
 
 INLINE uint local_address(const local uint4 *place)
 {
     return (uint)(size_t)place;
+}
+
+INLINE void prefetch_line(const global void *line)
+{
+    __asm__ __volatile__("prefetch.global.L2 [%0];" : : "l"(line));
 }
 
 /* Starts to copy 16 bytes. If they are not wanted, it writes zeros and reads nothing. */
@@ -47,3 +54,5 @@ INLINE float4 multiply_fragments(uint4 left, uint2 right, float4 sums)
                            "r"(right.s1));
     return (float4)(a, b, c, d);
 }
+
+#endif

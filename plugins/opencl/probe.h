@@ -1,6 +1,6 @@
 /* Whether a device's tensor cores and asynchronous copies can be used. */
-#ifndef OPENCL_BUFFERS_PROBE_H
-#define OPENCL_BUFFERS_PROBE_H
+#ifndef OPENCL_PROBE_H
+#define OPENCL_PROBE_H
 
 #include "device.h"
 

@@ -1,4 +1,4 @@
-#include "buffers/probe.h"
+#include "probe.h"
 
 #include "launch.h"
 #include "program.h"
@@ -6,7 +6,7 @@
 #define SIDE 16
 
 static const program_source probe_source = {"probe", (const char[]){
-#include "buffers/probe.inc"
+#include "kernels/probe.inc"
                                                      }};
 
 /* From 1024 to 2047, halves are the whole numbers in order. A sum of such products needs over 24
@@ -74,7 +74,7 @@ static const char *probe(opencl_device *device)
     float product[SIDE][SIDE] = {{0}};
     cl_program program;
 
-    if (get_program(device, &probe_source, "", &program) != OAR_OK)
+    if (get_program(device, &probe_source, " -DUSES_PTX=1", &program) != OAR_OK)
         return "does not compile";
     if (multiply(device, program, product) != OAR_OK)
         return "does not run";
