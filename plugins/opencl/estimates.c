@@ -3,8 +3,8 @@
 #include "arithmetic.h"
 
 #define CYCLES_PER_US 1700
-#define BUFFER_LAUNCH_US 6
-#define IMAGE_LAUNCH_US 11
+#define BUFFER_LAUNCH_US 9
+#define IMAGE_LAUNCH_US 13
 
 /* A compute unit runs about this many work groups while others wait. */
 #define GROUPS_AT_ONCE 4

@@ -22,6 +22,8 @@ TEST_ON_EVERY_PLACE(a_chain_needs_two_tensors_with_reuse_and_all_without, place)
     const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 16, 16, 16));
     const bool is_image = strstr(place, "image") != NULL;
     const uint64_t tensor_bytes = oar_shape_count(&input.shape) * (strstr(place, "fp16") ? 2 : 4);
+    /* There the first and the last tensor are float32. */
+    const uint64_t live_tensors = strstr(place, "opencl:fp16:nhwc") ? 3 : 2;
     oar_model *model = test_model(&(test_recipe){.build = build_chain});
 
     for (oar_reuse reuse = OAR_REUSE_KEEP_INPUTS; reuse <= OAR_REUSE_ALL; reuse++) {
@@ -36,12 +38,12 @@ TEST_ON_EVERY_PLACE(a_chain_needs_two_tensors_with_reuse_and_all_without, place)
         const oar_memory_report memory = is_image ? plan->images : plan->buffers;
         ck_assert_uint_ge(memory.bytes, memory.largest_live_set);
         if (reuse == OAR_REUSE_KEEP_INPUTS)
-            ck_assert_uint_eq(memory.largest_live_set / tensor_bytes, 2);
+            ck_assert_uint_eq(memory.largest_live_set / tensor_bytes, live_tensors);
         if (reuse == OAR_REUSE_NONE) {
             ck_assert_uint_ge(memory.bytes, (CHAIN_LENGTH - 1) * tensor_bytes);
         } else {
             ck_assert_uint_ge(memory.bytes, tensor_bytes);
-            ck_assert_uint_lt(memory.bytes, 3 * tensor_bytes);
+            ck_assert_uint_lt(memory.bytes, (live_tensors + 1) * tensor_bytes);
         }
         oar_predictor_destroy(predictor);
     }

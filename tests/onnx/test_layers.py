@@ -20,7 +20,8 @@ from layer_cases import GENERATORS, Draw, Fed, Node, run_onnx_runtime, save_grap
 from onnx import helper
 
 SEEDS = range(25 if FULL else 3)
-EXACT_PLACES = ("cpu_onednn,host", "host", "opencl:fp32:image") if FULL else ("cpu_onednn,host",)
+MORE_EXACT_PLACES = ("host", "opencl:fp32:nhwc", "opencl:fp32:image")
+EXACT_PLACES = ("cpu_onednn,host", *(MORE_EXACT_PLACES if FULL else ()))
 
 
 @pytest.fixture(params=PLACES)

@@ -23,7 +23,7 @@ TYPES = [
     getattr(TensorProto, name)
     for name in ("FLOAT", "FLOAT16", "INT8", "UINT8", "INT32", "INT64", "BOOL")
 ]
-PLACES = ["default", "host", "opencl:fp32:image"] if FULL else ["default"]
+PLACES = ["default", "host", "opencl:fp32:nhwc", "opencl:fp32:image"] if FULL else ["default"]
 
 # The ops that may be refused, whole or in some uses.
 LACKING = """

@@ -17,7 +17,8 @@ OARLOCK = Path(os.environ.get("OARLOCK", ROOT / "build" / "oarlock")).absolute()
 BUILD = OARLOCK.parent
 ENVIRONMENT = {"OARLOCK_CACHE_DIR": str(BUILD / "tests" / "cache"), **os.environ}
 FULL = os.environ.get("OARLOCK_TEST_FULL") == "1"
-PLACES = ("host", "cpu_onednn", "opencl:fp32:image", "opencl:fp16:image")
+OPENCL_PLACES = ("opencl:fp32:nhwc", "opencl:fp16:nhwc", "opencl:fp32:image", "opencl:fp16:image")
+PLACES = ("host", "cpu_onednn", *OPENCL_PLACES)
 DEFAULT_PLACES = ""
 VECTOR_PLUGIN = "arm_neon" if platform.machine() == "aarch64" else "x86_avx"
 INT8 = f"{VECTOR_PLUGIN}:int8"

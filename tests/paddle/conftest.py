@@ -22,7 +22,7 @@ def is_left_out(item):
     where = item.callspec.params.get("place") if hasattr(item, "callspec") else None
     names = {mark.name for mark in item.iter_markers()} & MARKERS.keys()
     names -= {"on_host", "pir_on_host"} if where == "host" else set()
-    if where == "opencl:fp32:image" and not FULL:  # the same kernels run in fp16
+    if str(where).startswith("opencl:fp32") and not FULL:  # the same kernels run in fp16
         return True
     return any(MARKERS[name][1] for name in names)
 
