@@ -13,7 +13,8 @@ PLUGIN_LINKING = -module -avoid-version -shared -no-undefined
 plugindir = $(libdir)/oarlock
 pkginclude_HEADERS = include/oarlock/inspection.h \
 	include/oarlock/oarlock.h include/oarlock/ops.h include/oarlock/placement.h \
-	include/oarlock/plugin.h include/oarlock/tuning.h include/oarlock/types.h
+	include/oarlock/plugin.h include/oarlock/plugin_helpers.h \
+	include/oarlock/tuning.h include/oarlock/types.h
 pkgconfig_DATA = oarlock.pc
 
 bin_PROGRAMS =

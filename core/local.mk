@@ -26,12 +26,14 @@ core_libcore_la_SOURCES = \
 	core/graph/op_table.c core/graph/op_table.h \
 	core/graph/shape_rules.c core/graph/shape_rules.h \
 	core/graph/window_rules.c \
+	core/backend/candidate.c core/backend/candidate.h \
 	core/backend/devices.c \
 	core/backend/discovery.c \
 	core/backend/evaluate.c \
 	core/backend/kernel.c core/backend/kernel.h \
 	core/backend/loader.c core/backend/loader.h \
 	core/backend/offer.c core/backend/offer.h \
+	core/backend/options.c \
 	core/backend/places.c core/backend/places.h \
 	core/backend/queue.c core/backend/queue.h \
 	core/backend/registry.h \

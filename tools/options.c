@@ -115,6 +115,12 @@ static bool append_setting(const char *text, void *field)
     return equals && equals > text && equals[1] && append_word(text, field);
 }
 
+static bool append_plugin_option(const char *text, void *field)
+{
+    const char *equals = strchr(text, '=');
+    return equals && memchr(text, '.', (size_t)(equals - text)) && append_word(text, field);
+}
+
 static bool append_pin(const char *text, bool is_by_type, pin_list *list)
 {
     const char *equals = strrchr(text, '=');
@@ -254,6 +260,7 @@ static const value_kind shapes = {append_shape, "up to 8 sizes, such as 1x3x224x
 static const value_kind lods = {append_lod,
                                 "up to 4 levels of offsets, such as 0,3,7 or 0,2/0,3,7"};
 static const value_kind settings = {append_setting, "NAME=NUMBER or NAME=FILE"};
+static const value_kind plugin_options = {append_plugin_option, "PLUGIN.NAME=VALUE"};
 static const value_kind means = {parse_means, "one number, or three with commas between"};
 static const value_kind deviations = {parse_deviations,
                                       "one number above 0, or three with commas between"};
@@ -370,6 +377,8 @@ static const option_entry options[] = {
      "passes to skip: constants, snaps, pieces, moves, scales, epilogues, dead-code, all"},
     {TAKES_PLACES | TAKES_RATES | TAKES_TUNING, 0, "cache-dir", "DIR", &any_text,
      FIELD(cache_folder), "where compiled programs and measured times are kept; '' keeps none"},
+    {TAKES_PLACES | TAKES_RATES | TAKES_TUNING, 0, "option", "PLUGIN.NAME=VALUE", &plugin_options,
+     FIELD(plugin_options), "give a plugin one of its options"},
 
     {TAKES_PLACES, 0, "policy", "POLICY", &a_policy, FIELD(policy),
      "priority (default with a list of places) or cost, which measures"},
@@ -577,6 +586,7 @@ void free_arguments(arguments *given)
     free(given->lengths.items);
     free(given->frozen.items);
     free(given->settings.items);
+    free(given->plugin_options.items);
     free(given->fetches.items);
     free(given->new_shapes.items);
 }

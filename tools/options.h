@@ -49,6 +49,7 @@ typedef struct arguments {
     picture_options pictures;
 
     const char *places, *cache_folder;
+    word_list plugin_options;
     bool strict;
     int32_t threads;
     oar_reuse reuse;

@@ -23,6 +23,8 @@ bool open_runtime(session *work)
         .cache_folder = work->given->cache_folder,
         .log = show_log,
         .log_context = work,
+        .plugin_options = work->given->plugin_options.items,
+        .plugin_option_count = work->given->plugin_options.count,
     };
     return succeeded(oar_runtime_create(&options, &work->runtime));
 }

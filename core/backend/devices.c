@@ -4,6 +4,10 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
+
+/* A list that is longer has no end. */
+#define MAX_DEVICES 256
 
 /* Plugins are shared by all runtimes, and drivers do not like to be started twice at once. It
  * also guards each runtime's arena, once the runtime has been created. */
@@ -37,6 +41,30 @@ const char *oar__place_name(oar_arena *arena, const oar_device *device, oar_plac
                            oar__layout_name(device->plugin, place.layout));
 }
 
+static bool exists(const oar_plugin *plugin, oar_place place)
+{
+    return (place.precision == OAR_FLOAT32 || place.precision == OAR_FLOAT16 ||
+            place.precision == OAR_BFLOAT16 || place.precision == OAR_INT8) &&
+           (uint32_t)place.layout < OAR_LAYOUT_PRIVATE + plugin->layout_count;
+}
+
+/* What is wrong with a device's description, or NULL. */
+static const char *find_flaw(const oar_plugin *plugin, const oar_device_info *info)
+{
+    if (!info || info->size < sizeof *info)
+        return "no description, or too short a one";
+    if (!info->name || !info->places || !info->place_count)
+        return "no name or no place";
+    for (uint32_t i = 0; i < info->place_count; i++) {
+        if (!exists(plugin, info->places[i]))
+            return "a precision or a layout that does not exist";
+        for (uint32_t j = 0; j < i; j++)
+            if (memcmp(&info->places[i], &info->places[j], sizeof(oar_place)) == 0)
+                return "one place twice";
+    }
+    return NULL;
+}
+
 static oar_status add_device(oar_backend *backend, const oar_device_info *info)
 {
     oar_arena *arena = &backend->runtime->arena;
@@ -60,22 +88,32 @@ static oar_status add_device(oar_backend *backend, const oar_device_info *info)
     return OAR_APPEND(arena, backend->devices, device) ? OAR_OK : OAR_NO_MEMORY;
 }
 
+static oar_status list_next(oar_backend *backend)
+{
+    const uint32_t index = (uint32_t)backend->devices.count;
+    const oar_device_info *info = NULL;
+
+    oar__set_message("it lists no device");
+    OAR_TRY(backend->plugin->list(index, &info));
+    if (index == MAX_DEVICES)
+        return oar__fail(OAR_BAD_PLUGIN, "it lists more than %d devices", MAX_DEVICES);
+
+    const char *flaw = find_flaw(backend->plugin, info);
+    return flaw ? oar__fail(OAR_BAD_PLUGIN, "its device %u has %s", index, flaw)
+                : add_device(backend, info);
+}
+
 static oar_status list_locked(oar_backend *backend)
 {
     oar_arena *arena = &backend->runtime->arena;
     oar_status status = OAR_OK;
 
-    while (status == OAR_OK) {
-        const oar_device_info *info = NULL;
-        oar__set_message("it lists no device");
-        status = backend->plugin->list((uint32_t)backend->devices.count, &info);
-        if (status == OAR_OK)
-            status = info && info->name && info->place_count
-                         ? add_device(backend, info)
-                         : oar__fail(OAR_BAD_PLUGIN, "it lists a device without a name or a place");
-    }
+    while (status == OAR_OK)
+        status = list_next(backend);
     if (status == OAR_NO_MEMORY)
         return status;
+    if (status == OAR_BAD_PLUGIN)
+        backend->devices.count = 0;
 
     const size_t count = backend->devices.count;
     const oar_device_report **reports = OAR_NEW(arena, const oar_device_report *, count);
@@ -101,12 +139,15 @@ oar_status oar__list_devices(oar_backend *backend)
 
 oar_status oar__open_device(oar_device *device)
 {
+    oar_runtime *runtime = device->backend->runtime;
     oar_status status = OAR_OK;
 
     pthread_mutex_lock(&lock);
     if (!device->is_open) {
+        runtime->opening = device->backend;
         if (device->plugin->open)
-            status = device->plugin->open(device->backend->runtime, device->index, &device->handle);
+            status = device->plugin->open(runtime, device->index, &device->handle);
+        runtime->opening = NULL;
         device->is_open = status == OAR_OK;
     }
     pthread_mutex_unlock(&lock);

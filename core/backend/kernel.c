@@ -138,7 +138,7 @@ static oar_status make_packed(void *context, oar_stored *entry)
 }
 
 oar_status oar__pack(const oar_preparation *preparation, const oar_value *constant,
-                     const void *packing, size_t packing_size, oar_pack_fn *make, void *context,
+                     const void *packing, uint64_t packing_size, oar_pack_fn *make, void *context,
                      void **object)
 {
     const open_preparation *open = (const open_preparation *)preparation;

@@ -35,7 +35,7 @@ static inline oar_device *oar__scratch_memory(const oar_option *option)
 
 /* oar_core.pack */
 oar_status oar__pack(const oar_preparation *preparation, const oar_value *constant,
-                     const void *packing, size_t packing_size, oar_pack_fn *make, void *context,
+                     const void *packing, uint64_t packing_size, oar_pack_fn *make, void *context,
                      void **object);
 
 /* An oar_evaluate_fn, whose context is an oar_workshop. */

@@ -15,6 +15,7 @@ typedef const oar_plugin *entry_fn(const oar_core *core);
 typedef struct started_plugin {
     entry_fn *entry;
     const oar_plugin *table;
+    const char *refusal; /* why there is no table */
 } started_plugin;
 
 /* libltdl is not thread-safe. */
@@ -31,74 +32,126 @@ static oar_status start_ltdl(void)
     return OAR_OK;
 }
 
+/* The system's loader goes first. libltdl says "file not found" whatever went wrong, and binds
+ * lazily, so that a missing symbol would end the process when it is first called. */
+static oar_status open_library(const char *path, lt_dlhandle *handle)
+{
+    if (!dlopen(path, RTLD_NOW | RTLD_LOCAL))
+        return oar__fail(OAR_BAD_PLUGIN, "%s", dlerror());
+    *handle = lt_dlopenadvise(path, advice);
+    return *handle ? OAR_OK : oar__fail(OAR_BAD_PLUGIN, "libltdl: %s", lt_dlerror());
+}
+
 /* Under OMP_PROC_BIND, OpenMP pins the thread that loads it, which would leave the team one core.
  */
-static lt_dlhandle open_library(const char *path)
+static oar_status open_unpinned(const char *path, lt_dlhandle *handle)
 {
     cpu_set_t before, after;
     const bool has_mask = sched_getaffinity(0, sizeof before, &before) == 0;
-    lt_dlhandle handle = lt_dlopenadvise(path, advice);
+    const oar_status status = open_library(path, handle);
 
     if (has_mask && sched_getaffinity(0, sizeof after, &after) == 0 && !CPU_EQUAL(&before, &after))
         sched_setaffinity(0, sizeof before, &before);
-    return handle;
+    return status;
 }
 
-/* libltdl says "file not found" whatever went wrong, so the system's loader is asked why. */
-static oar_status explain_failure(const char *path)
+/* ---- Checking the table ---- */
+
+static oar_status check_names(const char *const *names, uint32_t count, const char *what)
 {
-    const char *vague = lt_dlerror();
-    const char *reason = dlopen(path, RTLD_LAZY | RTLD_LOCAL) ? vague : dlerror();
+    static const char letters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
 
-    return oar__fail(OAR_BAD_PLUGIN, "%s", reason);
+    for (uint32_t i = 0; i < count; i++)
+        if (!names || !names[i] || !names[i][0] || names[i][strspn(names[i], letters)])
+            return oar__fail(OAR_BAD_PLUGIN, "its %s %u has no name of letters, digits, _ and -",
+                             what, i);
+    return OAR_OK;
 }
 
+/* What the table lacks, or NULL. */
+static const char *missing_calls(const oar_plugin *plugin)
+{
+    const int memory = !!plugin->allocate + !!plugin->free + !!plugin->upload + !!plugin->download;
+    const int queue = !!plugin->create_queue + !!plugin->finish + !!plugin->destroy_queue;
+    const int borrowing =
+        !!plugin->find_handle + !!plugin->borrow + !!plugin->give_back + !!plugin->copy;
+
+    if (!plugin->list || !plugin->offer || !plugin->run)
+        return "list, offer or run";
+    if (memory < 4 && (memory || borrowing || plugin->layout_count))
+        return "allocate, free, upload or download, which its own memory needs";
+    if (plugin->layout_count && !plugin->measure)
+        return "measure, which its private layouts need";
+    if (queue % 3)
+        return "create_queue, finish or destroy_queue, which go together";
+    if (!plugin->start_timer != !plugin->stop_timer)
+        return "start_timer or stop_timer, which go together";
+    if (borrowing % 4)
+        return "find_handle, borrow, give_back or copy, which go together";
+    if (plugin->option_count && !plugin->open)
+        return "open, where its options are read";
+    return NULL;
+}
+
+/* A table of a later minor version is longer, and the rest of it is not read. */
 static oar_status check_table(const oar_plugin *plugin)
 {
-    if (!plugin)
-        return oar__fail(OAR_BAD_PLUGIN, "its entry point returned no table");
-    if (plugin->version != OAR_PLUGIN_VERSION)
-        return oar__fail(OAR_BAD_PLUGIN, "it has interface version %u, but this Oarlock has %d",
-                         plugin->version, OAR_PLUGIN_VERSION);
+    const bool has_version = plugin->size >= offsetof(oar_plugin, role);
+
+    if (has_version && (uint16_t)plugin->version != OAR_PLUGIN_MAJOR)
+        return oar__fail(
+            OAR_BAD_PLUGIN, "it has interface version %u.%u, but this Oarlock has %d.%d",
+            (uint16_t)plugin->version, plugin->version >> 16, OAR_PLUGIN_MAJOR, OAR_PLUGIN_MINOR);
     if (plugin->size < sizeof *plugin)
         return oar__fail(OAR_BAD_PLUGIN, "its table has %u bytes, not %zu", plugin->size,
                          sizeof *plugin);
-    if (!plugin->list || !plugin->offer || !plugin->run)
-        return oar__fail(OAR_BAD_PLUGIN, "its table lacks list, offer or run");
+    if ((uint32_t)plugin->role > OAR_ROLE_REFERENCE)
+        return oar__fail(OAR_BAD_PLUGIN, "its role, %d, does not exist", plugin->role);
 
-    const int memory_calls = !!plugin->measure + !!plugin->allocate + !!plugin->free +
-                             !!plugin->upload + !!plugin->download;
-    const int queue_calls = !!plugin->create_queue + !!plugin->finish + !!plugin->destroy_queue;
-    const int borrowing_calls =
-        !!plugin->find_handle + !!plugin->borrow + !!plugin->give_back + !!plugin->copy;
-    if (memory_calls % 5 || queue_calls % 3 || !plugin->start_timer != !plugin->stop_timer ||
-        borrowing_calls % 4 || borrowing_calls > memory_calls)
-        return oar__fail(OAR_BAD_PLUGIN,
-                         "its table has only some of the memory, queue, timer or borrowing calls");
-    return OAR_OK;
+    const char *missing = missing_calls(plugin);
+    if (missing)
+        return oar__fail(OAR_BAD_PLUGIN, "its table lacks %s", missing);
+    OAR_TRY(check_names(plugin->layout_names, plugin->layout_count, "layout"));
+    return check_names(plugin->option_names, plugin->option_count, "option");
+}
+
+/* ---- Starting ---- */
+
+static oar_status start(entry_fn *entry)
+{
+    if (!OAR_APPEND(&arena, started, (started_plugin){.entry = entry}))
+        return OAR_NO_MEMORY;
+
+    started_plugin *added = &started.items[started.count - 1];
+    oar__set_message("its entry point returned no table");
+    added->table = entry(&oar__services);
+    if (!added->table)
+        added->refusal = oar__arena_text(&arena, "%s", oar__message());
+    return added->table || added->refusal ? OAR_OK : OAR_NO_MEMORY;
 }
 
 static oar_status start_once(entry_fn *entry, const oar_plugin **plugin)
 {
-    for (size_t i = 0; i < started.count; i++) {
-        if (started.items[i].entry == entry) {
-            *plugin = started.items[i].table;
-            return OAR_OK;
-        }
-    }
-    if (!OAR_APPEND(&arena, started, (started_plugin){entry, NULL}))
-        return OAR_NO_MEMORY;
-    *plugin = started.items[started.count - 1].table = entry(&oar__services);
-    return OAR_OK;
+    size_t at = 0;
+
+    while (at < started.count && started.items[at].entry != entry)
+        at++;
+    if (at == started.count)
+        OAR_TRY(start(entry));
+
+    const char *refusal = started.items[at].refusal;
+    *plugin = started.items[at].table;
+    return *plugin ? OAR_OK
+                   : oar__fail(OAR_BAD_PLUGIN, "%s", refusal ? refusal : "it did not start");
 }
 
 static oar_status load_locked(const char *path, const oar_plugin **plugin)
 {
-    OAR_TRY(start_ltdl());
+    lt_dlhandle handle;
 
-    lt_dlhandle handle = open_library(path);
-    if (!handle)
-        return explain_failure(path);
+    OAR_TRY(start_ltdl());
+    OAR_TRY(open_unpinned(path, &handle));
 
     void *symbol = lt_dlsym(handle, "oar_plugin_entry");
     if (!symbol)

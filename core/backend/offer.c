@@ -1,10 +1,6 @@
 #include "backend/offer.h"
 
-#include "backend/storage.h"
-#include "base/memory.h"
 #include "base/status.h"
-
-#include <string.h>
 
 /* A plugin hands the request back to `propose`, which finds the rest here. */
 typedef struct open_request {
@@ -12,6 +8,9 @@ typedef struct open_request {
     const oar_listed_place *place;
     oar_arena *arena;
     oar_options *options;
+    /* The first failure of `propose` but a decline, which stands even if the plugin ignores it. */
+    oar_status status;
+    const char *message;
 } open_request;
 
 oar_request oar__request_for(const oar_node *const *node)
@@ -40,65 +39,24 @@ static oar_status fill_operands(const open_request *open, const oar_operand **op
 
     for (uint32_t i = 0; i < *count; i++) {
         copy[i] = given ? given[i] : (oar_operand){.value = values[i]};
-        if (!copy[i].value)
-            continue;
-        if (!copy[i].form.dtype)
+        if (copy[i].value && !copy[i].form.dtype)
             copy[i].form.dtype = copy[i].value->dtype;
-        OAR_TRY(oar__check_form(open->place->device, &copy[i]));
     }
     *operands = copy;
     return OAR_OK;
 }
 
-bool oar__lists_value(const oar_operand *operands, uint32_t count, const oar_value *value)
-{
-    for (uint32_t i = 0; i < count; i++)
-        if (operands[i].value == value)
-            return true;
-    return false;
-}
-
-/* Blocks choose their own border, which the planner checks. */
-static oar_status check_border(const oar_request *request, const oar_candidate *candidate)
-{
-    for (uint32_t i = 0; i < request->input_count; i++) {
-        const oar_value *value = request->inputs[i];
-        const bool is_in_place = i < candidate->input_count && candidate->inputs[i].value == value;
-        if (value && !value->is_constant && !is_in_place &&
-            !oar__lists_value(candidate->inputs, candidate->input_count, value))
-            return oar__fail(OAR_BAD_PLUGIN, "its candidate does not read '%s'", value->name);
-    }
-    for (uint32_t i = 0; i < request->output_count; i++)
-        if (!oar__lists_value(candidate->outputs, candidate->output_count, request->outputs[i]))
-            return oar__fail(OAR_BAD_PLUGIN, "its candidate does not write '%s'",
-                             request->outputs[i]->name);
-    return OAR_OK;
-}
-
-static oar_status check_candidate(const open_request *open, const oar_candidate *candidate)
+static oar_status add_option(const open_request *open, const oar_candidate *candidate)
 {
     const oar_request *request = &open->request;
 
-    if (!candidate->node_count || candidate->nodes[0] != request->nodes[0])
-        return oar__fail(OAR_BAD_PLUGIN, "its candidate does not start with the node asked about");
-    if (!candidate->output_count || !candidate->outputs[0].value)
-        return oar__fail(OAR_BAD_PLUGIN, "its candidate has no output");
-    if (candidate->is_view &&
-        (!candidate->input_count || !candidate->inputs[0].value ||
-         candidate->inputs[0].form.memory != candidate->outputs[0].form.memory))
-        return oar__fail(OAR_BAD_PLUGIN, "its view has no input in the output's memory");
-    return candidate->node_count == request->node_count ? check_border(request, candidate) : OAR_OK;
-}
+    if (!candidate || candidate->size < sizeof *candidate || !candidate->name ||
+        !candidate->name[0])
+        return oar__fail(OAR_BAD_PLUGIN, "a candidate has no name, or too small a `size`");
 
-oar_status oar__propose(const oar_request *request, const oar_candidate *candidate)
-{
-    const open_request *open = (const open_request *)request;
-    oar_option option = {.place = open->place};
+    oar_option option = {.place = open->place, .candidate = *candidate};
     oar_candidate *copy = &option.candidate;
 
-    memcpy(copy, candidate, OAR_MIN(candidate->size, sizeof *copy));
-    if (!copy->name)
-        return oar__fail(OAR_BAD_PLUGIN, "its candidate has no size or no name");
     if (!copy->nodes) {
         copy->nodes = request->nodes;
         copy->node_count = request->node_count;
@@ -115,14 +73,32 @@ oar_status oar__propose(const oar_request *request, const oar_candidate *candida
                           request->input_count));
     OAR_TRY(fill_operands(open, &copy->outputs, &copy->output_count, request->outputs,
                           request->output_count));
-    OAR_TRY(check_candidate(open, copy));
+
+    const oar_status status = oar__check_candidate(open->place->device, request, copy);
+    if (status == OAR_BAD_PLUGIN)
+        oar__add_context("its candidate '%s' for '%s' is impossible", copy->name,
+                         request->nodes[0]->name);
+    if (status != OAR_OK)
+        return status;
     return OAR_APPEND(open->arena, *open->options, option) ? OAR_OK : OAR_NO_MEMORY;
+}
+
+oar_status oar__propose(const oar_request *request, const oar_candidate *candidate)
+{
+    open_request *open = (open_request *)request;
+    const oar_status status = add_option(open, candidate);
+
+    if (status != OAR_OK && status != OAR_UNSUPPORTED && open->status == OAR_OK) {
+        open->message = oar__arena_text(open->arena, "%s", oar__message());
+        open->status = open->message ? status : OAR_NO_MEMORY;
+    }
+    return status;
 }
 
 oar_status oar__ask(const oar_listed_place *place, int32_t threads, oar_request request,
                     oar_arena *arena, oar_options *options)
 {
-    open_request open = {request, place, arena, options};
+    open_request open = {.request = request, .place = place, .arena = arena, .options = options};
     const size_t before = options->count;
 
     if (!place->device)
@@ -134,6 +110,9 @@ oar_status oar__ask(const oar_listed_place *place, int32_t threads, oar_request 
     oar__set_message("it has no kernel for this");
 
     const oar_status status = place->device->plugin->offer(place->device->handle, &open.request);
+    if (open.status != OAR_OK)
+        return oar__fail(open.status, "%s: %s", place->name,
+                         open.message ? open.message : "out of memory");
     if (status != OAR_OK && status != OAR_UNSUPPORTED)
         return oar__fail_within(status, "%s", place->name);
     return options->count > before ? OAR_OK : OAR_UNSUPPORTED;

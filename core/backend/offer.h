@@ -2,6 +2,7 @@
 #ifndef OAR_BACKEND_OFFER_H
 #define OAR_BACKEND_OFFER_H
 
+#include "backend/candidate.h"
 #include "backend/places.h"
 
 /* A candidate that has been checked, with its nodes, operands and types filled in. */
@@ -28,8 +29,6 @@ oar_request oar__request_for(const oar_node *const *node);
  * OAR_UNSUPPORTED and the message is its reason. */
 oar_status oar__ask(const oar_listed_place *place, int32_t threads, oar_request request,
                     oar_arena *arena, oar_options *options);
-
-bool oar__lists_value(const oar_operand *operands, uint32_t count, const oar_value *value);
 
 /* oar_core.propose */
 oar_status oar__propose(const oar_request *request, const oar_candidate *candidate);

@@ -92,6 +92,8 @@ static oar_status add_device(resolver *r, oar_device *device, const place_patter
 {
     const oar_status status = oar__open_device(device);
 
+    if (status == OAR_BAD_ARGUMENT)
+        return oar__fail_within(status, "%s", device->backend->report.name);
     if (status != OAR_OK)
         return status == OAR_NO_MEMORY ? status : add_unusable(r, pattern->text);
 

@@ -3,6 +3,7 @@
 #define OAR_BACKEND_REGISTRY_H
 
 #include "base/arena.h"
+#include "base/hash.h"
 
 #include <oarlock/oarlock.h>
 #include <oarlock/plugin.h>
@@ -28,6 +29,7 @@ struct oar_backend {
     oar_plugin_report report;
     bool is_listed;
     OAR_LIST(oar_device *) devices;
+    const char **option_values; /* one for each of the plugin's names, or NULL if none is given */
 };
 
 struct oar_runtime {
@@ -38,6 +40,7 @@ struct oar_runtime {
     atomic_bool has_warned_of_cache;
     oar_log_fn *log;
     void *log_context;
+    const oar_backend *opening; /* the one that is in its `open` */
 };
 
 /* Fills a new runtime with the plugins of `path`, and then with the installed ones. */
@@ -45,6 +48,15 @@ oar_status oar__find_plugins(oar_runtime *runtime, const char *path);
 
 /* NULL if no plugin has this name. */
 oar_backend *oar__find_backend(const oar_runtime *runtime, const char *name);
+
+/* Takes "PLUGIN.NAME=VALUE" for a new runtime that has found its plugins. */
+oar_status oar__set_option(oar_runtime *runtime, const char *text);
+
+/* oar_core.option */
+const char *oar__option(const oar_runtime *runtime, const char *name);
+
+/* The key of what `key` stands for, under the options that the backend was given. */
+oar_key oar__hash_options(oar_key key, const oar_backend *backend);
 
 /* These two do their work once, and any thread may call them. A backend with no device is no
  * failure: its report has the problem. */

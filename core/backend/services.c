@@ -32,15 +32,25 @@ void oar__log(const oar_runtime *runtime, oar_log_level level, const char *forma
     runtime->log(runtime->log_context, level, message);
 }
 
-static void *cache_load(const oar_runtime *runtime, const void *key, size_t key_size, size_t *size)
+static void *allocate(uint64_t bytes)
 {
-    if (!runtime->cache_folder[0])
-        return NULL;
-    return oar__cache_load(runtime->cache_folder, oar__hash(key, key_size), size);
+    return oar__allocate((size_t)OAR_MIN(bytes, SIZE_MAX));
 }
 
-static void cache_store(const oar_runtime *runtime, const void *key, size_t key_size,
-                        const void *data, size_t size)
+static void *cache_load(const oar_runtime *runtime, const void *key, uint64_t key_size,
+                        uint64_t *size)
+{
+    size_t loaded = 0;
+    void *data = runtime->cache_folder[0]
+                     ? oar__cache_load(runtime->cache_folder, oar__hash(key, key_size), &loaded)
+                     : NULL;
+
+    *size = loaded;
+    return data;
+}
+
+static void cache_store(const oar_runtime *runtime, const void *key, uint64_t key_size,
+                        const void *data, uint64_t size)
 {
     if (runtime->cache_folder[0] &&
         oar__cache_store(runtime->cache_folder, oar__hash(key, key_size), data, size) != OAR_OK &&
@@ -53,11 +63,12 @@ const oar_core oar__services = {
     .version = OAR_PLUGIN_VERSION,
     .fail = fail,
     .log = oar__log,
-    .allocate = oar__allocate,
+    .allocate = allocate,
     .free = oar__free,
     .parallel_for = oar__parallel_for,
     .propose = oar__propose,
     .pack = oar__pack,
     .cache_load = cache_load,
     .cache_store = cache_store,
+    .option = oar__option,
 };

@@ -21,6 +21,13 @@ oar_full_form oar__full_form(oar_device *device, const oar_operand *operand)
                            is_row_major ? OAR_LAYOUT_NCHW : form->layout};
 }
 
+static bool may_be_held_as(const oar_value *value, oar_dtype dtype)
+{
+    return dtype == value->dtype ||
+           (value->dtype == OAR_FLOAT32 && (dtype == OAR_FLOAT16 || dtype == OAR_BFLOAT16 ||
+                                            (dtype == OAR_UINT8 && value->quantization.scale > 0)));
+}
+
 oar_status oar__check_form(oar_device *device, const oar_operand *operand)
 {
     const oar_form *form = &operand->form;
@@ -28,10 +35,12 @@ oar_status oar__check_form(oar_device *device, const oar_operand *operand)
     const uint32_t layouts = OAR_LAYOUT_PRIVATE + (on_device ? device->plugin->layout_count : 0);
     oar_storage storage;
 
-    if ((form->memory != OAR_MEMORY_HOST && !on_device) || !oar_dtype_size(form->dtype) ||
-        (uint32_t)form->layout >= layouts)
-        return oar__fail(OAR_BAD_PLUGIN, "its candidate has '%s' in a form that does not exist",
+    if ((form->memory != OAR_MEMORY_HOST && !on_device) || (uint32_t)form->layout >= layouts)
+        return oar__fail(OAR_BAD_PLUGIN, "it has '%s' in a memory or a layout that does not exist",
                          operand->value->name);
+    if (!may_be_held_as(operand->value, form->dtype))
+        return oar__fail(OAR_BAD_PLUGIN, "'%s' (%s) cannot be held as %s", operand->value->name,
+                         oar_dtype_name(operand->value->dtype), oar_dtype_name(form->dtype));
     return oar__measure(oar__full_form(device, operand), &operand->value->shape, &storage);
 }
 
@@ -40,7 +49,14 @@ oar_status oar__measure(oar_full_form form, const oar_shape *shape, oar_storage 
     *storage = oar__linear_storage(oar__tensor_bytes(form.dtype, shape));
     if (!form.device || form.layout < OAR_LAYOUT_PRIVATE)
         return OAR_OK;
-    return form.device->plugin->measure(form.device->handle, oar__local_form(form), shape, storage);
+    OAR_TRY(
+        form.device->plugin->measure(form.device->handle, oar__local_form(form), shape, storage));
+
+    const double bytes =
+        (double)storage->cell_bytes * (double)storage->width * (double)storage->height;
+    if (bytes > OAR_MAX_STORAGE_BYTES || (!bytes && oar_shape_count(shape)))
+        return oar__fail(OAR_BAD_PLUGIN, "`measure` gives a tensor %g bytes", bytes);
+    return OAR_OK;
 }
 
 oar_status oar__allocate_block(oar_device *device, const oar_storage *storage, void **block)
@@ -57,7 +73,11 @@ oar_status oar__allocate_block(oar_device *device, const oar_storage *storage, v
     least.height = OAR_MAX(least.height, 1);
 
     const oar_status status = device->plugin->allocate(device->handle, &least, block);
-    return status == OAR_OK ? OAR_OK : oar__fail_within(status, "%s", device->info->name);
+    if (status != OAR_OK)
+        return oar__fail_within(status, "%s", device->info->name);
+    return *block ? OAR_OK
+                  : oar__fail(OAR_BAD_PLUGIN, "%s: `allocate` gives no block",
+                              device->backend->report.name);
 }
 
 void oar__free_block(oar_device *device, void *block)

@@ -4,6 +4,9 @@
 
 #include "backend/registry.h"
 
+/* No machine has more, so a size past this has wrapped around. */
+#define OAR_MAX_STORAGE_BYTES (UINT64_C(1) << 48)
+
 /* A form that says whose memory it means. Two of them are the same if the bytes are. */
 typedef struct oar_full_form {
     oar_device *device; /* NULL for host memory */
@@ -30,8 +33,8 @@ static inline oar_form oar__local_form(oar_full_form form)
     return (oar_form){form.device ? OAR_MEMORY_DEVICE : OAR_MEMORY_HOST, form.dtype, form.layout};
 }
 
-/* Fails with OAR_BAD_PLUGIN if the device has no such form, and with OAR_UNSUPPORTED if the
- * operand is too large for it. */
+/* Fails with OAR_BAD_PLUGIN if the device has no such form or the value cannot take it, and with
+ * OAR_UNSUPPORTED if the operand is too large for it. */
 oar_status oar__check_form(oar_device *device, const oar_operand *operand);
 
 static inline oar_storage oar__linear_storage(uint64_t bytes)

@@ -15,14 +15,6 @@ static bool covers(const oar_option *block, const oar_node *node)
     return false;
 }
 
-static bool is_read_by(const oar_option *block, const oar_value *value)
-{
-    for (uint32_t i = 0; i < value->reader_count; i++)
-        if (covers(block, value->readers[i]))
-            return true;
-    return false;
-}
-
 /* Whether its nodes are in the graph, each once, and free to run on its place. */
 static bool may_cover(const oar_planner *planner, const oar_option *block)
 {
@@ -61,36 +53,18 @@ static bool serves_outside(const oar_option *block, const oar_value *result)
            oar__lists_value(block->candidate.outputs, block->candidate.output_count, result);
 }
 
-static bool has_whole_border(const oar_option *block)
-{
-    for (uint32_t n = 0; n < block->node_count; n++) {
-        const oar_node *node = block->nodes[n];
-        for (uint32_t i = 0; i < node->input_count; i++) {
-            const oar_value *value = node->inputs[i];
-            if (value && !value->is_constant && !covers(block, value->producer) &&
-                !oar__lists_value(block->candidate.inputs, block->candidate.input_count, value))
-                return false;
-        }
-        for (uint32_t i = 0; i < node->output_count; i++)
-            if (!serves_outside(block, node->outputs[i]))
-                return false;
-    }
-    return true;
-}
-
-static bool keeps_to_border(const oar_option *block)
+/* It writes all that is wanted outside, and reads nothing that it makes. */
+static bool fits_the_graph(const oar_option *block)
 {
     const oar_candidate *candidate = &block->candidate;
 
-    for (uint32_t i = 0; i < candidate->input_count; i++) {
-        const oar_value *value = candidate->inputs[i].value;
-        if (value && !value->is_constant &&
-            (!is_read_by(block, value) || covers(block, value->producer)))
+    for (uint32_t i = 0; i < candidate->input_count; i++)
+        if (candidate->inputs[i].value && covers(block, candidate->inputs[i].value->producer))
             return false;
-    }
-    for (uint32_t i = 0; i < candidate->output_count; i++)
-        if (candidate->outputs[i].value && !covers(block, candidate->outputs[i].value->producer))
-            return false;
+    for (uint32_t n = 0; n < block->node_count; n++)
+        for (uint32_t i = 0; i < block->nodes[n]->output_count; i++)
+            if (!serves_outside(block, block->nodes[n]->outputs[i]))
+                return false;
     return true;
 }
 
@@ -122,7 +96,7 @@ void oar__check_blocks(oar_planner *planner)
             oar_option block = offered.items[j];
 
             put_in_running_order(planner, &block);
-            if (may_cover(planner, &block) && has_whole_border(&block) && keeps_to_border(&block))
+            if (may_cover(planner, &block) && fits_the_graph(&block))
                 OAR_KEEP(planner, planner->offers[oar__node(block.nodes[0])->index]->blocks, block);
         }
     }

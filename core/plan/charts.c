@@ -125,14 +125,7 @@ static void ask_for_conversions(survey *s, size_t from, const oar_listed_place *
     oar__collect(planner, place, oar__request_for(&offered), &planner->scratch, &options);
 
     for (size_t i = 0; i < options.count; i++) {
-        const oar_candidate *candidate = &options.items[i].candidate;
-        if (candidate->input_count != 1 || candidate->output_count != 1 ||
-            !candidate->inputs[0].value ||
-            !oar__same_form(oar__full_form(place->device, candidate->inputs), form))
-            oar__refuse(planner->graph, OAR_BAD_PLUGIN, "%s offers a conversion from another form",
-                        place->name);
-
-        const oar_full_form to = oar__full_form(place->device, candidate->outputs);
+        const oar_full_form to = oar__full_form(place->device, options.items[i].candidate.outputs);
         if (!oar__same_form(form, to))
             add_conversion(s, from, to, (oar_work){.place = place, .option = &options.items[i]});
     }

@@ -19,8 +19,16 @@ static oar_status start(oar_runtime *runtime, const oar_runtime_options *options
                                 : oar__default_cache_folder(&runtime->arena);
     if (!runtime->cache_folder)
         return OAR_NO_MEMORY;
-    return oar__find_plugins(runtime, options->plugin_path ? options->plugin_path
-                                                           : secure_getenv("OARLOCK_PLUGIN_PATH"));
+    OAR_TRY(oar__find_plugins(runtime, options->plugin_path
+                                           ? options->plugin_path
+                                           : secure_getenv("OARLOCK_PLUGIN_PATH")));
+
+    for (size_t i = 0; i < options->plugin_option_count; i++) {
+        if (!options->plugin_options || !options->plugin_options[i])
+            return oar__fail(OAR_BAD_ARGUMENT, "plugin option %zu is NULL", i);
+        OAR_TRY(oar__set_option(runtime, options->plugin_options[i]));
+    }
+    return OAR_OK;
 }
 
 oar_status oar_runtime_create(const oar_runtime_options *options, oar_runtime **runtime)

@@ -26,8 +26,6 @@ OAR_API const char *oar_status_name(oar_status status);
 
 /* ---- Runtime: plugins and devices. Any thread may use it at any time. ---- */
 
-typedef struct oar_runtime oar_runtime;
-
 typedef void oar_log_fn(void *context, oar_log_level level, const char *message);
 
 typedef struct oar_runtime_options {
@@ -42,6 +40,10 @@ typedef struct oar_runtime_options {
      * the library. */
     oar_log_fn *log;
     void *log_context;
+    /* Each is "PLUGIN.NAME=VALUE", and is copied; of two with one name, the later counts. An
+     * unknown plugin or name fails here, and a bad value when a predictor first uses the plugin. */
+    const char *const *plugin_options;
+    size_t plugin_option_count;
 } oar_runtime_options;
 
 /* Loads the plugins. One that does not load is no failure: see oar_plugin_report. */

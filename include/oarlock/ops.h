@@ -4,7 +4,14 @@
  * not negative, and no format's quirk is left. The comments here give each op's meaning on plain
  * row-major tensors; `?` marks an operand that may be NULL. A node whose outputs are all empty is
  * never offered, but an input may be empty. No shape depends on data: where a model's does, the
- * core runs the graph up to there, and plans the rest then. */
+ * core runs the graph up to there, and plans the rest then.
+ *
+ * The graph is the core's, and read-only. Numbers and meanings here never change. A later minor
+ * version may add ops, kinds and types at the ends of their lists, and members at the ends of
+ * oar_value, oar_node and the attributes, where zero keeps the old meaning. The core gives a plugin
+ * no node that needs a later version than the plugin's table states. It may still see one beside
+ * its own, and must leave that out of its blocks. Take what you know by name, and decline the rest:
+ * then a plugin stays right when it is built again with later headers. */
 #ifndef OARLOCK_OPS_H
 #define OARLOCK_OPS_H
 
@@ -507,7 +514,8 @@ typedef struct oar_scatter_attrs {
 
 /* ---- The graph ---- */
 
-/* Entries that an op does not use, such as those past a tensor's rank, are zero. */
+/* Entries that an op does not use, such as those past a tensor's rank, are zero. It has 128 bytes
+ * in every version. */
 typedef union oar_attrs {
     uint8_t bytes[128];
     oar_convert_attrs convert;
@@ -539,7 +547,8 @@ typedef union oar_attrs {
 
 typedef struct oar_node oar_node;
 
-/* A tensor of the graph, assigned once. */
+/* A tensor of the graph, assigned once. Values and nodes are known by their addresses, so a copy of
+ * one is no use to the core. */
 typedef struct oar_value {
     uint32_t size; /* of this struct */
     oar_dtype dtype;

@@ -1,4 +1,5 @@
-/* What applications and plugins have in common: statuses, element types and shapes. */
+/* What applications and plugins have in common: statuses, element types and shapes. These structs
+ * never change. */
 #ifndef OARLOCK_TYPES_H
 #define OARLOCK_TYPES_H
 
@@ -100,6 +101,9 @@ typedef struct oar_quantization {
     float scale; /* 0 if its range is not known */
     int32_t zero_point;
 } oar_quantization;
+
+/* The plugins and devices of an application. A plugin passes it back to the core's services. */
+typedef struct oar_runtime oar_runtime;
 
 typedef int32_t oar_log_level;
 enum {

@@ -1,28 +1,8 @@
-/* Arithmetic on counts and layouts. */
+/* Arithmetic on layouts. */
 #ifndef COMMON_COUNTING_H
 #define COMMON_COUNTING_H
 
-#include <oarlock/ops.h>
-
-static inline int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline int64_t divide_up(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}
-
-static inline int64_t round_up(int64_t a, int64_t multiple)
-{
-    return divide_up(a, multiple) * multiple;
-}
+#include <oarlock/plugin_helpers.h>
 
 /* The last layout worth offering for tensors of this shape; the first is nchw. */
 static inline int32_t last_layout(const oar_shape *shape)

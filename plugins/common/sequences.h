@@ -3,12 +3,29 @@
 #define COMMON_SEQUENCES_H
 
 #include <inttypes.h>
-#include <oarlock/plugin.h>
-#include <stdbool.h>
+#include <oarlock/plugin_helpers.h>
 #include <string.h>
 
 /* The node's outputs. */
 enum { EVERY_H, LAST_H, EVERY_C, LAST_C };
+
+#define TOGETHER 4
+
+/* One sequence at one step. The letters are those of ops.h. */
+typedef struct cell {
+    const float *p;
+    float *q; /* scratch: a row for each gate, and one to spare */
+    float *h, *c;
+    int64_t row;
+} cell;
+
+/* The sequences that take a step together. */
+typedef struct batch {
+    const struct recurrence *plan; /* the plugin's own */
+    const float *bias, *peepholes;
+    cell cells[TOGETHER];
+    int count;
+} batch;
 
 static inline int64_t sequence_length(const oar_binding *binding, int64_t sequence)
 {
@@ -26,7 +43,7 @@ static inline int64_t sequence_row(const oar_binding *binding, int64_t sequence,
 }
 
 /* It needs a byte of scratch for each row. */
-static inline oar_status check_sequences(const oar_core *services, const oar_binding *binding)
+static inline oar_status check_sequences(const oar_binding *binding)
 {
     const oar_node *node = binding->candidate->nodes[0];
     const int64_t *starts = binding->inputs[OAR_RECURRENT_STARTS].base;
@@ -37,14 +54,14 @@ static inline oar_status check_sequences(const oar_core *services, const oar_bin
         const int64_t length = sequence_length(binding, n);
 
         if (length < 0 || length > rows)
-            return services->fail(OAR_BAD_ARGUMENT,
-                                  "sequence length %" PRId64 " is not from 0 to %" PRId64, length,
-                                  rows);
+            return core->fail(OAR_BAD_ARGUMENT,
+                              "sequence length %" PRId64 " is not from 0 to %" PRId64, length,
+                              rows);
         for (int64_t t = 0; t < length; t++) {
             const int64_t row = starts[n] + t * node->attrs.recurrent.row_step;
             if (row < 0 || row >= rows || is_used[row])
-                return services->fail(OAR_BAD_ARGUMENT, "row %" PRId64 " of a sequence is %s", row,
-                                      row < 0 || row >= rows ? "out of range" : "used twice");
+                return core->fail(OAR_BAD_ARGUMENT, "row %" PRId64 " of a sequence is %s", row,
+                                  row < 0 || row >= rows ? "out of range" : "used twice");
             is_used[row] = true;
         }
     }

@@ -71,6 +71,8 @@ void apply_function(const oar_unary_attrs *function, float *to, const float *fro
 void apply_snap(const oar_snap_attrs *snap, float *to, const float *from, int64_t count);
 
 /* Whether apply_function knows this OAR_UNARY_ kind. */
-bool has_function(int32_t kind);
+/* The kinds that have a kernel. */
+#define UNARY_KINDS KINDS_THROUGH(OAR_UNARY_SIGN)
+#define BINARY_KINDS KINDS_THROUGH(OAR_BINARY_PRELU)
 
 #endif

@@ -83,11 +83,6 @@ INLINED float elu(float x, float alpha)
     return x < 0 ? below_zero : x;
 }
 
-bool has_function(int32_t kind)
-{
-    return kind <= OAR_UNARY_SIGN;
-}
-
 INLINED float evaluate(int32_t kind, float x, float a, float b)
 {
     switch (kind) {

@@ -9,18 +9,7 @@
 #include "../common/geometry.h"
 #include "primitive.h"
 
-#include <oarlock/plugin.h>
-
-#include <stdbool.h>
-
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        const oar_status tried = (call);                                                           \
-        if (tried != OAR_OK)                                                                       \
-            return tried;                                                                          \
-    } while (0)
-
-extern const oar_core *core;
+#include <oarlock/plugin_helpers.h>
 
 /* ---- Kernels ---- */
 

@@ -96,26 +96,6 @@ static oar_status check_operands(const oar_node *node)
     return OAR_OK;
 }
 
-static bool has_kind(const oar_node *node)
-{
-    switch (node->op) {
-    case OAR_OP_CONV:
-    case OAR_OP_CONV_TRANSPOSE:
-    case OAR_OP_MATMUL:
-        return has_function(node->attrs.epilogue.activation.kind);
-    case OAR_OP_UNARY:
-        return has_function(node->attrs.unary.kind);
-    case OAR_OP_RECURRENT:
-        return has_function(node->attrs.recurrent.gate.kind) &&
-               has_function(node->attrs.recurrent.candidate.kind) &&
-               has_function(node->attrs.recurrent.state.kind);
-    case OAR_OP_BINARY:
-        return node->attrs.binary.kind <= OAR_BINARY_PRELU;
-    default:
-        return true;
-    }
-}
-
 static oar_status offer(void *device, const oar_request *request)
 {
     const oar_node *node = request->nodes[0];
@@ -123,7 +103,7 @@ static oar_status offer(void *device, const oar_request *request)
 
     if (node->op >= OAR_OP_COUNT || !offers[node->op])
         return core->fail(OAR_UNSUPPORTED, "it has no kernel for this op");
-    if (!has_kind(node))
+    if (!has_functions(node, UNARY_KINDS, BINARY_KINDS))
         return core->fail(OAR_UNSUPPORTED, "it has no kernel for this function");
     TRY(check_operands(node));
     return offers[node->op](request);

@@ -12,7 +12,7 @@
  * one sequence, or fewer of more: eight vectors of sums, which hides the latency of adding. */
 #define PANEL_VECTORS 2
 #define PANEL_COLUMNS (PANEL_VECTORS * LANES)
-#define TILE 4
+#define TILE TOGETHER
 
 typedef struct recurrence {
     const oar_recurrent_attrs *attrs;
@@ -20,22 +20,6 @@ typedef struct recurrence {
     int64_t width; /* of a gate, in whole panels */
     const float *weights;
 } recurrence;
-
-/* One sequence at one step. The letters are those of ops.h. */
-typedef struct cell {
-    const float *p;
-    float *q; /* scratch: a row for each gate, and one to spare */
-    float *h, *c;
-    int64_t row;
-} cell;
-
-/* The sequences that take a step together. */
-typedef struct batch {
-    const recurrence *plan;
-    const float *bias, *peepholes;
-    cell cells[TILE];
-    int count;
-} batch;
 
 #define PRODUCTS_PER_US 12000 /* with the gates */
 
@@ -352,7 +336,7 @@ static void run_recurrent(job *work)
     const oar_shape *x = &node->inputs[OAR_RECURRENT_X]->shape;
     const oar_shape *state = &node->outputs[LAST_H]->shape;
 
-    work->status = check_sequences(core, work->binding);
+    work->status = check_sequences(work->binding);
     if (work->status != OAR_OK)
         return;
     start_sequences(work->binding);

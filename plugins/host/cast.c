@@ -108,7 +108,7 @@ static void cast_elements(void *context, int64_t begin, int64_t end, int32_t thr
     host_wide chunk[HOST_CHUNK];
 
     for (int64_t at = begin; at < end; at += HOST_CHUNK) {
-        const int64_t count = host_min(HOST_CHUNK, end - at);
+        const int64_t count = smaller(HOST_CHUNK, end - at);
         host_widen(chunk, host_element(&x, at), x.dtype, 1, count);
         host_narrow(host_element(&y, at), y.dtype, chunk, host_wide_dtype(x.dtype), count);
     }

@@ -42,7 +42,7 @@ static int cut_into_segments(const host_window *window, host_range positions, se
         const int64_t at[HOST_AXES] = {line.depth, line.height, position % width};
 
         segments[count].columns =
-            (host_range){done, host_min(width - at[HOST_WIDTH], positions.count - done)};
+            (host_range){done, smaller(width - at[HOST_WIDTH], positions.count - done)};
         for (int i = 0; i < HOST_AXES; i++)
             segments[count].start[i] = at[i] * axes[i].stride - axes[i].pad_begin;
     }
@@ -84,7 +84,7 @@ static void gather_panel(const void *context, int64_t batch, host_range terms, h
     memset(panel, 0, terms.count * HOST_TILE * oar_dtype_size(x.dtype));
 
     /* Rows that lie `taps` apart are one tap in successive channels, so it is located once. */
-    for (int64_t first = 0; first < host_min(job->taps, terms.count); first++) {
+    for (int64_t first = 0; first < smaller(job->taps, terms.count); first++) {
         const int64_t channel = (terms.first + first) / job->taps;
         const int64_t index = (terms.first + first) % job->taps;
         const int64_t tap[HOST_AXES] = {index / width / height, index / width % height,

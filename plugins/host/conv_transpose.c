@@ -74,7 +74,7 @@ static void transpose_lines(void *context, int64_t begin, int64_t end, int32_t t
     double sums[HOST_CHUNK];
 
     for (int64_t index = begin; index < end; index++)
-        for (int64_t piece = 0; piece < host_piece_count(width, HOST_CHUNK); piece++) {
+        for (int64_t piece = 0; piece < divide_up(width, HOST_CHUNK); piece++) {
             const host_line line = host_line_at(&job->window, index);
             const host_range columns = host_piece(width, HOST_CHUNK, piece);
 

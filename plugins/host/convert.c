@@ -11,7 +11,7 @@ static oar_status propose_step(const oar_request *request, oar_candidate candida
     candidate.inputs = &input;
     candidate.outputs = &output;
     candidate.input_count = candidate.output_count = 1;
-    return host_core->propose(request, &candidate);
+    return core->propose(request, &candidate);
 }
 
 oar_status host_offer_convert(const oar_request *request, oar_candidate *candidate)
@@ -29,7 +29,7 @@ oar_status host_offer_convert(const oar_request *request, oar_candidate *candida
     };
     const oar_form from = request->nodes[0]->attrs.convert.from;
     if (from.memory != OAR_MEMORY_HOST || from.layout >= OAR_LAYOUT_PRIVATE)
-        return host_core->fail(OAR_UNSUPPORTED, "only nchw and nhwc in host memory are converted");
+        return core->fail(OAR_UNSUPPORTED, "only nchw and nhwc in host memory are converted");
 
     const bool has_bytes = request->inputs[0]->quantization.scale > 0;
     const bool is_nchw = from.layout == OAR_LAYOUT_NCHW;

@@ -22,7 +22,7 @@ static void sum_bundle(const cumsum_job *job, host_bundle bundle)
     memset(totals, 0, lanes * sizeof *totals);
     for (int64_t position = 0; position < job->lanes.size; position += bundle.depth) {
         const int64_t first = host_bundle_offset(&job->lanes, &bundle, position);
-        const int64_t count = host_min(bundle.depth, job->lanes.size - position) * lanes;
+        const int64_t count = smaller(bundle.depth, job->lanes.size - position) * lanes;
 
         host_widen(chunk, host_element(&job->x, first), dtype, 1, count);
         for (int64_t row = 0; row < count; row += lanes)

@@ -7,9 +7,8 @@
 #ifndef HOST_H
 #define HOST_H
 
-#include <oarlock/plugin.h>
+#include <oarlock/plugin_helpers.h>
 
-#include <stdbool.h>
 #include <string.h>
 
 /* Ops that need room for partial results take this many elements at a time, on the stack. */
@@ -21,8 +20,6 @@
 #define HOST_X(id, name, size) HOST_COUNTS_##id,
 enum { OAR_DTYPES(HOST_X) HOST_DTYPE_COUNT };
 #undef HOST_X
-
-extern const oar_core *host_core;
 
 /* ---- One run of one node ---- */
 
@@ -130,26 +127,10 @@ typedef struct host_range {
     int64_t first, count;
 } host_range;
 
-static inline int64_t host_min(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t host_max(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-/* How many pieces of `size` it takes to cover `total`. */
-static inline int64_t host_piece_count(int64_t total, int64_t size)
-{
-    return (total + size - 1) / size;
-}
-
-/* One of those pieces; the last may be short. */
+/* One of the pieces of `size` that cover `total`; the last may be short. */
 static inline host_range host_piece(int64_t total, int64_t size, int64_t index)
 {
-    return (host_range){index * size, host_min(size, total - index * size)};
+    return (host_range){index * size, smaller(size, total - index * size)};
 }
 
 /* ---- Rows of elements, which the ops lend to one another ---- */

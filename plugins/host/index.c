@@ -29,10 +29,10 @@ oar_status host_check_indices(const host_tensor *indices, int64_t least, int64_t
     for (int64_t at = 0; at < count; at++) {
         const int64_t index = index_at(indices, at);
         if (index < least || index > most)
-            return host_core->fail(OAR_BAD_ARGUMENT,
-                                   "%s %" PRId64 " is out of range: it must be from %" PRId64
-                                   " to %" PRId64,
-                                   what, index, least, most);
+            return core->fail(OAR_BAD_ARGUMENT,
+                              "%s %" PRId64 " is out of range: it must be from %" PRId64
+                              " to %" PRId64,
+                              what, index, least, most);
     }
     return OAR_OK;
 }
@@ -122,7 +122,7 @@ oar_status host_offer_scatter(const oar_request *request, oar_candidate *candida
 
     if (kind != OAR_SCATTER_REPLACE && !combiner(kind, request->inputs[0]->dtype))
         return host_decline_type(request, names[kind]);
-    return host_core->propose(request, candidate);
+    return core->propose(request, candidate);
 }
 
 oar_status host_check_scatter(const host_call *call)

@@ -23,17 +23,17 @@ static inline host_lanes host_lanes_along(const oar_shape *shape, int32_t axis, 
 {
     const int64_t inner = oar_shape_product(shape, axis + 1, shape->rank);
     return (host_lanes){oar_shape_product(shape, 0, axis), shape->dims[axis], inner,
-                        host_min(inner, most_width)};
+                        smaller(inner, most_width)};
 }
 
 static inline int64_t host_bundle_count(const host_lanes *lanes)
 {
-    return lanes->outer * host_piece_count(lanes->inner, lanes->width);
+    return lanes->outer * divide_up(lanes->inner, lanes->width);
 }
 
 static inline host_bundle host_bundle_at(const host_lanes *lanes, int64_t index)
 {
-    const int64_t across = host_piece_count(lanes->inner, lanes->width);
+    const int64_t across = divide_up(lanes->inner, lanes->width);
     return (host_bundle){index / across, host_piece(lanes->inner, lanes->width, index % across),
                          across == 1 ? HOST_CHUNK / lanes->inner : 1};
 }

@@ -13,7 +13,7 @@ HOST_INLINE double moment(const float *x, int64_t size, double center, bool is_s
     double parts[PARTS] = {0}, total = 0;
 
     for (int64_t first = 0; first < size; first += PARTS)
-        for (int64_t i = 0; i < host_min(PARTS, size - first); i++) {
+        for (int64_t i = 0; i < smaller(PARTS, size - first); i++) {
             const double distance = x[first + i] - center;
             parts[i] += is_squared ? distance * distance : distance;
         }

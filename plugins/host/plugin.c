@@ -1,7 +1,7 @@
 /* The plugin's table, and the table of its ops. */
 #include "host.h"
 
-const oar_core *host_core;
+const oar_core *core;
 
 /* ---- The ops ---- */
 
@@ -23,7 +23,7 @@ typedef struct host_op {
 static oar_status offer_view(const oar_request *request, oar_candidate *candidate)
 {
     candidate->is_view = true;
-    return host_core->propose(request, candidate);
+    return core->propose(request, candidate);
 }
 
 static const host_op ops[OAR_OP_COUNT] = {
@@ -69,8 +69,8 @@ static const char *const op_names[] = {OAR_OPS(HOST_X)};
 
 oar_status host_decline_type(const oar_request *request, const char *what)
 {
-    return host_core->fail(OAR_UNSUPPORTED, "%s does not take %s", what,
-                           oar_dtype_name(request->inputs[0]->dtype));
+    return core->fail(OAR_UNSUPPORTED, "%s does not take %s", what,
+                      oar_dtype_name(request->inputs[0]->dtype));
 }
 
 oar_status host_offer_in_place(const oar_request *request, oar_candidate *candidate)
@@ -83,7 +83,7 @@ oar_status host_offer_in_place(const oar_request *request, oar_candidate *candid
             oar_dtype_size(input->dtype) == oar_dtype_size(output->dtype))
             candidate->in_place |= UINT32_C(1) << i;
     }
-    return host_core->propose(request, candidate);
+    return core->propose(request, candidate);
 }
 
 /* The scratch is a row of equal shares, and the candidate's variant is their number. */
@@ -92,10 +92,10 @@ oar_status host_offer_scratch(const oar_request *request, oar_candidate *candida
 {
     const int64_t cache_line = 64;
 
-    candidate->variant = (int32_t)host_max(host_min(request->threads, items), 1);
+    candidate->variant = (int32_t)larger(smaller(request->threads, items), 1);
     candidate->scratch_bytes =
-        candidate->variant * host_piece_count((int64_t)bytes, cache_line) * cache_line;
-    return host_core->propose(request, candidate);
+        candidate->variant * divide_up((int64_t)bytes, cache_line) * cache_line;
+    return core->propose(request, candidate);
 }
 
 static oar_status offer(void *device, const oar_request *request)
@@ -103,13 +103,12 @@ static oar_status offer(void *device, const oar_request *request)
     (void)device;
     const oar_op op = request->nodes[0]->op;
     if (op >= OAR_OP_COUNT || !ops[op].types)
-        return host_core->fail(OAR_UNSUPPORTED, "op number %d is newer than this plugin", op);
+        return core->fail(OAR_UNSUPPORTED, "op number %d is newer than this plugin", op);
     if (!(ops[op].types & TYPE(request->inputs[0]->dtype)))
         return host_decline_type(request, op_names[op]);
 
     oar_candidate candidate = {.size = sizeof candidate, .name = op_names[op]};
-    return ops[op].offer ? ops[op].offer(request, &candidate)
-                         : host_core->propose(request, &candidate);
+    return ops[op].offer ? ops[op].offer(request, &candidate) : core->propose(request, &candidate);
 }
 
 /* ---- Running ---- */
@@ -138,7 +137,7 @@ void host_parallel(const host_call *call, int64_t count, int64_t cost, oar_loop_
                    void *context)
 {
     const bool is_large = count > 1 && cost > STEPS_WORTH_A_TEAM / count;
-    host_core->parallel_for(is_large ? call->binding->threads : 1, count, body, context);
+    core->parallel_for(is_large ? call->binding->threads : 1, count, body, context);
 }
 
 /* With fewer items than threads, the items number the shares. */
@@ -147,7 +146,7 @@ void *host_scratch(const host_call *call, int64_t begin, int32_t thread)
     const oar_candidate *candidate = call->binding->candidate;
     const uint64_t share = candidate->scratch_bytes / candidate->variant;
 
-    return (char *)call->binding->scratch.base + host_min(begin, thread) * share;
+    return (char *)call->binding->scratch.base + smaller(begin, thread) * share;
 }
 
 static oar_status run(void *instance, const oar_binding *binding)
@@ -177,12 +176,12 @@ static oar_status list(uint32_t index, const oar_device_info **info)
     };
 
     if (index > 0)
-        return host_core->fail(OAR_BAD_PLACE, "there is only one device");
+        return core->fail(OAR_BAD_PLACE, "there is only one device");
     *info = &device;
     return OAR_OK;
 }
 
-const oar_plugin *oar_plugin_entry(const oar_core *core)
+const oar_plugin *oar_plugin_entry(const oar_core *services)
 {
     static const oar_plugin plugin = {
         .size = sizeof plugin,
@@ -193,6 +192,6 @@ const oar_plugin *oar_plugin_entry(const oar_core *core)
         .run = run,
     };
 
-    host_core = core;
+    core = services;
     return &plugin;
 }

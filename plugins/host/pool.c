@@ -22,7 +22,7 @@ static span span_of(const pool_job *job, int which, int64_t position)
 
     if (job->pool->adaptive) {
         const int64_t first = position * axis->in / axis->out;
-        const int64_t count = host_piece_count((position + 1) * axis->in, axis->out) - first;
+        const int64_t count = divide_up((position + 1) * axis->in, axis->out) - first;
         return (span){first, count, 1, count};
     }
 
@@ -66,7 +66,7 @@ oar_status host_offer_pool(const oar_request *request, oar_candidate *candidate)
 {
     if (!row_functions[request->nodes[0]->attrs.pool.kind][request->inputs[0]->dtype])
         return host_decline_type(request, "average pool");
-    return host_core->propose(request, candidate);
+    return core->propose(request, candidate);
 }
 
 /* Pools `count` windows of an output line, which differ only in their `columns`. */
@@ -110,7 +110,7 @@ static void pool_lines(void *context, int64_t begin, int64_t end, int32_t thread
     span columns[HOST_CHUNK];
 
     for (int64_t first = 0; first < width; first += HOST_CHUNK) {
-        const int64_t count = host_min(HOST_CHUNK, width - first);
+        const int64_t count = smaller(HOST_CHUNK, width - first);
         for (int64_t i = 0; i < count; i++)
             columns[i] = span_of(job, HOST_WIDTH, first + i);
         for (int64_t line = begin; line < end; line++)

@@ -79,7 +79,7 @@ oar_status host_offer_product(const oar_request *request, oar_candidate *candida
     if (dtype == OAR_INT64 &&
         (request->inputs[OAR_PRODUCT_BIAS] || request->inputs[OAR_PRODUCT_RESIDUAL]))
         return host_decline_type(request, "a product with a bias or a residual");
-    return host_core->propose(request, candidate);
+    return core->propose(request, candidate);
 }
 
 void host_finish(const host_call *call, double *sums, host_range elements, int64_t channel,
@@ -118,7 +118,7 @@ static void sum_tile(const host_product *product, product_tile *tile)
     host_panel panel;
 
     memset(tile->sums, 0, tile->rows.count * sizeof *tile->sums);
-    for (int64_t piece = 0; piece < host_piece_count(product->terms, HOST_TILE); piece++) {
+    for (int64_t piece = 0; piece < divide_up(product->terms, HOST_TILE); piece++) {
         const host_range terms = host_piece(product->terms, HOST_TILE, piece);
         const int64_t corner = first + terms.first * product->term_step;
 
@@ -169,9 +169,9 @@ static void multiply_tiles(void *context, int64_t begin, int64_t end, int32_t th
 
 void host_multiply(const host_call *call, const host_product *product)
 {
-    product_job job = {call, product, host_piece_count(product->rows, HOST_TILE),
-                       host_piece_count(product->columns, HOST_TILE)};
-    const int64_t area = host_min(product->rows, HOST_TILE) * host_min(product->columns, HOST_TILE);
+    product_job job = {call, product, divide_up(product->rows, HOST_TILE),
+                       divide_up(product->columns, HOST_TILE)};
+    const int64_t area = smaller(product->rows, HOST_TILE) * smaller(product->columns, HOST_TILE);
 
     host_parallel(call, product->batches * job.tiles_down * job.tiles_across, area * product->terms,
                   multiply_tiles, &job);

@@ -26,7 +26,7 @@ oar_status host_offer_recurrent(const oar_request *request, oar_candidate *candi
 
     return host_offer_scratch(request, candidate,
                               request->inputs[OAR_RECURRENT_STARTS]->shape.dims[0],
-                              host_max(step_bytes, check_bytes));
+                              larger(step_bytes, check_bytes));
 }
 
 /* ---- Checking the sequences ---- */
@@ -36,13 +36,12 @@ static oar_status claim_rows(bool *is_taken, int64_t rows, int64_t start, int64_
 {
     for (int64_t row = start; length > 0; length--, row += step) {
         if (row < 0 || row >= rows)
-            return host_core->fail(OAR_BAD_ARGUMENT,
-                                   "row %" PRId64
-                                   " of a sequence is out of range: it must be from 0 to %" PRId64,
-                                   row, rows - 1);
+            return core->fail(OAR_BAD_ARGUMENT,
+                              "row %" PRId64
+                              " of a sequence is out of range: it must be from 0 to %" PRId64,
+                              row, rows - 1);
         if (is_taken[row])
-            return host_core->fail(OAR_BAD_ARGUMENT, "the sequences use row %" PRId64 " twice",
-                                   row);
+            return core->fail(OAR_BAD_ARGUMENT, "the sequences use row %" PRId64 " twice", row);
         is_taken[row] = true;
     }
     return OAR_OK;

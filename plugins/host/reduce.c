@@ -28,7 +28,7 @@ oar_status host_offer_reduce(const oar_request *request, oar_candidate *candidat
     if (request->inputs[0]->dtype == OAR_BOOL &&
         !host_binary_row(kinds[kind].binary_kind, OAR_BOOL))
         return host_decline_type(request, kinds[kind].name);
-    return host_core->propose(request, candidate);
+    return core->propose(request, candidate);
 }
 
 typedef struct reduce_job {
@@ -90,7 +90,7 @@ static void reduce_across_rows(void *context, int64_t begin, int64_t end, int32_
 {
     (void)thread;
     const reduce_job *job = context;
-    const int64_t chunks = host_piece_count(job->row.size, HOST_CHUNK);
+    const int64_t chunks = divide_up(job->row.size, HOST_CHUNK);
     host_wide totals[HOST_CHUNK];
 
     for (int64_t item = begin; item < end; item++) {
@@ -109,14 +109,14 @@ static void reduce_along_rows(void *context, int64_t begin, int64_t end, int32_t
 {
     (void)thread;
     const reduce_job *job = context;
-    const int64_t length = job->row.size, lanes = host_min(length, HOST_CHUNK);
+    const int64_t length = job->row.size, lanes = smaller(length, HOST_CHUNK);
     host_cursor at = host_walk_seek(&job->kept, begin);
     host_wide totals[HOST_CHUNK];
 
     for (int64_t item = begin; item < end; item++) {
         start(job, totals, lanes);
         for (int64_t done = 0; done < length; done += lanes)
-            accumulate(job, totals, at.offsets[HOST_A] + done, host_min(lanes, length - done));
+            accumulate(job, totals, at.offsets[HOST_A] + done, smaller(lanes, length - done));
         for (int64_t left = lanes; left > 1; left -= left / 2)
             job->combine(totals, totals, 1, totals + left - left / 2, 1, left / 2);
         finish(job, totals, item, 1);
@@ -160,7 +160,7 @@ void host_reduce(const host_call *call)
         host_parallel(call, host_walk_count(&job.kept), job.terms, reduce_along_rows, &job);
     } else {
         job.row = host_walk_pop(&job.kept);
-        host_parallel(call, host_walk_count(&job.kept) * host_piece_count(job.row.size, HOST_CHUNK),
-                      job.terms * host_min(job.row.size, HOST_CHUNK), reduce_across_rows, &job);
+        host_parallel(call, host_walk_count(&job.kept) * divide_up(job.row.size, HOST_CHUNK),
+                      job.terms * smaller(job.row.size, HOST_CHUNK), reduce_across_rows, &job);
     }
 }

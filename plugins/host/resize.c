@@ -8,7 +8,7 @@ oar_status host_offer_resize(const oar_request *request, oar_candidate *candidat
     if (request->nodes[0]->attrs.resize.kind == OAR_RESIZE_LINEAR &&
         request->inputs[0]->dtype != OAR_FLOAT32)
         return host_decline_type(request, "linear resize");
-    return host_core->propose(request, candidate);
+    return core->propose(request, candidate);
 }
 
 typedef struct resize_job {
@@ -112,7 +112,7 @@ static void resize_lines(void *context, int64_t begin, int64_t end, int32_t thre
     source columns[HOST_CHUNK];
 
     for (int64_t first = 0; first < width; first += HOST_CHUNK) {
-        const int64_t count = host_min(HOST_CHUNK, width - first);
+        const int64_t count = smaller(HOST_CHUNK, width - first);
         for (int64_t i = 0; i < count; i++)
             columns[i] = source_of(job, HOST_WIDTH, first + i);
         for (int64_t line = begin; line < end; line++)

@@ -71,7 +71,7 @@ static pair pair_of(const side *along, int64_t sample, int64_t size)
     const double inside = HOST_CLIP(place, 0, (double)(size - 1));
     const int64_t low = (int64_t)inside;
     const float fraction = (float)(inside - (double)low);
-    return (pair){true, {low, host_min(low + 1, size - 1)}, {1 - fraction, fraction}};
+    return (pair){true, {low, smaller(low + 1, size - 1)}, {1 - fraction, fraction}};
 }
 
 /* Takes one sample of `count` successive planes into their totals. */
@@ -128,7 +128,7 @@ static void pool_groups(void *context, int64_t begin, int64_t end, int32_t threa
 {
     (void)thread;
     const roi_job *job = context;
-    const int64_t groups = host_piece_count(job->channels, GROUP);
+    const int64_t groups = divide_up(job->channels, GROUP);
     const int64_t area = job->pixels[DOWN] * job->pixels[ACROSS];
     const int64_t bins = job->bins[DOWN] * job->bins[ACROSS];
 
@@ -159,6 +159,6 @@ void host_roi_align(const host_call *call)
         .bins = {y.shape->dims[2], y.shape->dims[3]},
     };
 
-    host_parallel(call, y.shape->dims[0] * host_piece_count(job.channels, GROUP),
+    host_parallel(call, y.shape->dims[0] * divide_up(job.channels, GROUP),
                   job.bins[DOWN] * job.bins[ACROSS] * GROUP * 4, pool_groups, &job);
 }

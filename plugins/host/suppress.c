@@ -31,7 +31,7 @@ oar_status host_offer_suppress(const oar_request *request, oar_candidate *candid
 
     return host_offer_scratch(request, candidate, oar_shape_product(scores, 0, 2),
                               scores->dims[2] * sizeof(host_entry) +
-                                  host_piece_count(limit, GROUP) * sizeof(rivals));
+                                  divide_up(limit, GROUP) * sizeof(rivals));
 }
 
 /* ---- Overlap ---- */
@@ -146,7 +146,7 @@ static void suppress_class(const host_call *call, int64_t item, host_entry *heap
     const int64_t waiting = line_up(heap, scores, count, suppress->score_threshold);
     int64_t kept = 0;
 
-    for (int64_t i = 0; i < host_min(waiting, suppress->candidate_limit) && kept < room; i++) {
+    for (int64_t i = 0; i < smaller(waiting, suppress->candidate_limit) && kept < room; i++) {
         const int64_t position = host_heap_pop(heap, waiting - i).tie;
 
         kept_positions[kept] = position;

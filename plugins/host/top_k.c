@@ -14,7 +14,7 @@ typedef struct top_k_job {
 /* The larger k, the fewer lanes go side by side, so that their heaps stay in the cache. */
 static host_lanes lanes_of(const oar_shape *shape, int32_t axis, int64_t k)
 {
-    return host_lanes_along(shape, axis, host_piece_count(HOST_CHUNK, k));
+    return host_lanes_along(shape, axis, divide_up(HOST_CHUNK, k));
 }
 
 oar_status host_offer_top_k(const oar_request *request, oar_candidate *candidate)
@@ -64,7 +64,7 @@ static void find_best(const top_k_job *job, const host_bundle *bundle, host_entr
     host_wide keys[HOST_CHUNK];
 
     for (int64_t first = 0; first < job->from.size; first += bundle->depth) {
-        const int64_t depth = host_min(bundle->depth, job->from.size - first);
+        const int64_t depth = smaller(bundle->depth, job->from.size - first);
 
         read_keys(job, keys, host_bundle_offset(&job->from, bundle, first), depth * lanes);
         if (k == 1 && depth == 1 && first > 0)

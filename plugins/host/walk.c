@@ -118,7 +118,7 @@ static void walk_elements(void *context, int64_t begin, int64_t end, int32_t thr
     int64_t skipped = begin % job->row.size;
 
     for (int64_t at = begin; at < end; at += stretch.size, skipped = 0) {
-        stretch.size = host_min(job->row.size - skipped, end - at);
+        stretch.size = smaller(job->row.size - skipped, end - at);
         int64_t offsets[HOST_WALKERS];
         for (int walker = 0; walker < HOST_WALKERS; walker++)
             offsets[walker] = cursor.offsets[walker] + skipped * stretch.steps[walker];
@@ -154,7 +154,7 @@ static void wide_row(const void *context, const int64_t *offsets, const host_loo
     host_chunks chunks;
 
     for (int64_t done = 0; done < row->size; done += HOST_CHUNK) {
-        const int64_t count = host_min(HOST_CHUNK, row->size - done);
+        const int64_t count = smaller(HOST_CHUNK, row->size - done);
 
         for (uint32_t i = 0; i < job->call->binding->candidate->input_count; i++) {
             const host_tensor x = host_input(job->call, i);

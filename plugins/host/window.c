@@ -29,8 +29,8 @@ host_window host_window_of(const host_call *call, const oar_window *window)
 
 host_range host_steps_within(int64_t start, int64_t step, int64_t count, int64_t size)
 {
-    const int64_t first = host_piece_count(host_max(-start, 0), step);
-    const int64_t end = host_min(host_piece_count(host_max(size - start, 0), step), count);
+    const int64_t first = divide_up(larger(-start, 0), step);
+    const int64_t end = smaller(divide_up(larger(size - start, 0), step), count);
 
     return first < end ? (host_range){first, end - first} : (host_range){0};
 }

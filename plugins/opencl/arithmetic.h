@@ -10,8 +10,6 @@
 /* The kernels count elements in an int, with room to spare. */
 #define MAX_ELEMENTS ((int64_t)1 << 30)
 
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
-
 /* Granlund and Montgomery's method, for a `number` from 1 to 2^31 - 1. */
 static inline divider divider_for(int64_t number)
 {

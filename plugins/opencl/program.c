@@ -69,7 +69,7 @@ static oar_status compile(const opencl_device *device, built_program *built)
 static cl_program load_binary(const opencl_device *device, const char *options, const char *key,
                               size_t key_size)
 {
-    size_t size;
+    uint64_t size;
     void *entry = core->cache_load(device->runtime, key, key_size, &size);
     if (!entry)
         return NULL;

@@ -151,26 +151,11 @@ void add_launch(node_recipe *recipe, const kernel_launch *launch)
 
 /* ---- Functions ---- */
 
-/* The kinds that the kernels know come first in their lists. */
-static bool has_kind(const oar_node *node)
-{
-    switch (node->op) {
-    case OAR_OP_CONV:
-    case OAR_OP_CONV_TRANSPOSE:
-    case OAR_OP_MATMUL:
-        return node->attrs.epilogue.activation.kind <= OAR_UNARY_SIGN;
-    case OAR_OP_UNARY:
-        return node->attrs.unary.kind <= OAR_UNARY_SIGN;
-    case OAR_OP_BINARY:
-        return node->attrs.binary.kind <= OAR_BINARY_PRELU;
-    default:
-        return true;
-    }
-}
-
 oar_status check_kind(const oar_node *node)
 {
-    return has_kind(node) ? OAR_OK : DECLINE("there is no kernel for this function");
+    return has_functions(node, KINDS_THROUGH(OAR_UNARY_SIGN), KINDS_THROUGH(OAR_BINARY_PRELU))
+               ? OAR_OK
+               : DECLINE("there is no kernel for this function");
 }
 
 unary_function describe_function(const oar_unary_attrs *attrs)

@@ -9,13 +9,6 @@
 #include "set.h"
 #include "vector.h"
 
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        const oar_status tried = (call);                                                           \
-        if (tried != OAR_OK)                                                                       \
-            return tried;                                                                          \
-    } while (0)
-
 /* ---- Kernels ---- */
 
 /* The places on which a kernel is offered: that of float32, and the others. */

@@ -4,30 +4,12 @@
 #include "../common/sequences.h"
 #include "product.h"
 
-#define TOGETHER 4
-
 typedef struct recurrence {
     const oar_recurrent_attrs *attrs;
     int64_t gates, hidden;
     weight_matrices matrices; /* one for all gates, unless the last must wait for the others */
     packed_matrix weights;
 } recurrence;
-
-/* One sequence at one step. The letters are those of ops.h. */
-typedef struct cell {
-    const float *p;
-    float *q; /* scratch: the gates, and one to spare */
-    float *h, *c;
-    int64_t row;
-} cell;
-
-/* The sequences that take a step together. */
-typedef struct batch {
-    const recurrence *plan;
-    const float *bias, *peepholes;
-    cell cells[TOGETHER];
-    int count;
-} batch;
 
 static recurrence plan_recurrence(const oar_node *node)
 {
@@ -280,7 +262,7 @@ static void run_sequences(void *context, int64_t begin, int64_t end, int32_t thr
 
 static void run_recurrent(job *work)
 {
-    work->status = check_sequences(core, work->binding);
+    work->status = check_sequences(work->binding);
     if (work->status != OAR_OK)
         return;
     start_sequences(work->binding);

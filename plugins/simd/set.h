@@ -4,11 +4,10 @@
 
 #include "multiplier.h"
 
-#include <oarlock/plugin.h>
+#include <oarlock/plugin_helpers.h>
 
-/* The plugin defines these three. Its low places are int8 and the set's HALF_DTYPE, where the
+/* The plugin defines these two. Its low places are int8 and the set's HALF_DTYPE, where the
  * processor has them, and each has a multiplier. That of the float32 place is NULL. */
-extern const oar_core *core;
 bool has_precision(oar_dtype precision);
 const multiplier *multiplier_of(oar_place place);
 

@@ -16,7 +16,7 @@ static struct {
     int stores;
 } cache;
 
-static void *load(const oar_runtime *runtime, const void *key, size_t key_size, size_t *size)
+static void *load(const oar_runtime *runtime, const void *key, uint64_t key_size, uint64_t *size)
 {
     (void)runtime;
     cache.key = oar__arena_copy(test_arena(), key, key_size);
@@ -25,8 +25,8 @@ static void *load(const oar_runtime *runtime, const void *key, size_t key_size, 
     return cache.entry ? memcpy(malloc(*size), cache.entry, *size) : NULL;
 }
 
-static void store(const oar_runtime *runtime, const void *key, size_t key_size, const void *data,
-                  size_t size)
+static void store(const oar_runtime *runtime, const void *key, uint64_t key_size, const void *data,
+                  uint64_t size)
 {
     (void)runtime;
     ck_assert_uint_eq(key_size, cache.key_size);
@@ -47,7 +47,7 @@ static void ignore(const oar_runtime *runtime, oar_log_level level, const char *
     (void)runtime, (void)level, (void)format;
 }
 
-static void *allocate(size_t bytes)
+static void *allocate(uint64_t bytes)
 {
     const size_t rounded = (bytes + 63) / 64 * 64;
     return memset(aligned_alloc(64, rounded), 0, rounded);

@@ -42,7 +42,7 @@ static struct {
 } packed;
 
 static oar_status pack_once(const oar_preparation *preparation, const oar_value *constant,
-                            const void *packing, size_t packing_size, oar_pack_fn *make,
+                            const void *packing, uint64_t packing_size, oar_pack_fn *make,
                             void *context, void **object)
 {
     const oar_key key =

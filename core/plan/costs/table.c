@@ -110,13 +110,14 @@ static oar_key table_key(const oar_device *device, int32_t threads)
                                build.st_mtim.tv_nsec};
     key = oar__hash_more(key, numbers, sizeof numbers);
     key = oar__hash_text(oar__hash_text(key, plugin->name), info->name);
+    key = oar__hash_options(key, device->backend);
     return oar__hash_text(key, info->driver ? info->driver : "");
 }
 
 /* Adds the timings on the disk that the table lacks. */
 static oar_status read_table(oar_cost_table *table)
 {
-    size_t size = 0;
+    uint64_t size = 0;
     oar_timing *stored = oar__services.cache_load(table->device->backend->runtime, &table->key,
                                                   sizeof table->key, &size);
     const size_t count = stored ? size / sizeof *stored : 0;

@@ -66,6 +66,8 @@ static oar_key with_settings(oar_key key, const oar_planner *planner)
         if (!takes_part(planner, i))
             continue;
         key = oar__hash_text(key, place->device ? place->name : "");
+        if (place->device)
+            key = oar__hash_options(key, place->device->backend);
         key = oar__hash_text(key, place->is_extra ? "extra" : place->is_fallback ? "fallback" : "");
     }
     for (size_t i = 0; i < settings->directions.pin_count; i++) {
