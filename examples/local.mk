@@ -22,3 +22,7 @@ examples_ocr_ocr_SOURCES = \
 
 EXTRA_DIST += examples/housing examples/ocr/README.md examples/placement \
 	examples/shapes examples/train_shapes.py
+
+# These have Makefiles of their own, for an installed Oarlock.
+EXTRA_DIST += examples/accelerator/Makefile $(srcdir)/examples/accelerator/*.[ch] \
+	examples/plugin/Makefile examples/plugin/dense.c

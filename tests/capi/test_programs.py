@@ -2,46 +2,33 @@
 
 import functools
 import os
-import re
 import subprocess
 
 import legacy_layers as ref
 import numpy as np
 import pytest
-from command_runner import BUILD, ROOT, call, error, require_places
+from command_runner import ROOT, call, error, require_places
 from config_writer import CONV, Config, message, projects, reads
 from program_writer import chain, field
+from staging import environment_of, install, setting
 
 PROGRAMS = ROOT / "tests/capi/programs"
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 CPU, GPU = "--use_gpu=False", "--use_gpu=True"
 
 
-def setting(name):
-    """A variable of the build's Makefile."""
-    return re.search(rf"^{name} = (.*)$", (BUILD / "Makefile").read_text(), re.M)[1]
-
-
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
     stage = tmp_path_factory.mktemp("stage")
     os.environ.setdefault("OARLOCK_CACHE_DIR", str(stage / "cache"))
-    call("-s", "-C", BUILD, "install", f"DESTDIR={stage}", program="make")
-    return stage / setting("prefix").lstrip("/")
+    return install(stage)
 
 
 @pytest.fixture(scope="session")
 def flags(installed):
     """With those of the build, which may name sanitizers."""
-    line = [
-        "pkg-config",
-        f"--define-variable=prefix={installed}",
-        "--cflags",
-        "--libs",
-        "paddle-capi",
-    ]
-    environment = os.environ | {"PKG_CONFIG_PATH": str(installed / "lib/pkgconfig")}
-    found = subprocess.check_output(line, env=environment, text=True)
+    line = ["pkg-config", "--cflags", "--libs", "paddle-capi"]
+    found = subprocess.check_output(line, env=environment_of(installed), text=True)
     return [*setting("CFLAGS").split(), "-O0", *STRICT, *found.split()]
 
 
