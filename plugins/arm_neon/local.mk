@@ -3,7 +3,7 @@ plugin_LTLIBRARIES += plugins/arm_neon/arm_neon.la
 endif
 
 plugins_arm_neon_arm_neon_la_SOURCES = \
-	$(SIMD_FILES) \
+	$(SIMD_FILES) $(SIMD_ENTRY) \
 	plugins/arm_neon/cores.c plugins/arm_neon/cores.h \
 	plugins/arm_neon/neon.h plugins/arm_neon/terms.h \
 	plugins/arm_neon/lanes.c plugins/arm_neon/matrices.c plugins/arm_neon/multipliers.h \

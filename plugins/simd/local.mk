@@ -44,4 +44,7 @@ SIMD_FILES = \
 	plugins/simd/shuffle.c \
 	plugins/simd/vector.h plugins/simd/portable.h
 
+# And these once.
+SIMD_ENTRY = plugins/simd/entry.c plugins/simd/entry.h
+
 SIMD_INCLUDES = $(AM_CPPFLAGS) -I$(srcdir)/plugins

@@ -4,7 +4,7 @@ noinst_LTLIBRARIES += plugins/x86_avx/libavx2.la plugins/x86_avx/libavx512.la
 endif
 
 plugins_x86_avx_x86_avx_la_SOURCES = \
-	plugins/x86_avx/plugin.c plugins/x86_avx/both.h \
+	$(SIMD_ENTRY) plugins/x86_avx/plugin.c plugins/x86_avx/both.h \
 	plugins/x86_avx/amx.c plugins/x86_avx/multipliers.h
 plugins_x86_avx_x86_avx_la_LDFLAGS = $(PLUGIN_LINKING)
 plugins_x86_avx_x86_avx_la_LIBADD = plugins/x86_avx/libavx2.la plugins/x86_avx/libavx512.la -lm

@@ -17,7 +17,7 @@ EXTRA_tests_simd_suite_DEPENDENCIES = tests/simd/portable.la
 
 # The vector kernels with the shapes of AVX-512, for any processor. It is too slow to be of use.
 check_LTLIBRARIES += tests/simd/portable.la
-tests_simd_portable_la_SOURCES = tests/simd/portable.c $(SIMD_FILES)
+tests_simd_portable_la_SOURCES = tests/simd/portable.c $(SIMD_FILES) $(SIMD_ENTRY)
 tests_simd_portable_la_CFLAGS = $(AM_CFLAGS) -Wno-psabi
 tests_simd_portable_la_LDFLAGS = $(TEST_PLUGIN_LINKING)
 tests_simd_portable_la_LIBADD = -lm

@@ -1,11 +1,9 @@
 /* A plugin of the vector kernels in plain C, with multipliers in the shapes of AMX. */
-#include "../../plugins/simd/set.h"
+#include "../../plugins/simd/entry.h"
 
 #include <string.h>
 
 extern const simd_set portable_set;
-
-const oar_core *core;
 
 static float from_bfloat16(const char *from, int64_t index)
 {
@@ -71,27 +69,7 @@ const multiplier *multiplier_of(oar_place place)
     return place.precision == OAR_INT8 ? &bytes : place.precision == OAR_BFLOAT16 ? &halves : NULL;
 }
 
-static oar_status list_devices(uint32_t index, const oar_device_info **info)
+simd_processor choose_processor(void)
 {
-    static const oar_place places[] = {{OAR_FLOAT32, OAR_LAYOUT_NHWC},
-                                       {OAR_INT8, OAR_LAYOUT_NHWC},
-                                       {OAR_BFLOAT16, OAR_LAYOUT_NHWC}};
-    static const oar_device_info processor = {.size = sizeof processor,
-                                              .name = "portable",
-                                              .places = places,
-                                              .place_count = 3,
-                                              .is_cpu = 1};
-
-    *info = &processor;
-    return index == 0 ? OAR_OK : core->fail(OAR_BAD_PLACE, "it has one device");
-}
-
-const oar_plugin *oar_plugin_entry(const oar_core *services)
-{
-    static oar_plugin plugin;
-
-    core = services;
-    plugin = portable_set.calls;
-    plugin.list = list_devices;
-    return &plugin;
+    return (simd_processor){&portable_set, "portable", NULL};
 }
