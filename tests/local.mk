@@ -1,5 +1,5 @@
 # Each folder of C tests is one Check program.
-EXTRA_DIST += tests/arm tests/capi tests/cli tests/onnx tests/paddle tests/leaks.supp \
+EXTRA_DIST += tests/abi tests/arm tests/capi tests/cli tests/onnx tests/paddle tests/leaks.supp \
 	$(srcdir)/tests/requirements*.txt
 
 if HAVE_CHECK

@@ -79,7 +79,8 @@ INLINED void quantize_row(oar_quantize_attrs attrs, int32_t sign, mixed_row row)
     }
 }
 
-VECTORISED void apply_snap(const oar_snap_attrs *snap, float *to, const float *from, int64_t count)
+VECTORISED static void snap_row(const oar_snap_attrs *snap, float *to, const float *from,
+                                int64_t count)
 {
     const oar_snap_attrs grid = *snap;
 
@@ -87,6 +88,12 @@ VECTORISED void apply_snap(const oar_snap_attrs *snap, float *to, const float *f
     for (int64_t i = 0; i < count; i++)
         to[i] = grid.scale * clamp(nearest_level(from[i] / grid.step, grid.rounds_away),
                                    (float)grid.least, (float)grid.most);
+}
+
+/* gcc would export a function with clones from the plugin, unless it is static. */
+void apply_snap(const oar_snap_attrs *snap, float *to, const float *from, int64_t count)
+{
+    snap_row(snap, to, from, count);
 }
 
 INLINED void dequantize_row(int32_t sign, mixed_row row)

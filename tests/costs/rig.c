@@ -156,8 +156,12 @@ oar_runtime *rig_runtime(void)
         oar__arena_text(test_arena(), "%s:%s", r->plugins, getenv("OARLOCK_PLUGIN_PATH"));
     oar_runtime *runtime;
 
-    ASSERT_OK(oar_runtime_create(
-        &(oar_runtime_options){sizeof(oar_runtime_options), path, r->cache, charge, r}, &runtime));
+    ASSERT_OK(oar_runtime_create(&(oar_runtime_options){.size = sizeof(oar_runtime_options),
+                                                        .plugin_path = path,
+                                                        .cache_folder = r->cache,
+                                                        .log = charge,
+                                                        .log_context = r},
+                                 &runtime));
     return runtime;
 }
 
