@@ -87,7 +87,7 @@ static bool fits(const place_pattern *pattern, const oar_device *device, oar_pla
             strcmp(pattern->layout, oar__layout_name(device->plugin, place.layout)) == 0);
 }
 
-/* Adds the places of a device that fit, as one rank. */
+/* Adds the places of a device that fit, ranked as it lists them. */
 static oar_status add_device(resolver *r, oar_device *device, const place_pattern *pattern)
 {
     const oar_status status = oar__open_device(device);
@@ -104,10 +104,11 @@ static oar_status add_device(resolver *r, oar_device *device, const place_patter
             .place = device->info->places[i],
             .rank = r->rank,
         };
-        if (fits(pattern, device, place.place))
-            OAR_TRY(add_place(r, place));
+        if (!fits(pattern, device, place.place))
+            continue;
+        OAR_TRY(add_place(r, place));
+        r->rank++;
     }
-    r->rank++;
     return OAR_OK;
 }
 

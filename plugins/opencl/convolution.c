@@ -2,16 +2,6 @@
 
 #include "recipe.h"
 
-static oar_status check_floats(const oar_node *product)
-{
-    const oar_value *x = product->inputs[OAR_PRODUCT_X];
-
-    if (x->dtype != OAR_FLOAT32)
-        return DECLINE("%s is %s, and this kernel takes only float32", x->name,
-                       oar_dtype_name(x->dtype));
-    return OAR_OK;
-}
-
 /* Solves output = input * stride + tap * dilation - pad for the input. */
 static window_axis transposed(window_axis window)
 {
@@ -26,7 +16,7 @@ oar_status describe_convolution(const oar_node *node, convolution *described)
 {
     const oar_conv_attrs *attrs = &node->attrs.conv;
     window_axis rows, columns;
-    TRY(check_floats(node));
+    TRY(check_float(node->inputs[OAR_PRODUCT_X]));
     TRY(check_planar(node));
     TRY(describe_window(node, &attrs->window, AXIS_H, &rows));
     TRY(describe_window(node, &attrs->window, AXIS_W, &columns));
@@ -62,7 +52,7 @@ oar_status describe_matrices(const oar_node *matmul, convolution *described)
                                 .inputs = inputs,
                                 .output_stride = is_transposed ? inputs : 1,
                                 .input_stride = is_transposed ? 1 : outputs}};
-    return check_floats(matmul);
+    return check_float(matmul->inputs[OAR_PRODUCT_X]);
 }
 
 bool is_depthwise(const convolution *conv)
@@ -101,8 +91,7 @@ bool is_pointwise(const oar_node *node, convolution *conv)
 const oar_node *next_in_line(const oar_node *node)
 {
     const oar_value *result = node->outputs[0];
-    const oar_node *next =
-        result->reader_count == 1 && !result->is_output ? result->readers[0] : NULL;
+    const oar_node *next = is_private(result) ? result->readers[0] : NULL;
 
     return next && next->inputs[0] == result ? next : NULL;
 }

@@ -32,11 +32,25 @@ static struct {
     cl_int error; /* of a device that could not be described */
 } found = {.once = PTHREAD_ONCE_INIT};
 
-/* A device without images has the first half. */
-static const oar_place places[] = {{OAR_FLOAT32, OAR_LAYOUT_NHWC},
-                                   {OAR_FLOAT16, OAR_LAYOUT_NHWC},
-                                   {OAR_FLOAT32, LAYOUT_IMAGE},
-                                   {OAR_FLOAT16, LAYOUT_IMAGE}};
+#define BUFFER_PLACES                                                                              \
+    {OAR_FLOAT32, OAR_LAYOUT_NHWC},                                                                \
+    {                                                                                              \
+        OAR_FLOAT16, OAR_LAYOUT_NHWC                                                               \
+    }
+#define IMAGE_PLACES                                                                               \
+    {OAR_FLOAT32, LAYOUT_IMAGE},                                                                   \
+    {                                                                                              \
+        OAR_FLOAT16, LAYOUT_IMAGE                                                                  \
+    }
+
+/* Best first. A device without images has the first half of the first list. */
+static const oar_place places[] = {BUFFER_PLACES, IMAGE_PLACES};
+static const oar_place phone_places[] = {IMAGE_PLACES, BUFFER_PLACES};
+
+static bool is_phone(const char *name)
+{
+    return strstr(name, "Adreno") || strstr(name, "Mali");
+}
 
 /* Questions to one device, and the first error among the answers. */
 typedef struct inquiry {
@@ -97,7 +111,7 @@ static void add_device(cl_platform_id platform, cl_device_id id, bool is_cpu, bo
     device->id = id;
     device->info = (oar_device_info){.size = sizeof device->info,
                                      .name = device->name,
-                                     .places = places,
+                                     .places = has_images && is_phone(name) ? phone_places : places,
                                      .place_count = LENGTH(places) / (has_images ? 1 : 2),
                                      .is_cpu = is_cpu,
                                      .driver = device->identity};
@@ -183,7 +197,7 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .is_cpu = info->is_cpu,
         .has_images = info->place_count == LENGTH(places),
         .has_half_arithmetic = has_extension(id, "cl_khr_fp16"),
-        .is_phone = strstr(listed->name, "Adreno") || strstr(listed->name, "Mali"),
+        .is_phone = is_phone(listed->name),
         .shares_host_memory = PROPERTY(&asked, cl_bool, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .max_width = smaller(PROPERTY(&asked, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
         .max_height =
@@ -215,6 +229,7 @@ void close_device(void *opened)
     if (device->chores)
         clReleaseCommandQueue(device->chores);
     clReleaseContext(device->context);
+    pthread_mutex_destroy(&device->probe_lock);
     pthread_mutex_destroy(&device->program_lock);
     core->free(device);
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#define WIDEST_ACCESS 16
+
 oar_status find_handle(void *queue, const char *name, void **handle)
 {
     const opencl_queue *own = queue;
@@ -17,7 +19,7 @@ oar_status find_handle(void *queue, const char *name, void **handle)
         {"cl_command_queue", own->plain},
     };
 
-    for (size_t i = 0; i < sizeof handles / sizeof *handles; i++) {
+    for (size_t i = 0; i < LENGTH(handles); i++) {
         if (strcmp(handles[i].name, name) == 0) {
             *handle = handles[i].handle;
             return OAR_OK;
@@ -55,7 +57,7 @@ static oar_status ask_about(cl_mem buffer, buffer_facts *facts)
         {CL_MEM_HOST_PTR, sizeof facts->host_address, &facts->host_address},
     };
 
-    for (size_t i = 0; i < sizeof questions / sizeof *questions; i++)
+    for (size_t i = 0; i < LENGTH(questions); i++)
         TRY(check_driver(clGetMemObjectInfo(buffer, questions[i].name, questions[i].size,
                                             questions[i].answer, NULL),
                          "describe its buffer"));
@@ -77,7 +79,7 @@ static oar_status check_access(cl_mem_flags flags, bool is_written)
         {CL_MEM_HOST_NO_ACCESS, false, "CL_MEM_HOST_NO_ACCESS", "an op on the CPU may read it"},
     };
 
-    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+    for (size_t i = 0; i < LENGTH(limits); i++)
         if (flags & limits[i].flag && (is_written || !limits[i].suits_inputs))
             return FAIL(OAR_BAD_ARGUMENT, "its buffer is %s, but %s", limits[i].name,
                         limits[i].need);
@@ -104,6 +106,9 @@ oar_status borrow_buffer(void *opened, void *buffer, uint64_t bytes, int32_t is_
         return FAIL(OAR_BAD_ARGUMENT, "its buffer is of another cl_context than the predictor's");
     if (facts.bytes < bytes)
         return FAIL(OAR_BAD_ARGUMENT, "its buffer has %zu bytes, not %" PRIu64, facts.bytes, bytes);
+    if ((uintptr_t)facts.host_address % WIDEST_ACCESS)
+        return FAIL(OAR_BAD_ARGUMENT, "its buffer uses host memory that is not aligned to %d bytes",
+                    WIDEST_ACCESS);
     TRY(check_access(facts.flags, is_written));
 
     *origin = origin_of(buffer, &facts);

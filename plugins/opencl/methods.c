@@ -83,11 +83,12 @@ static oar_status check_node(const oar_node *node)
 
 /* `number` is a candidate's variant: that of its method, and the method's own. */
 static oar_status write_recipe(opencl_device *device, oar_place place, const oar_node *node,
-                               int32_t number, node_recipe *recipe)
+                               int32_t number, const oar_candidate *offered, node_recipe *recipe)
 {
     *recipe = (node_recipe){.device = device,
                             .precision = place.precision,
                             .variant = number % MAX_VARIANTS,
+                            .offered = offered,
                             .nodes = {node},
                             .node_count = 1};
 
@@ -125,7 +126,7 @@ static oar_status offer_variants(opencl_device *device, const oar_request *reque
     for (int variant = 0, count = 1; variant < count; variant++) {
         node_recipe recipe;
         oar_status status =
-            write_recipe(device, request->place, request->nodes[0], first + variant, &recipe);
+            write_recipe(device, request->place, request->nodes[0], first + variant, NULL, &recipe);
 
         if (status == OAR_OK)
             status = propose(request, &recipe, first + variant);
@@ -155,13 +156,32 @@ oar_status offer_recipes(void *device, const oar_request *request)
                                 request->place.layout == LAYOUT_IMAGE ? "image" : "buffer");
 }
 
+static bool is_same(const oar_operand *a, const oar_operand *b)
+{
+    return a->value == b->value && (!a->value || a->form.layout == b->form.layout);
+}
+
+static bool is_as_offered(const node_recipe *recipe)
+{
+    const oar_candidate *offered = recipe->offered;
+    bool is =
+        recipe->input_count == offered->input_count && is_same(&recipe->output, offered->outputs);
+
+    for (uint32_t i = 0; is && i < recipe->input_count; i++)
+        is = is_same(&recipe->inputs[i], &offered->inputs[i]);
+    return is;
+}
+
 static oar_status prepare(opencl_device *device, const oar_preparation *preparation,
                           prepared_node *prepared)
 {
     const oar_candidate *candidate = preparation->candidate;
     node_recipe *recipe = &prepared->recipe;
 
-    TRY(write_recipe(device, preparation->place, candidate->nodes[0], candidate->variant, recipe));
+    TRY(write_recipe(device, preparation->place, candidate->nodes[0], candidate->variant, candidate,
+                     recipe));
+    if (!is_as_offered(recipe))
+        return FAIL(OAR_BAD_PLUGIN, "%s has other operands than it was offered with", recipe->name);
     TRY(get_program(device, recipe->source, recipe->options, &prepared->program));
     for (uint32_t i = 0; i < recipe->filter_count; i++) {
         recipe_filter *filter = &recipe->filters[i];

@@ -4,7 +4,7 @@
 
 #include "device.h"
 
-#define OPTIONS_SIZE 384
+#define OPTIONS_SIZE 512
 
 /* NAME.cl with all that it includes, which the build turns into NAME.inc. */
 typedef struct program_source {

@@ -2,7 +2,6 @@
 
 #include "images/image.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +66,14 @@ oar_status check_size(const oar_value *value)
     return OAR_OK;
 }
 
+oar_status check_float(const oar_value *value)
+{
+    if (value->dtype != OAR_FLOAT32)
+        return DECLINE("%s is %s, and this kernel takes only float32", value->name,
+                       oar_dtype_name(value->dtype));
+    return OAR_OK;
+}
+
 static oar_status check_operand(const opencl_device *device, const oar_operand *operand)
 {
     const oar_value *value = operand->value;
@@ -82,10 +89,12 @@ static oar_status check_operand(const opencl_device *device, const oar_operand *
     return OAR_OK;
 }
 
+/* `offered` may be NULL. */
 static oar_operand make_operand(node_recipe *recipe, const oar_value *value, oar_dtype dtype,
-                                int32_t layout)
+                                int32_t layout, const oar_operand *offered)
 {
-    const oar_operand operand = {value, {OAR_MEMORY_DEVICE, dtype, layout}};
+    const oar_operand operand = {
+        value, {OAR_MEMORY_DEVICE, offered ? offered->form.dtype : dtype, layout}};
 
     if (value && recipe->status == OAR_OK)
         recipe->status = check_operand(recipe->device, &operand);
@@ -99,13 +108,18 @@ uint32_t add_input(node_recipe *recipe, const oar_value *value, oar_dtype dtype,
     if (!inputs)
         return 0;
     recipe->inputs = inputs;
-    inputs[recipe->input_count] = make_operand(recipe, value, dtype, layout);
+
+    const bool was_offered = recipe->offered && recipe->input_count < recipe->offered->input_count;
+    inputs[recipe->input_count] =
+        make_operand(recipe, value, dtype, layout,
+                     was_offered ? &recipe->offered->inputs[recipe->input_count] : NULL);
     return recipe->input_count++;
 }
 
 void set_output(node_recipe *recipe, const oar_value *value, oar_dtype dtype, int32_t layout)
 {
-    recipe->output = make_operand(recipe, value, dtype, layout);
+    recipe->output = make_operand(recipe, value, dtype, layout,
+                                  recipe->offered ? recipe->offered->outputs : NULL);
 }
 
 /* A weight that is fed is not rounded before it is scaled. */
@@ -147,35 +161,4 @@ void add_launch(node_recipe *recipe, const kernel_launch *launch)
     memcpy(kept->arguments, launch->arguments, launch->arguments_size);
     if (!*recipe->name)
         name_recipe(recipe, "%s", launch->kernel);
-}
-
-/* ---- Functions ---- */
-
-oar_status check_kind(const oar_node *node)
-{
-    return has_functions(node, KINDS_THROUGH(OAR_UNARY_SIGN), KINDS_THROUGH(OAR_BINARY_PRELU))
-               ? OAR_OK
-               : DECLINE("there is no kernel for this function");
-}
-
-unary_function describe_function(const oar_unary_attrs *attrs)
-{
-    return (unary_function){attrs->kind, attrs->alpha, attrs->beta};
-}
-
-unary_function describe_activation(const oar_unary_attrs *attrs)
-{
-    if (attrs->kind != OAR_UNARY_IDENTITY && attrs->kind != OAR_UNARY_RELU)
-        return describe_function(attrs);
-    return (unary_function){OAR_UNARY_CLIP, attrs->kind == OAR_UNARY_RELU ? 0 : -INFINITY,
-                            INFINITY};
-}
-
-product_epilogue describe_epilogue(const oar_node *product)
-{
-    return (product_epilogue){.scale = product->attrs.epilogue.scale,
-                              .has_bias = product->inputs[OAR_PRODUCT_BIAS] != NULL,
-                              .has_residual = product->inputs[OAR_PRODUCT_RESIDUAL] != NULL,
-                              .activation =
-                                  describe_activation(&product->attrs.epilogue.activation)};
 }

@@ -1,11 +1,14 @@
 /* How some nodes are computed: on which operands, by which launches.
  *
- * One function writes a recipe or declines. It serves both `offer` and `prepare`, so the two cannot
- * disagree. The calls here keep their first failure in the recipe, and need no checking. */
+ * One function writes a recipe or declines, for `offer` and again for `prepare`. The planner may
+ * split a product in between, so the second time operands have the types that were offered,
+ * whichever the function asks for. The calls here keep their first failure in the recipe, and need
+ * no checking. */
 #ifndef OPENCL_RECIPE_H
 #define OPENCL_RECIPE_H
 
 #include "filter.h"
+#include "functions.h"
 #include "program.h"
 
 #define MAX_BLOCK_NODES 16
@@ -56,6 +59,7 @@ typedef struct node_recipe {
     opencl_device *device;
     oar_dtype precision;
     int variant, variant_count;
+    const oar_candidate *offered; /* NULL during `offer` */
 
     char name[48]; /* of the candidate; by default, that of the first kernel */
     float cost_us; /* as in oar_candidate */
@@ -100,14 +104,6 @@ void add_launch(node_recipe *recipe, const kernel_launch *launch);
 
 /* Declines a value that is empty, or too large for the kernels' indices. */
 oar_status check_size(const oar_value *value);
-
-/* Declines a function that kernels/functions.cl does not have. */
-oar_status check_kind(const oar_node *node);
-
-unary_function describe_function(const oar_unary_attrs *attrs);
-
-/* The same for activation.cl: the common functions become clips. */
-unary_function describe_activation(const oar_unary_attrs *attrs);
-product_epilogue describe_epilogue(const oar_node *product);
+oar_status check_float(const oar_value *value);
 
 #endif

@@ -92,6 +92,28 @@ TEST(attention_over_many_heads_takes_taller_tiles)
 
 /* The first sentence is padded in front for more than a tile, and the second is all padding. The
  * lowest float then spreads the shares evenly, and an infinity leaves no softmax. */
+static void build_weights(test_network *net)
+{
+    const oar_value *scores = oar__matmul(net->graph, net->inputs[0], net->inputs[0], false, true);
+    scores = oar__binary(net->graph, OAR_BINARY_ADD, scores, net->inputs[1]);
+    test_output(net, oar__softmax(net->graph, scores, -1));
+}
+
+/* The mask becomes the product's residual, and as halves it would make NaNs. */
+TEST(a_row_may_be_wholly_masked_where_attention_is_no_block)
+{
+    const oar_tensor inputs[] = {test_random_tensor(1, TEST_SHAPE(1, 4, 8)),
+                                 test_filled_tensor(TEST_SHAPE(1, 4, 4), -1e9f)};
+    oar_model *model = test_model(&(test_recipe){.build = build_weights, .input_count = 2});
+    oar_predictor *predictor =
+        test_predict(model, TEST_OPTIONS(.places = FP16_BUFFERS, .strict = 1), inputs);
+
+    for (int64_t i = 0; i < 16; i++)
+        ck_assert_double_eq_tol(test_element(test_result(predictor, 0), i), 0.25, 1e-3);
+    oar_predictor_destroy(predictor);
+    oar_model_destroy(model);
+}
+
 TEST_EACH(masks_hide_keys_as_on_host, index, 4)
 {
     const attention_case c = {2, 3, 80, 8, 8, true, index % 2};

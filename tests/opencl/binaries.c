@@ -14,6 +14,7 @@ static struct {
     const char *key;
     size_t key_size;
     int stores;
+    bool widens_result; /* a program has been asked for whose product writes float32 */
 } cache;
 
 static void *load(const oar_runtime *runtime, const void *key, uint64_t key_size, uint64_t *size)
@@ -21,6 +22,7 @@ static void *load(const oar_runtime *runtime, const void *key, uint64_t key_size
     (void)runtime;
     cache.key = oar__arena_copy(test_arena(), key, key_size);
     cache.key_size = key_size;
+    cache.widens_result |= memmem(key, key_size, "-DRESULT_TYPE=1", 15) != NULL;
     *size = cache.entry_size;
     return cache.entry ? memcpy(malloc(*size), cache.entry, *size) : NULL;
 }
@@ -53,12 +55,15 @@ static void *allocate(uint64_t bytes)
     return memset(aligned_alloc(64, rounded), 0, rounded);
 }
 
-static int32_t proposed_variant;
+static oar_candidate proposed;
 
 static oar_status propose(const oar_request *request, const oar_candidate *candidate)
 {
-    (void)request;
-    proposed_variant = candidate->variant;
+    proposed = *candidate;
+    proposed.nodes = request->nodes;
+    proposed.inputs = oar__arena_copy(test_arena(), candidate->inputs,
+                                      candidate->input_count * sizeof(oar_operand));
+    proposed.outputs = oar__arena_copy(test_arena(), candidate->outputs, sizeof(oar_operand));
     return OAR_OK;
 }
 
@@ -80,23 +85,30 @@ static const oar_plugin *load_plugin(void)
     return entry(&core);
 }
 
-/* Opens the device and prepares one op on images, which needs their program. */
-static void prepare_an_op(const oar_plugin *plugin)
+/* Opens the device and prepares a node. `between` may change the graph after the offer. */
+static void prepare_node(const oar_plugin *plugin, oar_place place, const oar_node *node,
+                         void (*between)(void))
 {
-    const oar_place place = {OAR_FLOAT32, OAR_LAYOUT_PRIVATE};
-    const oar_value *value = &(oar_value){.dtype = OAR_FLOAT32};
-    const oar_node *node =
-        &(oar_node){.op = OAR_OP_UNARY, .inputs = &value, .outputs = &value, .input_count = 1};
     void *device, *kernel;
 
     ASSERT_OK(plugin->open(NULL, 0, &device));
     ASSERT_OK(plugin->offer(device, &(oar_request){.place = place, .nodes = &node}));
-
-    const oar_candidate candidate = {.nodes = &node, .variant = proposed_variant};
-    ASSERT_OK(plugin->prepare(device, &(oar_preparation){.place = place, .candidate = &candidate},
+    if (between)
+        between();
+    ASSERT_OK(plugin->prepare(device, &(oar_preparation){.place = place, .candidate = &proposed},
                               &kernel));
     plugin->release(kernel);
     plugin->close(device);
+}
+
+/* One on images, which needs their program. */
+static void prepare_an_op(const oar_plugin *plugin)
+{
+    const oar_value *value = &(oar_value){.dtype = OAR_FLOAT32};
+    const oar_node node = {
+        .op = OAR_OP_UNARY, .inputs = &value, .outputs = &value, .input_count = 1};
+
+    prepare_node(plugin, (oar_place){OAR_FLOAT32, OAR_LAYOUT_PRIVATE}, &node, NULL);
 }
 
 static void assert_in_key(const char *text)
@@ -130,4 +142,33 @@ TEST(a_binary_that_the_driver_rejects_is_replaced)
     ck_assert_int_eq(cache.stores, 1);
     prepare_an_op(plugin);
     ck_assert_int_eq(cache.stores, 1);
+}
+
+static oar_value result = {.dtype = OAR_FLOAT32, .shape = {2, {8, 8}}};
+
+static void give_result_another_producer(void)
+{
+    static const oar_node cast = {.op = OAR_OP_CAST};
+    result.producer = &cast;
+}
+
+/* As when the planner splits a product for another place. A cast's result would be float32, which
+ * would overflow the halves that were offered. */
+TEST(a_program_is_built_for_the_types_that_were_offered)
+{
+    const oar_value *x = &(oar_value){.dtype = OAR_FLOAT32, .shape = result.shape}, *y = &result;
+    const oar_node *reader = &(oar_node){.op = OAR_OP_POOL};
+    const oar_node product = {.op = OAR_OP_MATMUL,
+                              .inputs = (const oar_value *[]){x, x, NULL, NULL},
+                              .outputs = &y,
+                              .input_count = 4};
+    const oar_plugin *plugin = load_plugin();
+
+    result.producer = &product;
+    result.readers = &reader;
+    result.reader_count = 1;
+    prepare_node(plugin, (oar_place){OAR_FLOAT16, OAR_LAYOUT_NHWC}, &product,
+                 give_result_another_producer);
+    ck_assert_int_eq(proposed.outputs->form.dtype, OAR_FLOAT16);
+    ck_assert(!cache.widens_result);
 }

@@ -405,6 +405,9 @@ TEST(a_buffer_that_cannot_serve_is_refused_with_the_cause)
                          "CL_MEM_WRITE_ONLY");
     assert_input_refused(predictor, new_buffer(predictor, CL_MEM_HOST_NO_ACCESS, BYTES, NULL),
                          "CL_MEM_HOST_NO_ACCESS");
+    static _Alignas(16) char memory[BYTES + 4];
+    assert_input_refused(predictor, new_buffer(predictor, CL_MEM_USE_HOST_PTR, BYTES, memory + 4),
+                         "not aligned to 16");
     assert_input_refused(predictor, clCreateBuffer(other, 0, BYTES, NULL, NULL),
                          "another cl_context");
     assert_input_refused(predictor,

@@ -35,7 +35,7 @@ typedef struct object {
 
 static struct {
     pthread_mutex_t lock;
-    bool is_on;
+    bool is_posing, is_on;
     mock_device device;
     mock_counts counts;
     object objects[MAX_OBJECTS];
@@ -189,12 +189,14 @@ static cl_int pose(cl_int error, cl_device_info name, void *value)
 {
     const mock_device *device = &mock.device;
 
-    if (mock.is_on && name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV && device->probe) {
+    if (mock.is_posing && name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV && device->probe) {
         *(cl_uint *)value = 9;
         return CL_SUCCESS;
     }
-    if (!mock.is_on || error != CL_SUCCESS || !value)
+    if (!mock.is_posing || error != CL_SUCCESS || !value)
         return error;
+    if (name == CL_DEVICE_NAME && device->name)
+        memcpy(value, device->name, strlen(device->name) + 1);
     if (name == CL_DEVICE_TYPE && device->gpu_units)
         *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
     if (name == CL_DEVICE_MAX_COMPUTE_UNITS && device->gpu_units)
@@ -485,9 +487,15 @@ OAR_API cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, s
 
 /* ---- The test's side ---- */
 
-void start_mock(mock_device device)
+void pose_as(mock_device device)
 {
     mock.device = device;
+    mock.is_posing = true;
+}
+
+void start_mock(mock_device device)
+{
+    pose_as(device);
     mock.is_on = true;
 }
 

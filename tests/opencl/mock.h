@@ -44,7 +44,8 @@ typedef struct mock_fault {
 typedef struct mock_device {
     bool shares_host_memory, lacks_images, cannot_pin;
     const char *source; /* is compiled in place of any program's */
-    cl_uint gpu_units;  /* unless 0, it is a GPU with so many compute units */
+    const char *name;
+    cl_uint gpu_units; /* unless 0, it is a GPU with so many compute units */
     const char *probe; /* unless NULL, it claims tensor cores, and this stands in for their probe */
     size_t max_group_size;
     cl_ulong max_local_bytes;
@@ -61,6 +62,10 @@ typedef struct mock_counts {
 /* Call before anything uses the plugin. From then on, the test fails at a release of what does not
  * exist, and at anything past the device's limits. */
 void start_mock(mock_device device);
+
+/* Only changes what the device says of itself. Oclgrind, which calls these functions too, bears
+ * no more. */
+void pose_as(mock_device device);
 
 /* Arms a fault for the `nth` call that counts, from 1. */
 void arm_fault(const mock_fault *fault, size_t nth);

@@ -142,7 +142,7 @@ TEST_EACH(every_candidate_of_a_layer_agrees_with_host, index, LAYERS *OPENCL_PLA
     const bool is_on_buffers = strstr(place, "nhwc");
     wish w = {0};
 
-    start_mock((mock_device){.gpu_units = 132});
+    pose_as((mock_device){.gpu_units = 132});
     do {
         run_candidate(l, place, &w);
         ck_assert(!is_on_buffers || strstr(w.kernel, l->kernel) == w.kernel);
@@ -216,4 +216,21 @@ TEST(float32_is_multiplied_with_all_its_bits)
         run_like_host(&(test_recipe){.build = build_wide_sum}, FP32_BUFFERS, x);
     ck_assert_double_eq(test_element(test_result(predictor, 0), 0), 1 + 0x1p-23);
     oar_predictor_destroy(predictor);
+}
+
+static void build_threshold(test_network *net)
+{
+    const oar_value *x = net->inputs[0];
+    const oar_value *y =
+        oar__matmul(net->graph, x, test_weight(net, TEST_SHAPE(8, 4), 1, 1), false, false);
+    test_output(net, oar__compare(net->graph, OAR_COMPARE_LESS,
+                                  test_weight(net, y->shape, 2048.5, 2048.5), y));
+}
+
+/* 2049 is no half, and would round to 2048. */
+TEST(a_product_on_its_way_to_a_comparison_is_not_rounded)
+{
+    const float numbers[8] = {2048, 1};
+    oar_predictor_destroy(run_like_host(&(test_recipe){.build = build_threshold}, FP16_BUFFERS,
+                                        (oar_tensor){OAR_FLOAT32, TEST_SHAPE(1, 8), numbers}));
 }

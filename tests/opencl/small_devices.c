@@ -55,3 +55,15 @@ TEST(a_device_without_images_has_the_buffer_places_alone)
                                             i ? "opencl:fp16" : "opencl:fp32",
                                             test_random_tensor(1, TEST_SHAPE(1, 8, 5, 5))));
 }
+
+TEST_EACH(a_phone_prefers_images_and_any_other_device_buffers, index, 3)
+{
+    static const char *const names[] = {"QUALCOMM Adreno(TM)", "Mali-G78 r1p1", "a desktop card"};
+
+    start_mock((mock_device){.name = names[index]});
+
+    oar_predictor *predictor = run_like_host(&(test_recipe){.build = build_conv}, "opencl",
+                                             test_random_tensor(1, TEST_SHAPE(1, 8, 5, 5)));
+    test_assert_ran_on(predictor, "conv", index < 2 ? FP32_IMAGES : FP32_BUFFERS);
+    oar_predictor_destroy(predictor);
+}

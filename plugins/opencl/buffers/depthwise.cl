@@ -112,7 +112,7 @@ KERNEL depthwise(BUFFER(x), BUFFER(bias), BUFFER(residual), BUFFER(result), BUFF
         const int index = index_of(op.size, position);
         float4 quad = op.epilogue.scale * sums[i / PATCH][i % PATCH] + bias;
         if (op.epilogue.has_residual)
-            quad += read_lanes(TENSOR_OF(residual, ELEMENT_TYPE), index, left, IS_ALIGNED(op));
+            quad += read_lanes(TENSOR_OF(residual, RESIDUAL_TYPE), index, left, IS_ALIGNED(op));
         write_lanes(TENSOR_OF(result, RESULT_TYPE), index, left, IS_ALIGNED(op),
                     activate(op.epilogue.activation, quad));
     }

@@ -6,8 +6,14 @@
 void take_ending(const oar_node *product, int32_t layout, node_recipe *recipe)
 {
     add_input(recipe, product->inputs[OAR_PRODUCT_BIAS], OAR_FLOAT32, OAR_LAYOUT_NCHW);
-    add_input(recipe, product->inputs[OAR_PRODUCT_RESIDUAL], recipe->precision, layout);
+
+    const uint32_t residual =
+        add_input(recipe, product->inputs[OAR_PRODUCT_RESIDUAL],
+                  adds_mask(product) ? OAR_FLOAT32 : recipe->precision, layout);
     set_held_output(recipe, product->outputs[0], layout);
+    if (recipe->status != OAR_OK)
+        return;
+    define(recipe, "RESIDUAL_TYPE", recipe->inputs[residual].form.dtype);
     define(recipe, "RESULT_TYPE", recipe->output.form.dtype);
 }
 

@@ -5,8 +5,8 @@
 #include "buffers/recipes.h"
 #include "convolution.h"
 
-/* Adds the bias and the residual as the next two inputs, and the output, whose type is
- * RESULT_TYPE. */
+/* Adds the bias and the residual as the next two inputs, and the output. Defines
+ * RESIDUAL_TYPE and RESULT_TYPE. */
 void take_ending(const oar_node *product, int32_t layout, node_recipe *recipe);
 
 /* Defines ONLY_CLIPS for activation.cl. A CPU does without, and so compiles fewer variants. */

@@ -189,17 +189,11 @@ oar_status buffer_transpose(const oar_node *node, node_recipe *recipe)
     return reorder(node->inputs[0], node, node->outputs[0], recipe);
 }
 
-static const oar_node *sole_reader(const oar_value *value, oar_op op)
-{
-    const bool is_sole = value->reader_count == 1 && !value->is_output;
-    return is_sole && value->readers[0]->op == op ? value->readers[0] : NULL;
-}
-
 /* A shuffle of channels or pixels. Apart, its reshapes would each need a change of layout. */
 oar_status buffer_shuffle(const oar_node *node, node_recipe *recipe)
 {
-    const oar_node *transpose = sole_reader(node->outputs[0], OAR_OP_TRANSPOSE);
-    const oar_node *last = transpose ? sole_reader(transpose->outputs[0], OAR_OP_RESHAPE) : NULL;
+    const oar_node *transpose = private_reader(node->outputs[0], OAR_OP_TRANSPOSE);
+    const oar_node *last = transpose ? private_reader(transpose->outputs[0], OAR_OP_RESHAPE) : NULL;
     if (!last)
         return DECLINE("no transpose and reshape follow");
 

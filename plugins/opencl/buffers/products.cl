@@ -156,6 +156,6 @@ multiply(BUFFER(x), BUFFER(bias), BUFFER(residual), PARAMETERS, product_argument
                                           TENSOR_OF(bias, TYPE_FLOAT32), f.filter, filter_row);
     ROLLED
     for (int slab = 0; slab < ROWS / SLAB_ROWS; slab++)
-        finish_slab(ending, op, slab, &s, (local float *)room, TENSOR_OF(residual, ELEMENT_TYPE),
+        finish_slab(ending, op, slab, &s, (local float *)room, TENSOR_OF(residual, RESIDUAL_TYPE),
                     TENSOR_OF(result, RESULT_TYPE));
 }

@@ -79,9 +79,7 @@ static oar_status take_tensors(const oar_node *node, const char *name, uint32_t 
     const oar_value *x = node->inputs[0];
     const int32_t layout = vary_layout(node, recipe);
 
-    if (x->dtype != OAR_FLOAT32)
-        return DECLINE("%s is %s, and this kernel takes only float32", x->name,
-                       oar_dtype_name(x->dtype));
+    TRY(check_float(x));
 
     *tasks = find_runs(&x->shape, layout, axes);
     name_with_layout(recipe, name, layout);

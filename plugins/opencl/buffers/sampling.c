@@ -25,8 +25,7 @@ static oar_status take_pictures(const oar_node *node, const char *name, int4 *x_
                                 picture_tasks *tasks, node_recipe *recipe)
 {
     const int32_t layout = vary_layout(node, recipe);
-    if (node->inputs[0]->dtype != OAR_FLOAT32)
-        return DECLINE("%s is not float32, and this kernel takes no other", node->inputs[0]->name);
+    TRY(check_float(node->inputs[0]));
 
     name_with_layout(recipe, name, layout);
     add_held_input(recipe, node->inputs[0], layout);
@@ -98,7 +97,6 @@ oar_status buffer_pool(const oar_node *node, node_recipe *recipe)
     recipe->source = &pool_source;
     add_launch(recipe, &(kernel_launch){.kernel = "pool",
                                         .items = (int64_t)op.tasks.count * op.pool.team_size,
-
                                         .input_count = 1,
                                         ARGUMENTS(op)});
     return OAR_OK;

@@ -12,7 +12,7 @@
 /* What an op does to the precision of the numbers that pass through it. */
 enum {
     KEEPS_FLOAT32, /* any op that is not listed; most run on the host */
-    MULTIPLIES,    /* reads halves, and writes them unless only the application reads its result */
+    MULTIPLIES,    /* reads halves, and writes them unless a reader needs more */
     MIXES,         /* writes halves, unless a reader needs more */
     MAPS,          /* also writes float32 if it reads that from other than a constant */
     MOVES          /* the same, and from a constant too */
@@ -32,12 +32,16 @@ static const uint8_t roles[OAR_OP_COUNT] = {
     [OAR_OP_CONCAT] = MOVES,
 };
 
-/* A mask with the shape of the scores has become their product's residual. */
+bool adds_mask(const oar_node *product)
+{
+    return product->op == OAR_OP_MATMUL && product->inputs[OAR_PRODUCT_RESIDUAL] &&
+           product->outputs[0]->reader_count == 1 &&
+           product->outputs[0]->readers[0]->op == OAR_OP_SOFTMAX;
+}
+
 static bool is_mask_of(const oar_value *value, const oar_node *product)
 {
-    const oar_value *scores = product->outputs[0];
-    return product->inputs[OAR_PRODUCT_RESIDUAL] == value && scores->reader_count == 1 &&
-           scores->readers[0]->op == OAR_OP_SOFTMAX;
+    return adds_mask(product) && product->inputs[OAR_PRODUCT_RESIDUAL] == value;
 }
 
 static bool is_rounded_by_all_readers(const oar_value *value)
@@ -83,7 +87,7 @@ static bool stays_float32(const oar_value *value, int *visits)
     if (node->op == OAR_OP_RESHAPE || node->op == OAR_OP_TRANSPOSE) /* which may be views */
         return stays_float32(node->inputs[0], visits);
     if (role == MULTIPLIES)
-        return value->reader_count == 0;
+        return value->reader_count == 0 || adds_mask(node) || decides_something(value, visits);
     if (is_rounded_by_all_readers(value))
         return false;
     if (value->reader_count == 0 || may_leave_half_range(node) || decides_something(value, visits))

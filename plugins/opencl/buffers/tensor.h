@@ -9,6 +9,9 @@
  * At fp16 it is still float32 where halves would lose what the model needs. */
 oar_dtype held_type(const node_recipe *recipe, const oar_value *value);
 
+/* Whether it makes the scores of an attention, and has their mask as its residual. */
+bool adds_mask(const oar_node *product);
+
 /* Operands in their held type. */
 uint32_t add_held_input(node_recipe *recipe, const oar_value *value, int32_t layout);
 void set_held_output(node_recipe *recipe, const oar_value *value, int32_t layout);

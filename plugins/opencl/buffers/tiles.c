@@ -159,6 +159,8 @@ static int rank_tilings(const machine *m, const product_size *size, tiling tilin
 {
     const tile_shape *tiles =
         size->reader <= READS_WINDOWS ? m->engine->copying : m->engine->reading;
+    /* On a phone, the largest work group shrinks as a kernel takes more registers. */
+    const int64_t most_items = m->device->is_phone ? GROUP_SIZE : m->device->max_group_size;
     int count = 0;
 
     for (; tiles->rows && !(m->device->is_cpu && count); tiles++) {
@@ -167,7 +169,7 @@ static int rank_tilings(const machine *m, const product_size *size, tiling tilin
         /* Copies that wait for their data cannot be further ahead. */
         if (!m->uses_ptx || local_bytes(m, &tile) > m->device->max_local_bytes)
             tile.stages = 2;
-        if (item_count(m, &tile) <= m->device->max_group_size &&
+        if (item_count(m, &tile) <= most_items &&
             local_bytes(m, &tile) <= m->device->max_local_bytes)
             insert_by_cost(tilings, count++,
                            (tiling){tile, item_count(m, &tile), estimate_tile(m, &tile, size)});

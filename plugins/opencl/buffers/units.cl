@@ -5,9 +5,6 @@
  * its loads before it waits for any, although it learns their types only at run time. */
 #include "kernels/tensor.cl"
 
-/* For a loop whose body is long, or whose count is small: copies would only slow the compiling. */
-#define ROLLED _Pragma("unroll 1")
-
 INLINE int element_bytes(int type)
 {
     if (type == TYPE_FLOAT32 || type == TYPE_INT32)

@@ -8,15 +8,15 @@
 /* Weights of this exponent are below 1/4, so four products add up to no more than their pixel. */
 #define HALF_TOP_EXPONENT (-3)
 
-typedef struct tile_shape {
+typedef struct tile_kernel {
     const char *kernel;
     int blocks, positions;
-} tile_shape;
+} tile_kernel;
 
 /* Tiles of more than 32 sums would not fit the registers of a phone, and were slower on an H200. */
-static const tile_shape shapes[] = {{"conv_c4w4", 1, 4}, {"conv_c8w4", 2, 4}};
-static const tile_shape depthwise_tile = {"conv_depthwise", 1, 2};
-static const tile_shape separable_tile = {"separable", SEPARABLE_BLOCKS, 1};
+static const tile_kernel shapes[] = {{"conv_c4w4", 1, 4}, {"conv_c8w4", 2, 4}};
+static const tile_kernel depthwise_tile = {"conv_depthwise", 1, 2};
+static const tile_kernel separable_tile = {"separable", SEPARABLE_BLOCKS, 1};
 
 static bool is_dense(const filter_packing *filter)
 {
@@ -51,13 +51,13 @@ static oar_status take_operands(const oar_value *x, const oar_node *product, fil
     return recipe->status;
 }
 
-static int64_t tile_count(const conv_arguments *conv, const tile_shape *tile)
+static int64_t tile_count(const conv_arguments *conv, const tile_kernel *tile)
 {
     return conv->tiles.number * divide_up(conv->size.s[AXIS_C], 4 * tile->blocks);
 }
 
 /* A team's crews take rows of taps in turn, and a crew's members take blocks of input channels. */
-static void form_teams(conv_arguments *conv, const tile_shape *tile, const opencl_device *device)
+static void form_teams(conv_arguments *conv, const tile_kernel *tile, const opencl_device *device)
 {
     const int64_t wanted =
         divide_up(device->compute_units * TILES_PER_COMPUTE_UNIT, tile_count(conv, tile));
@@ -75,7 +75,7 @@ static void form_teams(conv_arguments *conv, const tile_shape *tile, const openc
 
 /* In cycles of an H200. A work item makes `passes` over its share of the input channels, and reads
  * so many pixels and quads of weights for each. */
-static float estimate_conv(const conv_arguments *conv, const tile_shape *tile, int passes,
+static float estimate_conv(const conv_arguments *conv, const tile_kernel *tile, int passes,
                            int pixels, int weights, const opencl_device *device)
 {
     const int64_t inputs =
@@ -97,7 +97,7 @@ static int method_of(const convolution *conv)
 }
 
 static conv_arguments describe_tiles(const oar_value *x, const oar_node *product,
-                                     const convolution *described, const tile_shape *tile,
+                                     const convolution *described, const tile_kernel *tile,
                                      const node_recipe *recipe)
 {
     const filter_packing *filter = &described->filter;
@@ -126,7 +126,7 @@ static conv_arguments describe_tiles(const oar_value *x, const oar_node *product
 }
 
 static float estimate_alone(const oar_node *node, const convolution *described,
-                            const tile_shape *tile, const node_recipe *recipe)
+                            const tile_kernel *tile, const node_recipe *recipe)
 {
     const conv_arguments conv =
         describe_tiles(node->inputs[OAR_PRODUCT_X], node, described, tile, recipe);
@@ -143,7 +143,7 @@ oar_status describe_image_conv(const oar_node *node, convolution *described, nod
 {
     const oar_value *x = node->inputs[OAR_PRODUCT_X];
     const filter_packing *filter = &described->filter;
-    const tile_shape *tile = is_depthwise(described) ? &depthwise_tile : &shapes[recipe->variant];
+    const tile_kernel *tile = is_depthwise(described) ? &depthwise_tile : &shapes[recipe->variant];
 
     TRY(take_operands(x, node, &described->filter, recipe));
     recipe->variant_count = is_dense(filter) ? LENGTH(shapes) : 1;
@@ -174,7 +174,7 @@ oar_status image_conv(const oar_node *node, node_recipe *recipe)
 oar_status image_separable(const oar_node *node, node_recipe *recipe)
 {
     const oar_value *x = node->inputs[OAR_PRODUCT_X];
-    const tile_shape *tile = &separable_tile;
+    const tile_kernel *tile = &separable_tile;
     separable_pair pair;
 
     TRY(find_separable(node, 4, &pair));

@@ -9,9 +9,11 @@
 #define KERNEL_OF(items) kernel __attribute__((reqd_work_group_size(items, 1, 1))) void
 #define KERNEL KERNEL_OF(GROUP_SIZE)
 
+/* For a loop whose body is long, or whose count is small: copies would only slow the compiling. */
+#define ROLLED _Pragma("unroll 1")
+
 /* A GPU keeps an array in registers only if the loops over it are unrolled. On a CPU, that would
  * only make the compiling slow. */
-#define ROLLED _Pragma("unroll 1")
 #ifdef IS_CPU
 #define UNROLLED ROLLED
 #else

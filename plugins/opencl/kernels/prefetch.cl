@@ -6,10 +6,10 @@
 INLINE void prefetch_filter(tensor filter, int lines)
 {
 #if USES_PTX
-    const int items = get_global_size(0) * get_num_groups(1);
+    const ulong items = get_global_size(0) * get_num_groups(1);
 
     ROLLED
-    for (uint line = group_number() * get_local_size(0) + get_local_id(0); line < lines;
+    for (ulong line = group_number() * get_local_size(0) + get_local_id(0); line < lines;
          line += items)
         prefetch_line(filter.data + line * LINE_BYTES);
 #endif
