@@ -2,7 +2,7 @@
 
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
-# Only the core and the tests may see the core's headers.
+# Only the core, conform/ and the tests may see the core's headers.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
 CORE_INCLUDES = $(AM_CPPFLAGS) -I$(srcdir)/core -Icore
 # A compiler that fused multiplications with additions would change results from one CPU to another.
@@ -41,6 +41,7 @@ include plugins/arm_neon/local.mk
 include plugins/opencl/local.mk
 include bindings/paddle_capi/local.mk
 include tools/local.mk
+include conform/local.mk
 include examples/local.mk
 include bench/local.mk
 include tests/local.mk
@@ -51,6 +52,7 @@ all-local: $(plugin_LTLIBRARIES)
 	@for name in $(BUILT_PLUGINS); do \
 		ln -sf ../../../plugins/$$name/.libs/$$name.so core/.libs/oarlock/; \
 	done
+	@ln -sf ../../../conform/conform core/.libs/oarlock/
 
 # Plugins are loaded by their .so, so libtool's descriptions of them are clutter.
 install-data-hook:

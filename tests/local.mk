@@ -3,13 +3,14 @@ EXTRA_DIST += tests/abi tests/arm tests/capi tests/cli tests/onnx tests/paddle t
 	$(srcdir)/tests/requirements*.txt
 
 if HAVE_CHECK
-TEST_INCLUDES = $(CORE_INCLUDES) -I$(srcdir)/tests $(CHECK_CFLAGS) \
+TEST_INCLUDES = $(CORE_INCLUDES) -I$(srcdir) -I$(srcdir)/tests $(CHECK_CFLAGS) \
 	-DTEST_BUILD_FOLDER='"$(abs_builddir)"' -DTEST_SOURCE_FOLDER='"$(abs_srcdir)"'
 TEST_LIBS = tests/support/libsupport.la core/libcore.la $(CHECK_LIBS)
 TEST_SCARCITY = -Wl,--wrap=posix_memalign
 
 include tests/support/local.mk
 include tests/api/local.mk
+include tests/conform/local.mk
 include tests/core/local.mk
 include tests/costs/local.mk
 include tests/host/local.mk

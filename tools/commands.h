@@ -15,5 +15,6 @@ bool check_command(session *work);
 bool tune_command(session *work);
 bool train_command(session *work);
 bool compress_command(session *work);
+bool conform_command(session *work);
 
 #endif

@@ -1,6 +1,6 @@
 bin_PROGRAMS += oarlock
 oarlock_CPPFLAGS = $(AM_CPPFLAGS) $(TOOL_CFLAGS)
-oarlock_LDADD = core/liboarlock.la $(TOOL_LIBS) -lm
+oarlock_LDADD = core/liboarlock.la $(TOOL_LIBS) -ldl -lm
 oarlock_SOURCES = \
 	tools/batches.c tools/batches.h \
 	tools/bench.c \
@@ -9,6 +9,7 @@ oarlock_SOURCES = \
 	tools/columns.c tools/columns.h \
 	tools/commands.h \
 	tools/compress.c \
+	tools/conform.c \
 	tools/devices.c \
 	tools/drawings.h \
 	tools/files.c tools/files.h \

@@ -6,8 +6,6 @@
 #include <signal.h>
 #include <string.h>
 
-enum { STATUS_DONE, STATUS_FAILED, STATUS_WRONG_USAGE };
-
 #define TAKES_PREDICTOR (TAKES_BASICS | TAKES_MODEL | TAKES_INPUTS | TAKES_PLACES)
 
 typedef struct command {
@@ -40,6 +38,8 @@ static const command commands[] = {
      "Train a Paddle program that holds its gradient and optimizer ops."},
     {"compress", compress_command, TAKES_BASICS | TAKES_MODEL | TAKES_COPY, " MODEL -o DIR",
      "Copy a Paddle model into a new folder, with 8-bit weights."},
+    {"conform", conform_command, TAKES_BASICS | TAKES_PLUGIN, " PLUGIN",
+     "Test a plugin, by its name or its .so file, against the reference."},
 };
 
 static void print_commands(void)

@@ -301,6 +301,21 @@ static const option_entry options[] = {
     {TAKES_TUNING, 0, "places", "LIST", &a_word, FIELD(places),
      "the places to choose among (default: all those of the CPU plugins)"},
 
+    {TAKES_PLUGIN, 0, "places", "LIST", &a_word, FIELD(places),
+     "the places to test (default: all those of the plugin)"},
+    {TAKES_PLUGIN, 0, "ops", "LIST", &a_word, FIELD(ops),
+     "the rows of the table to test, such as conv,graph-chain (default: all)"},
+    {TAKES_PLUGIN, 0, "cases", "N", &a_count, FIELD(case_count),
+     "how many cases of each op (default: 64)"},
+    {TAKES_PLUGIN, 0, "seed", "SEED", &a_seed, FIELD(seed), "of the first case (default: 0)"},
+    {TAKES_PLUGIN, 0, "case", "CHOICES", &a_word, FIELD(choices),
+     "test one case, as a failure's command gives it"},
+    {TAKES_PLUGIN, 0, "threads", "N", &a_team, FIELD(threads), "the size of the team (default: 2)"},
+    {TAKES_PLUGIN, 0, "timeout", "S", &a_duration, FIELD(timeout),
+     "the seconds after which one call counts as a hang (default: 120)"},
+    {TAKES_PLUGIN, 0, "junit", "FILE", &a_word, FIELD(junit_file),
+     "write the results as JUnit XML too"},
+
     {TAKES_MODEL, 0, "weights", "PATH", &a_word, FIELD(weights),
      "take the weights from this file, folder of files, or other model"},
     {TAKES_MODEL, 0, "draw-weights", "SEED", &a_seed, FIELD(weight_seed),
@@ -375,10 +390,10 @@ static const option_entry options[] = {
      "reuse of tensors' memory: none, keep-inputs (default) or all"},
     {TAKES_PLACES, 0, "no-pass", "LIST", &pass_names, FIELD(disabled_passes),
      "passes to skip: constants, snaps, pieces, moves, scales, epilogues, dead-code, all"},
-    {TAKES_PLACES | TAKES_RATES | TAKES_TUNING, 0, "cache-dir", "DIR", &any_text,
+    {TAKES_PLACES | TAKES_RATES | TAKES_TUNING | TAKES_PLUGIN, 0, "cache-dir", "DIR", &any_text,
      FIELD(cache_folder), "where compiled programs and measured times are kept; '' keeps none"},
-    {TAKES_PLACES | TAKES_RATES | TAKES_TUNING, 0, "option", "PLUGIN.NAME=VALUE", &plugin_options,
-     FIELD(plugin_options), "give a plugin one of its options"},
+    {TAKES_PLACES | TAKES_RATES | TAKES_TUNING | TAKES_PLUGIN, 0, "option", "PLUGIN.NAME=VALUE",
+     &plugin_options, FIELD(plugin_options), "give a plugin one of its options"},
 
     {TAKES_PLACES, 0, "policy", "POLICY", &a_policy, FIELD(policy),
      "priority (default with a list of places) or cost, which measures"},
@@ -474,6 +489,8 @@ static bool take_plain_word(const char *word, bool follows_input, unsigned group
 {
     if (groups & TAKES_MODEL && !given->model)
         return parse_text(word, &given->model);
+    if (groups & TAKES_PLUGIN && !given->plugin)
+        return parse_text(word, &given->plugin);
     if (groups & TAKES_PROBLEM && !given->problem_file)
         return parse_text(word, &given->problem_file);
     return (follows_input && append_word(word, &given->inputs)) ||
@@ -523,6 +540,8 @@ static bool check_together(unsigned groups, const arguments *given)
 {
     if (groups & TAKES_MODEL && !given->model)
         return fail("no model is given");
+    if (groups & TAKES_PLUGIN && !given->plugin)
+        return fail("no plugin is given");
     if (groups & TAKES_COPY && !given->output_folder)
         return fail("no folder is given for the copy; name one with -o");
     if (groups & TAKES_TUNING && !given->sample_folder)
@@ -549,7 +568,7 @@ bool parse_arguments(int count, char **line, unsigned groups, arguments *given)
     const getopt_tables tables = make_getopt_tables();
     bool valid = true, follows_input = false;
 
-    *given = (arguments){0};
+    *given = (arguments){.line = line};
     for (int code;
          valid && (code = getopt_long(count, line, tables.letters, tables.names, NULL)) != -1;) {
         const option_entry *entry = find_option(code);

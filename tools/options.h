@@ -4,6 +4,8 @@
 
 #include "picture.h"
 
+enum { STATUS_DONE, STATUS_FAILED, STATUS_WRONG_USAGE };
+
 /* Each option belongs to some groups, and a command takes some of the groups. */
 enum {
     TAKES_BASICS = 1 << 0,
@@ -19,7 +21,8 @@ enum {
     TAKES_PROBLEM = 1 << 10,
     TAKES_RATES = 1 << 11,
     TAKES_TOLERANCE = 1 << 12,
-    TAKES_TUNING = 1 << 13
+    TAKES_TUNING = 1 << 13,
+    TAKES_PLUGIN = 1 << 14
 };
 
 /* The values of an option that may be repeated. */
@@ -40,6 +43,7 @@ typedef struct seed_option {
 
 /* What the command line says. Whatever it leaves out is zero. */
 typedef struct arguments {
+    char **line; /* all of it, from the command's name on */
     const char *model, *weights;
     int32_t weight_fold;
     seed_option weight_seed;
@@ -81,6 +85,10 @@ typedef struct arguments {
     seed_option seed;
     const char *loss;
     word_list frozen, settings;
+
+    const char *plugin, *ops, *choices, *junit_file;
+    int32_t case_count;
+    double timeout;
 } arguments;
 
 enum { DEFAULT_SAMPLE_COUNT = 16, DEFAULT_RUNS = 20, DEFAULT_FOLD = 1, DEFAULT_BATCH = 32 };

@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static char installed_folder[PATH_MAX + sizeof "/oarlock"];
 
@@ -52,6 +53,21 @@ static oar_status add_backend(oar_runtime *runtime, const char *name, const char
     return backend->report.problem ? OAR_OK : OAR_NO_MEMORY;
 }
 
+static const char *plugin_suffix(const char *file)
+{
+    const char *suffix = strrchr(file, '.');
+    return suffix && strcmp(suffix, ".so") == 0 ? suffix : NULL;
+}
+
+static oar_status add_file(oar_runtime *runtime, const char *folder, const char *file)
+{
+    const char *name =
+        oar__arena_text(&runtime->arena, "%.*s", (int)(plugin_suffix(file) - file), file);
+    const char *path = oar__arena_text(&runtime->arena, "%s/%s", folder, file);
+
+    return name && path ? add_backend(runtime, name, path) : OAR_NO_MEMORY;
+}
+
 /* As with PATH, a folder that cannot be read is passed over. */
 static oar_status search_folder(oar_runtime *runtime, const char *given)
 {
@@ -66,17 +82,25 @@ static oar_status search_folder(oar_runtime *runtime, const char *given)
     if (status != OAR_OK)
         return status == OAR_NO_MEMORY ? status : OAR_OK;
 
-    for (size_t i = 0; i < count; i++) {
-        const char *suffix = strrchr(files[i], '.');
-        if (!suffix || strcmp(suffix, ".so") != 0)
-            continue;
-
-        const char *name =
-            oar__arena_text(&runtime->arena, "%.*s", (int)(suffix - files[i]), files[i]);
-        const char *path = oar__arena_text(&runtime->arena, "%s/%s", folder, files[i]);
-        OAR_TRY(name && path ? add_backend(runtime, name, path) : OAR_NO_MEMORY);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (plugin_suffix(files[i]))
+            OAR_TRY(add_file(runtime, folder, files[i]));
     return OAR_OK;
+}
+
+/* An entry of the path is a folder, or one plugin's file. A link keeps its own name. */
+static oar_status search_entry(oar_runtime *runtime, char *entry)
+{
+    char folder[PATH_MAX];
+    struct stat about;
+
+    if (!plugin_suffix(entry) || stat(entry, &about) != 0 || S_ISDIR(about.st_mode))
+        return search_folder(runtime, entry);
+
+    const char *file = oar__arena_text(&runtime->arena, "%s", basename(entry));
+    if (!file)
+        return OAR_NO_MEMORY;
+    return realpath(dirname(entry), folder) ? add_file(runtime, folder, file) : OAR_OK;
 }
 
 oar_status oar__find_plugins(oar_runtime *runtime, const char *path)
@@ -88,7 +112,7 @@ oar_status oar__find_plugins(oar_runtime *runtime, const char *path)
     if (!folders || !built)
         return OAR_NO_MEMORY;
     for (char *folder = strtok_r(folders, ":", &rest); folder; folder = strtok_r(NULL, ":", &rest))
-        OAR_TRY(search_folder(runtime, folder));
+        OAR_TRY(search_entry(runtime, folder));
     OAR_TRY(search_folder(runtime, installed_folder));
 
     /* The build tells which plugins it made, so that a deleted one can be reported. */

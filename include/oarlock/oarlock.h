@@ -30,7 +30,7 @@ typedef void oar_log_fn(void *context, oar_log_level level, const char *message)
 
 typedef struct oar_runtime_options {
     uint32_t size;
-    /* Folders, separated by colons, that are searched before the installed plugins.
+    /* Folders or .so files, separated by colons, that come before the installed plugins.
      * Default: $OARLOCK_PLUGIN_PATH. */
     const char *plugin_path;
     /* Where compiled programs are kept; "" keeps none.

@@ -1,6 +1,5 @@
 /* Random graphs, under random places, passes and reuse levels, against `host` with all of that off.
  * OARLOCK_TEST_CASES and OARLOCK_TEST_SEED choose the graphs. */
-#include "places/cases.h"
 #include "places/plugins/use.h"
 
 #include "base/memory.h"
@@ -380,12 +379,12 @@ static size_t check_graph(uint64_t seed)
 
 TEST(random_graphs_agree_with_host)
 {
-    const uint64_t count = 3 * seed_count();
+    const uint64_t count = 3 * test_case_count();
     uint64_t placed = 0;
 
     use_test_plugins();
     for (uint64_t i = 0; i < count; i++)
-        placed += check_graph(first_seed() + i) > 0;
+        placed += check_graph(test_first_seed() + i) > 0;
     ck_assert_msg(count < 20 || 2 * placed > count,
                   "only %" PRIu64 " of %" PRIu64 " graphs used their first place", placed, count);
 }

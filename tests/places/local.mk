@@ -1,16 +1,13 @@
 check_PROGRAMS += tests/places/suite
 tests_places_suite_CPPFLAGS = $(TEST_INCLUDES)
-tests_places_suite_LDADD = $(TEST_LIBS)
+tests_places_suite_LDFLAGS = $(CONFORM_LINKING)
+tests_places_suite_LDADD = conform/libengine.la $(TEST_LIBS)
 tests_places_suite_SOURCES = \
-	tests/places/cases.c tests/places/cases.h \
-	tests/places/drawing.c tests/places/drawing.h \
 	tests/places/functions.c \
-	tests/places/generators.c \
 	tests/places/gradients.c \
 	tests/places/graphs.c \
 	tests/places/inspection.c \
 	tests/places/interface.c \
-	tests/places/layers.c \
 	tests/places/ops.c \
 	tests/places/traps.c \
 	tests/places/plugins/use.h

@@ -39,6 +39,22 @@ bool test_is_full(void)
     return full && strcmp(full, "1") == 0;
 }
 
+static uint64_t setting(const char *name, uint64_t fallback)
+{
+    const char *text = getenv(name);
+    return text && *text ? strtoull(text, NULL, 10) : fallback;
+}
+
+uint64_t test_first_seed(void)
+{
+    return setting("OARLOCK_TEST_SEED", 0);
+}
+
+uint64_t test_case_count(void)
+{
+    return setting("OARLOCK_TEST_CASES", test_is_full() ? 1000 : 64);
+}
+
 int main(void)
 {
     setenv("OARLOCK_PLUGIN_PATH", TEST_BUILD_FOLDER "/core/.libs/oarlock", 0);

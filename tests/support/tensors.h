@@ -1,22 +1,11 @@
-/* Making and comparing tensors of float32, float64, the integer types and bool. */
+/* Tensors that live until the test ends. */
 #ifndef TESTS_SUPPORT_TENSORS_H
 #define TESTS_SUPPORT_TENSORS_H
 
-#include "base/arena.h"
-#include "support/random.h"
-
-#include <oarlock/oarlock.h>
-
-/* TEST_SHAPE(1, 3, 8, 8) is an oar_shape. */
-#define TEST_SHAPE(...)                                                                            \
-    ((oar_shape){sizeof(int64_t[]){__VA_ARGS__} / sizeof(int64_t), {__VA_ARGS__}})
+#include "conform/tensors.h"
 
 /* The arena for what lives until the test ends. For the test's main thread only. */
 oar_arena *test_arena(void);
-
-/* Elements spread evenly from `low` to `high`; where the two are equal, NaN included, just that. */
-oar_tensor test_tensor_in(oar_arena *arena, test_random *random, oar_dtype dtype, oar_shape shape,
-                          double low, double high);
 
 /* float32 tensors in test_arena: from -1 to 1, and all of one value. */
 oar_tensor test_random_tensor(uint64_t seed, oar_shape shape);
@@ -24,14 +13,5 @@ oar_tensor test_filled_tensor(oar_shape shape, double value);
 
 /* A copy in test_arena. */
 oar_tensor test_copy_tensor(oar_tensor tensor);
-
-double test_element(oar_tensor tensor, int64_t index);
-void test_set_element(oar_tensor tensor, int64_t index, double value);
-
-/* |out - reference| / max(|reference|, 0.001 sqrt(n)) in the L2 norm. Equal infinities count as no
- * error. It is infinite if there is a NaN, if types or shapes differ, or if integers do. */
-double test_error(oar_tensor out, oar_tensor reference);
-
-bool test_same_bits(oar_tensor a, oar_tensor b);
 
 #endif

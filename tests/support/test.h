@@ -35,6 +35,10 @@ void test_register(const char *file, const char *name, const TTest *test, int co
 /* Whether the full matrices are wanted (OARLOCK_TEST_FULL=1), and not only the small cases. */
 bool test_is_full(void);
 
+/* The seeds of random cases: $OARLOCK_TEST_CASES of them, from $OARLOCK_TEST_SEED on. */
+uint64_t test_first_seed(void);
+uint64_t test_case_count(void);
+
 #define ASSERT_OK(call) ck_assert_msg((call) == OAR_OK, "%s: %s", #call, oar_last_error())
 
 /* The call fails with `status`, and its message holds `words`. */

@@ -1,4 +1,4 @@
-#include "support/random.h"
+#include "random.h"
 
 /* SplitMix64, whose neighbouring seeds give unrelated sequences. */
 uint64_t test_bits(test_random *random)

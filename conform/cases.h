@@ -1,14 +1,21 @@
-/* Random cases of single ops. A case follows from its op and its seed alone. */
-#ifndef TESTS_PLACES_CASES_H
-#define TESTS_PLACES_CASES_H
+/* Random cases of single ops. A case follows from its op, its seed, and any choices that are given. */
+#ifndef CONFORM_CASES_H
+#define CONFORM_CASES_H
 
-#include "support/tensors.h"
+#include "tensors.h"
 
 #include <oarlock/ops.h>
 
-#include <stdio.h>
-
 #define MAX_OPERANDS OAR_RECURRENT_OPERANDS
+
+#define MAX_CHOICES 128
+
+/* What a generator chose at each of its steps. A lower number is mostly the smaller or plainer
+ * choice, so lowering them shrinks a case. */
+typedef struct choice_list {
+    uint32_t items[MAX_CHOICES];
+    size_t count;
+} choice_list;
 
 /* How an operand reaches the op. Those that pass through another op keep their values. */
 typedef enum operand_source {
@@ -40,19 +47,15 @@ typedef struct op_case {
     size_t operand_count;
     oar_dtype dtype; /* of the result; this and its shape only where the op does not derive them */
     oar_shape shape;
-    uint32_t output; /* which of the results is compared */
 
     test_random random;
+    choice_list given, made;
 } op_case;
 
-/* False for an op that has no generator. */
-bool draw_case(oar_op op, uint64_t seed, op_case *drawn);
+/* Starts case number `seed` of a series. Its first choices are those given, where they can be. */
+void start_case(op_case *c, uint32_t series, uint64_t seed, const choice_list *given);
 
-const char *op_name(oar_op op);
-void print_case(FILE *stream, const op_case *drawn);
-
-/* The seeds to try: $OARLOCK_TEST_CASES of them, from $OARLOCK_TEST_SEED on. */
-uint64_t first_seed(void);
-uint64_t seed_count(void);
+/* Fills a started case. That of `convert` is just a tensor. */
+void draw_op(op_case *c, oar_op op);
 
 #endif

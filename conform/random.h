@@ -1,6 +1,6 @@
 /* Random numbers that are the same on every machine. */
-#ifndef TESTS_SUPPORT_RANDOM_H
-#define TESTS_SUPPORT_RANDOM_H
+#ifndef CONFORM_RANDOM_H
+#define CONFORM_RANDOM_H
 
 #include <stdbool.h>
 #include <stdint.h>

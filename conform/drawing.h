@@ -1,15 +1,20 @@
 /* What the generators share: random choices, shapes and operands. */
-#ifndef TESTS_PLACES_DRAWING_H
-#define TESTS_PLACES_DRAWING_H
+#ifndef CONFORM_DRAWING_H
+#define CONFORM_DRAWING_H
 
-#include "places/cases.h"
+#include "cases.h"
 
 #define MAX_CASE_RANK 5
 
+/* From 0 to `count` - 1. */
+int64_t choose(op_case *c, int64_t count);
+int64_t choose_between(op_case *c, int64_t low, int64_t high);
+bool choose_by_chance(op_case *c, int percent);
+
 /* These draw from the case `c` that is in scope. */
-#define BETWEEN(low, high) test_between(&c->random, low, high)
-#define CHANCE(percent) test_chance(&c->random, percent)
-#define PICK(...) TEST_PICK(&c->random, __VA_ARGS__)
+#define BETWEEN(low, high) choose_between(c, low, high)
+#define CHANCE(percent) choose_by_chance(c, percent)
+#define PICK(...) ((const int64_t[]){__VA_ARGS__}[choose(c, sizeof(int64_t[]){__VA_ARGS__} / sizeof(int64_t))])
 #define UNUSUAL(percent) (!c->is_ordinary && CHANCE(percent))
 
 /* Around the widths of image texels and of vector registers. */

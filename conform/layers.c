@@ -2,7 +2,7 @@
  *
  * Where a result jumps, operands have a coarse grain, so that every place computes exactly which
  * side of the jump they are on. */
-#include "places/drawing.h"
+#include "drawing.h"
 
 #include <math.h>
 
@@ -100,7 +100,6 @@ void draw_top_k(op_case *c)
     c->attrs.top_k = (oar_top_k_attrs){axis, CHANCE(30)};
     c->shape.dims[axis] = CHANCE(50) ? 1 : BETWEEN(1, c->shape.dims[axis]);
     c->operands[0].grain = c->dtype == OAR_FLOAT32 ? 0.125 : 0;
-    c->output = CHANCE(70);
 }
 
 /* Adds indices into an axis of operand 0, and gives the shape that they pick. */
@@ -212,7 +211,6 @@ void draw_suppress(op_case *c)
     }
     c->shape.rank = 3;
     c->shape.dims[2] = BETWEEN(1, boxes);
-    c->output = CHANCE(50);
     add_boxes(c, TEST_SHAPE(images, boxes, 4), 0, 12);
 
     const int64_t classes = BETWEEN(1, 5);
@@ -251,7 +249,6 @@ void draw_recurrent(op_case *c)
         recurrent->gate = (oar_unary_attrs){OAR_UNARY_HARD_SIGMOID, 0.2f, 0.5f};
     if (UNUSUAL(25))
         recurrent->candidate.kind = OAR_UNARY_RELU;
-    c->output = BETWEEN(0, kind == OAR_RECURRENT_LSTM ? 3 : 1);
 
     add_operand(c, TEST_SHAPE(sequences * steps, width), -1, 1);
     add_weight(c, OAR_FLOAT32, TEST_SHAPE(width, hidden), -bound, bound);

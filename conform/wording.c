@@ -1,49 +1,17 @@
-/* Choosing seeds, and putting cases into words. */
-#include "places/cases.h"
+#include "wording.h"
 
 #include "base/shape.h"
 #include "graph/op_table.h"
-#include "support/test.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
 #define NAME_OF(id, name) #name,
-static const char *const op_names[] = {OAR_OPS(NAME_OF)};
 static const char *const unary_names[] = {OAR_UNARY_KINDS(NAME_OF)};
 static const char *const pool_names[] = {OAR_POOL_KINDS(NAME_OF)};
 static const char *const reduce_names[] = {OAR_REDUCE_KINDS(NAME_OF)};
 static const char *const resize_names[] = {OAR_RESIZE_KINDS(NAME_OF)};
 #undef NAME_OF
-
-static const char *const source_names[] = {
-    [FROM_INPUT] = "an input",
-    [FROM_CONSTANT] = "a constant",
-    [FROM_POOL] = "through a pool",
-    [FROM_DIVISION] = "through a division",
-    [FROM_FIRST] = "the same as operand 0",
-};
-
-static uint64_t setting(const char *name, uint64_t fallback)
-{
-    const char *text = getenv(name);
-    return text && *text ? strtoull(text, NULL, 10) : fallback;
-}
-
-uint64_t first_seed(void)
-{
-    return setting("OARLOCK_TEST_SEED", 0);
-}
-
-uint64_t seed_count(void)
-{
-    return setting("OARLOCK_TEST_CASES", test_is_full() ? 1000 : 64);
-}
-
-const char *op_name(oar_op op)
-{
-    return op_names[op];
-}
 
 static void print_unary(FILE *stream, const oar_unary_attrs *unary)
 {
@@ -80,6 +48,8 @@ static void print_words(FILE *stream, oar_op op, const oar_attrs *attrs)
 static void print_attributes(FILE *stream, oar_op op, const oar_attrs *attrs, int32_t rank)
 {
     switch (op) {
+    case OAR_OP_CONVERT:
+        break;
     case OAR_OP_CONV:
     case OAR_OP_CONV_TRANSPOSE:
         print_epilogue(stream, &attrs->epilogue);
@@ -128,17 +98,25 @@ static void print_attributes(FILE *stream, oar_op op, const oar_attrs *attrs, in
     }
 }
 
-void print_case(FILE *stream, const op_case *drawn)
+static void print_value(FILE *stream, const oar_value *value)
 {
-    fprintf(stream, "  %s", op_name(drawn->op));
-    print_attributes(stream, drawn->op, &drawn->attrs, drawn->operands[0].shape.rank);
-    fprintf(stream, ", result %u\n", drawn->output);
-
-    for (size_t i = 0; i < drawn->operand_count; i++) {
-        const case_operand *operand = &drawn->operands[i];
-        if (operand->dtype != OAR_NO_DTYPE)
-            fprintf(stream, "  operand %zu: %s %s from %g to %g, %s\n", i,
-                    oar_dtype_name(operand->dtype), OAR_SHAPE_TEXT(&operand->shape), operand->low,
-                    operand->high, source_names[operand->source]);
+    if (!value) {
+        fputs("none", stream);
+        return;
     }
+    fprintf(stream, "%s %s %s", value->is_constant ? "constant" : value->name,
+            oar_dtype_name(value->dtype), OAR_SHAPE_TEXT(&value->shape));
+}
+
+void print_node(FILE *stream, const oar_node *node)
+{
+    print_value(stream, node->outputs[0]);
+    fprintf(stream, " = %s(", oar__op_entry(node->op)->name);
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        fputs(i ? ", " : "", stream);
+        print_value(stream, node->inputs[i]);
+    }
+    fputc(')', stream);
+    print_attributes(stream, node->op, &node->attrs, node->inputs[0]->shape.rank);
+    fputc('\n', stream);
 }

@@ -2,7 +2,7 @@
  * layers, are in layers.c.
  *
  * Values stay where the op is well conditioned, and within the range of float16. */
-#include "places/drawing.h"
+#include "drawing.h"
 
 #include "base/memory.h"
 
@@ -529,6 +529,10 @@ static void draw_pad(op_case *c)
 {
     c->shape = *add_data(c, draw_shape(c, 1));
     c->attrs.pad.value = CHANCE(50);
+    if (UNUSUAL(8)) {
+        c->operands[0].shape.dims[c->shape.rank - 1] = 0;
+        c->operands[0].source = FROM_INPUT;
+    }
     for (int32_t axis = c->is_ordinary ? 2 : 0; axis < c->shape.rank; axis++) {
         c->attrs.pad.begins[axis] = PICK(0, 0, 1, 3);
         c->shape.dims[axis] += c->attrs.pad.begins[axis] + PICK(0, 0, 1, 2);
@@ -542,8 +546,18 @@ static void draw_random(op_case *c)
     add_of_type(c, OAR_INT64, TEST_SHAPE(2));
 }
 
-/* `convert` has none: the planner adds it around all the others. */
+/* Numbers that every form holds exactly, bytes too. */
+static void draw_convert(op_case *c)
+{
+    const oar_dtype dtype = draw_dtype(c, 20);
+    case_operand *x = add_of_type(c, dtype, draw_shape(c, 0));
+
+    if (dtype == OAR_FLOAT32)
+        *x = (case_operand){dtype, x->shape, -1.9, 1.9, .grain = 1.0 / 64};
+}
+
 static generator_fn *const generators[OAR_OP_COUNT] = {
+    [OAR_OP_CONVERT] = draw_convert,
     [OAR_OP_CONV] = draw_conv,
     [OAR_OP_CONV_TRANSPOSE] = draw_conv_transpose,
     [OAR_OP_MATMUL] = draw_matmul,
@@ -577,14 +591,8 @@ static generator_fn *const generators[OAR_OP_COUNT] = {
     [OAR_OP_SNAP] = draw_snap,
 };
 
-bool draw_case(oar_op op, uint64_t seed, op_case *drawn)
+void draw_op(op_case *c, oar_op op)
 {
-    /* The first seeds are all small, for emulators. */
-    *drawn = (op_case){.is_ordinary = seed % 3 == 0,
-                       .is_large = seed % 16 == 15,
-                       .op = op,
-                       .random = {seed << 8 | (uint64_t)op}};
-    if (generators[op])
-        generators[op](drawn);
-    return generators[op] != NULL;
+    c->op = op;
+    generators[op](c);
 }

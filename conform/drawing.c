@@ -1,4 +1,45 @@
-#include "places/drawing.h"
+#include "drawing.h"
+
+#include "base/memory.h"
+
+/* ---- Choices ---- */
+
+/* Notes a choice among `count`, which is the one that was drawn unless another is given. */
+static int64_t settle(op_case *c, int64_t drawn, int64_t count)
+{
+    const size_t at = c->made.count;
+
+    if (at == MAX_CHOICES)
+        return drawn;
+    c->made.items[at] = at < c->given.count ? OAR_MIN(c->given.items[at], count - 1) : drawn;
+    return c->made.items[c->made.count++];
+}
+
+int64_t choose(op_case *c, int64_t count)
+{
+    return settle(c, test_between(&c->random, 0, count - 1), count);
+}
+
+int64_t choose_between(op_case *c, int64_t low, int64_t high)
+{
+    return low + choose(c, high - low + 1);
+}
+
+bool choose_by_chance(op_case *c, int percent)
+{
+    return settle(c, test_chance(&c->random, percent), 2);
+}
+
+void start_case(op_case *c, uint32_t series, uint64_t seed, const choice_list *given)
+{
+    *c = (op_case){.random = {seed << 8 | series}, .given = *given};
+
+    /* The first seeds are all small, for emulators. */
+    c->is_large = settle(c, seed % 16 == 15, 2);
+    c->is_ordinary = !settle(c, seed % 3 != 0, 2);
+}
+
+/* ---- Shapes and operands ---- */
 
 int64_t draw_channels(op_case *c)
 {

@@ -1,0 +1,15 @@
+/* The forms of a report. */
+#ifndef CONFORM_REPORT_H
+#define CONFORM_REPORT_H
+
+#include "engine.h"
+
+#define NOTHING_OFFERED "it offers none of the ops that were tested"
+
+void print_report(const char *plugin, const conform_report *report);
+void print_report_json(const char *plugin, const conform_report *report);
+
+/* junit.c. If it returns false, it has said why. */
+bool write_junit(const char *path, const char *plugin, const conform_report *report);
+
+#endif

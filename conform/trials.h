@@ -1,0 +1,29 @@
+/* The checks that each candidate of a case goes through. One that fails does not return. */
+#ifndef CONFORM_TRIALS_H
+#define CONFORM_TRIALS_H
+
+#include "rig.h"
+
+/* Finds the scene's candidates and tries each. The slow checks are for a thorough case, and for the
+ * first candidate of each name that the worker meets on a place. */
+void try_candidates(scene *s);
+
+/* results.c: how outputs depart from the reference, with the words in `message`, or FAULT_NONE. */
+#define MESSAGE_SIZE 512
+fault_kind judge_outputs(const trial *t, const void **outputs, char message[MESSAGE_SIZE]);
+bool are_same_outputs(const trial *t, const void **a, const void **b);
+
+/* clones.c */
+void check_clones(const trial *t);
+
+/* For the handler of a memory fault: whether it was only a clone reaching its pause. */
+bool pause_clone(const void *address);
+
+/* lifetimes.c: leaks, and allocations that fail. */
+void check_lifetimes(const trial *t, oar_request request);
+
+/* The same for one life of anything, which frees all that it makes. */
+typedef oar_status life_fn(const void *context);
+void check_life(life_fn *live, const void *context, bool watches_heap);
+
+#endif
