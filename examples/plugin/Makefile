@@ -1,5 +1,6 @@
 # Needs an installed Oarlock. If pkg-config does not find it, set PKG_CONFIG_PATH.
-CFLAGS ?= -O2 -Wall -Wextra
+# For a plugin that runs on other machines, name the oldest of them in -march.
+CFLAGS ?= -O2 -march=native -Wall -Wextra
 includes := $(shell pkg-config --cflags oarlock)
 bindir := $(shell pkg-config --variable=bindir oarlock)
 plugindir := $(shell pkg-config --variable=plugindir oarlock)

@@ -1,11 +1,11 @@
 /* A whole backend: dense layers, which are matmuls with a constant weight.
  *
- * The weight is packed once into panels of 8 columns. A tile is 4 rows by one panel, so that its
- * sums fit in the vector registers of any processor. One thread sums a tile, always in one order,
- * so the bits do not depend on the number of threads. */
+ * The weight is packed once into panels of 16 columns. A tile is 4 rows by one panel, so that its
+ * sums stay in the registers of AVX or NEON. One thread sums a tile, always in one order, so the
+ * bits do not depend on the number of threads. */
 #include <oarlock/plugin_helpers.h>
 
-enum { ROWS = 4, PANEL = 8 };
+enum { ROWS = 4, PANEL = 16 };
 
 const oar_core *core;
 
@@ -107,6 +107,7 @@ static void multiply_tiles(void *context, int64_t begin, int64_t end, int32_t th
         float sums[ROWS][PANEL] = {{0}};
 
         for (int64_t k = 0; k < terms; k++)
+#pragma GCC unroll 4
             for (int i = 0; i < ROWS; i++) /* past the last row, that one is read again */
                 for (int j = 0; j < PANEL; j++)
                     sums[i][j] +=
@@ -120,16 +121,15 @@ static void multiply_tiles(void *context, int64_t begin, int64_t end, int32_t th
 static oar_status run(void *panels, const oar_binding *binding)
 {
     const oar_node *node = binding->candidate->nodes[0];
-    const oar_shape *y = &node->outputs[0]->shape;
     layer job = {.epilogue = &node->attrs.epilogue,
                  .x = binding->inputs[OAR_PRODUCT_X].base,
                  .panels = panels,
                  .bias = binding->inputs[OAR_PRODUCT_BIAS].base,
                  .residual = binding->inputs[OAR_PRODUCT_RESIDUAL].base,
                  .y = binding->outputs[0].base,
-                 .rows = oar_shape_product(y, 0, y->rank - 1),
+                 .rows = oar_shape_count(&node->outputs[0]->shape) / last_size(node->outputs[0]),
                  .terms = last_size(node->inputs[0]),
-                 .columns = y->dims[y->rank - 1]};
+                 .columns = last_size(node->outputs[0])};
     const int64_t tiles = divide_up(job.rows, ROWS) * divide_up(job.columns, PANEL);
 
     core->parallel_for(binding->threads, tiles, multiply_tiles, &job);
