@@ -16,6 +16,7 @@ pkginclude_HEADERS = include/oarlock/inspection.h \
 	include/oarlock/plugin.h include/oarlock/plugin_helpers.h \
 	include/oarlock/tuning.h include/oarlock/types.h
 pkgconfig_DATA = oarlock.pc
+dist_doc_DATA = $(srcdir)/docs/*
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -27,7 +28,7 @@ check_LTLIBRARIES =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs scripts
+EXTRA_DIST = LICENSE README.md scripts
 
 include core/local.mk
 include core/import/local.mk

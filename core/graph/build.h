@@ -1,4 +1,4 @@
-/* One function for each op, to build graphs with; oarlock/ops.h gives the meanings.
+/* One function for each op, to build graphs with; docs/ops.md gives the meanings.
  *
  * They are more lenient than the op set: negative axes count from the end, and ranks are matched
  * as NumPy does. One that would change nothing returns its operand and adds no node. */

@@ -1,8 +1,8 @@
 /* The op set, and the graph as a plugin sees it.
  *
- * Every shape is concrete and has been checked against the op's rule, every axis is in range and
- * not negative, and no format's quirk is left. The comments here give each op's meaning on plain
- * row-major tensors; `?` marks an operand that may be NULL. A node whose outputs are all empty is
+ * The manual's ops.md gives each op's meaning, types and shapes. Here, `?` marks an input that may
+ * be NULL. Every shape is concrete and has been checked against the op's rule, every axis is in
+ * range and not negative, and no format's quirk is left. A node whose outputs are all empty is
  * never offered, but an input may be empty. No shape depends on data: where a model's does, the
  * core runs the graph up to there, and plans the rest then.
  *
@@ -78,17 +78,14 @@ typedef struct oar_form {
     int32_t layout;
 } oar_form;
 
-/* convert(x): x in another form, within one memory. The plugin answers with one candidate for
- * each form that it can make out of `from` in one step. The answer holds for every tensor of that
- * type and shape which has a quantization, or which has none. */
+/* convert(x): x in another form. Each candidate is one step from this one. */
 typedef struct oar_convert_attrs {
     oar_form from;
 } oar_convert_attrs;
 
 /* ---- Element-wise ops ---- */
 
-/* unary(x): a function of each element, with constants a (`alpha`) and b (`beta`). A NaN stays a
- * NaN on the reference plugin; other places may lose it in relu and clip. */
+/* unary(x), with constants a (`alpha`) and b (`beta`) */
 #define OAR_UNARY_KINDS(X)                                                                         \
     X(IDENTITY, identity)         /* x */                                                          \
     X(LINEAR, linear)             /* a x + b */                                                    \
@@ -102,7 +99,7 @@ typedef struct oar_convert_attrs {
     X(GELU, gelu)                 /* x (1 + erf(x / sqrt(2))) / 2 */                               \
     X(GELU_TANH, gelu_tanh)       /* x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2 */          \
     X(ELU, elu)                   /* x < 0 ? a (exp(x) - 1) : x */                                 \
-    X(SOFTPLUS, softplus)         /* log(1 + exp(x)), without overflow */                          \
+    X(SOFTPLUS, softplus)         /* log(1 + exp(x)) */                                            \
     X(TANH, tanh)                                                                                  \
     X(ERF, erf)                                                                                    \
     X(EXP, exp)                                                                                    \
@@ -112,7 +109,7 @@ typedef struct oar_convert_attrs {
     X(ABS, abs)                                                                                    \
     X(FLOOR, floor)                                                                                \
     X(CEIL, ceil)                                                                                  \
-    X(ROUND, round) /* a half goes to the even neighbour */                                        \
+    X(ROUND, round)                                                                                \
     X(SIGN, sign)                                                                                  \
     X(SIN, sin)                                                                                    \
     X(COS, cos)                                                                                    \
@@ -135,25 +132,23 @@ typedef struct oar_unary_attrs {
     float alpha, beta;
 } oar_unary_attrs;
 
-/* binary(a, b): a, b and the result have one rank and one type. An operand repeats along each
- * axis where its size is 1. Integers wrap around, and a negative power of one rounds toward
- * zero. */
+/* binary(a, b) */
 #define OAR_BINARY_KINDS(X)                                                                        \
     X(ADD, add)                                                                                    \
     X(SUB, sub)                                                                                    \
     X(MUL, mul)                                                                                    \
-    X(DIV, div) /* integers round toward zero, and division by zero gives 0 */                     \
+    X(DIV, div)                                                                                    \
     X(MAX, max)                                                                                    \
     X(MIN, min)                                                                                    \
     X(POW, pow)                                                                                    \
-    X(PRELU, prelu)         /* a < 0 ? a b : a */                                                  \
-    X(MOD, mod)             /* has the sign of b; for integers, b = 0 gives 0 */                   \
-    X(REMAINDER, remainder) /* has the sign of a, as with fmod and % */                            \
-    X(AND, and)             /* these three are bitwise, on integers and bool */                    \
+    X(PRELU, prelu)                                                                                \
+    X(MOD, mod)                                                                                    \
+    X(REMAINDER, remainder)                                                                        \
+    X(AND, and)                                                                                    \
     X(OR, or)                                                                                      \
     X(XOR, xor)                                                                                    \
-    X(SHIFT_LEFT, shift_left)   /* a count outside the type's width shifts every bit out */        \
-    X(SHIFT_RIGHT, shift_right) /* the same; a sign is kept */
+    X(SHIFT_LEFT, shift_left)                                                                      \
+    X(SHIFT_RIGHT, shift_right)
 
 #define OAR_X(id, name) OAR_BINARY_##id,
 enum { OAR_BINARY_KINDS(OAR_X) OAR_BINARY_COUNT };
@@ -163,12 +158,9 @@ typedef struct oar_binary_attrs {
     int32_t kind;
 } oar_binary_attrs;
 
-/* cast(x): x as the output's type. Floats become integers toward zero, saturating, with 0 for
- * NaN; integers wrap; anything but zero is true. */
+/* cast(x) and select(condition, a, b) have no attributes. */
 
-/* compare(a, b): a bool for each pair, broadcast as in binary. A NaN is unequal to everything.
- *
- * select(condition, a, b): a where the bool condition is true, else b. All three broadcast. */
+/* compare(a, b) */
 #define OAR_COMPARE_KINDS(X)                                                                       \
     X(EQUAL, equal) X(NOT_EQUAL, not_equal) X(LESS, less) X(LESS_EQUAL, less_equal)
 
@@ -180,24 +172,17 @@ typedef struct oar_compare_attrs {
     int32_t kind;
 } oar_compare_attrs;
 
-/* quantize(x, scale, zero_point): round(x / scale) + zero_point, kept from `least` to `most`. A
- * half goes to the even neighbour or, with `rounds_away`, away from zero. A NaN counts as 0.
- *
- * dequantize(x, scale, zero_point): (x - zero_point) * scale.
- *
- * The real numbers and the scale are float32; the others are int8, uint8 or int32, all of one
- * type. The scale and the zero point have one shape, of x's rank, that broadcasts to x's. */
+/* quantize(x, scale, zero_point). Its inverse, dequantize(x, scale, zero_point), has no
+ * attributes. */
 typedef struct oar_quantize_attrs {
     int32_t least, most;
     int32_t rounds_away;
 } oar_quantize_attrs;
 
-/* snap(x): scale * round(x / step), with that integer kept from `least` to `most`; halves and NaN
- * go as in quantize. It stands for a quantize and the dequantize that reads it, so both x and the
- * result are float32, and the result `is_quantized`. */
+/* snap(x): a quantize and its dequantize, on float32 */
 typedef struct oar_snap_attrs {
     float step, scale;
-    int32_t least, most; /* least <= 0 <= most, and they are at most 255 apart */
+    int32_t least, most;
     int32_t rounds_away;
 } oar_snap_attrs;
 
@@ -206,10 +191,7 @@ typedef struct oar_snap_attrs {
 /* The operands of conv, conv_transpose and matmul. All four entries exist. */
 enum { OAR_PRODUCT_X, OAR_PRODUCT_WEIGHT, OAR_PRODUCT_BIAS, OAR_PRODUCT_RESIDUAL };
 
-/* What follows a product: activation(scale * product + bias + residual).
- * The bias has rank 1, with one number per output channel (for matmul, per column). The residual
- * has the output's shape. Sums are kept in at least 32 bits. On int32, conv and matmul wrap around,
- * and have neither a scale nor an activation. */
+/* What follows a product: activation(scale * product + bias + residual). */
 typedef struct oar_epilogue {
     float scale;
     oar_unary_attrs activation;
@@ -217,8 +199,7 @@ typedef struct oar_epilogue {
 
 #define OAR_MAX_SPATIAL 3
 
-/* A window that slides over the axes after the first two; entry 0 is for axis 2. Tap k of output
- * position i lies at i * stride + k * dilation - pad_begin. Pads are not negative. */
+/* A window that slides over the axes after the first two; entry 0 is for axis 2. */
 typedef struct oar_window {
     int32_t sizes[OAR_MAX_SPATIAL];
     int32_t strides[OAR_MAX_SPATIAL];
@@ -227,21 +208,15 @@ typedef struct oar_window {
     int32_t pads_end[OAR_MAX_SPATIAL];
 } oar_window;
 
-/* conv(x [N, C, spatial...], weight [M, C / groups, window...], bias?, residual?): zeros lie
- * outside x.
- *
- * conv_transpose(x [N, C, spatial...], weight [C, M / groups, window...], bias?, residual?): tap k
- * of *input* position i is added to output position i * stride + k * dilation - pad_begin, if the
- * output has one. The output's size is (in - 1) * stride + (size - 1) * dilation + 1 - both pads.
- * Here alone a pad may be negative: it adds positions that no tap reaches. */
+/* conv(x, weight, bias?, residual?)
+ * conv_transpose(x, weight, bias?, residual?) */
 typedef struct oar_conv_attrs {
     oar_epilogue epilogue;
     oar_window window;
     int32_t groups;
 } oar_conv_attrs;
 
-/* matmul(a [batch..., M, K], b [batch..., K, N], bias?, residual?): a and b have one rank, at
- * least 2, and their batch axes broadcast. A transposed operand has its last two axes swapped. */
+/* matmul(a, b, bias?, residual?) */
 typedef struct oar_matmul_attrs {
     oar_epilogue epilogue;
     int32_t transpose_a, transpose_b;
@@ -255,13 +230,7 @@ typedef struct oar_matmul_attrs {
 enum { OAR_POOL_KINDS(OAR_X) OAR_POOL_COUNT };
 #undef OAR_X
 
-/* pool(x [N, C, spatial...]): the largest or the average of the taps that lie in x.
- *
- * The output's shape says how many windows there are; the last may reach past the end padding.
- * An average divides by the number of taps in x or, with `count_padding`, in x and its padding. A
- * window with no tap in x gives -FLT_MAX, cast to its type, or an average of 0. Global pooling is a
- * window of x's size. With `adaptive` the window is unused, and position i of `out` covers
- * floor(i * in / out) up to, but without, ceil((i + 1) * in / out). */
+/* pool(x) */
 typedef struct oar_pool_attrs {
     int32_t kind;
     oar_window window;
@@ -269,9 +238,7 @@ typedef struct oar_pool_attrs {
     int32_t adaptive;
 } oar_pool_attrs;
 
-/* reduce(x): the reduced axes stay, with size 1. No elements give the kind's neutral value (for
- * max and min, an infinity or the integer type's bound), and a mean of NaN, or 0 for integers,
- * whose mean rounds toward zero. */
+/* reduce(x) */
 #define OAR_REDUCE_KINDS(X) X(SUM, sum) X(MEAN, mean) X(MAX, max) X(MIN, min) X(PRODUCT, product)
 
 #define OAR_X(id, name) OAR_REDUCE_##id,
@@ -283,22 +250,18 @@ typedef struct oar_reduce_attrs {
     uint32_t axes; /* bit i is set where axis i is reduced */
 } oar_reduce_attrs;
 
-/* softmax(x): exp(x) over its sum along the axis.
- * cumsum(x): the sum along the axis, up to and with each element.
- * concat(x...): the operands joined along the axis. */
+/* softmax(x), cumsum(x), concat(x...) */
 typedef struct oar_axis_attrs {
     int32_t axis;
 } oar_axis_attrs;
 
-/* normalize(x, scale?, bias?): along the last axis, d / sqrt(mean(d^2) + epsilon) * scale + bias,
- * where d is x - mean(x) if `is_centered`, else x. The scale and the bias have rank 1. */
+/* normalize(x, scale?, bias?) */
 typedef struct oar_normalize_attrs {
     float epsilon;
     int32_t is_centered;
 } oar_normalize_attrs;
 
-/* top_k(x) gives values, and their int64 positions: along the axis, as many as the outputs hold,
- * from the largest down or the smallest up. Equal values keep their order; a NaN is the largest. */
+/* top_k(x) gives values and positions. */
 typedef struct oar_top_k_attrs {
     int32_t axis;
     int32_t takes_smallest;
@@ -310,9 +273,7 @@ typedef struct oar_top_k_attrs {
 enum { OAR_RESIZE_KINDS(OAR_X) OAR_RESIZE_COUNT };
 #undef OAR_X
 
-/* resize(x [N, C, spatial...]): each output position reads x at oar_resize_source. Nearest takes
- * the element at its floor, and linear mixes that one with the next by the fraction. Half-pixel
- * linear resizing, for example, has step in / out, center 0.5 and offset -0.5. */
+/* resize(x) */
 typedef struct oar_resize_attrs {
     int32_t kind;
     float steps[OAR_MAX_SPATIAL];
@@ -337,12 +298,7 @@ enum { OAR_SAMPLE_KINDS(OAR_X) OAR_SAMPLE_COUNT };
 
 enum { OAR_OUTSIDE_ZEROS, OAR_OUTSIDE_BORDER, OAR_OUTSIDE_REFLECTION };
 
-/* grid_sample(x [N, C, spatial...], grid [N, output's spatial..., axes]): x at the grid's points,
- * whose coordinates start with that of the *last* axis. -1 and 1 are the centres of the first and
- * last elements with `aligns_corners`, and else their outer edges, which reflection mirrors at.
- * Nearest rounds the point, a half to the even neighbour, before `outside` applies. With
- * `rounds_away` it rounds afterwards, a half away from zero. Cubic is Keys' kernel with a = -0.75,
- * and `outside` applies to each of its taps. A point that is not finite gives 0. */
+/* grid_sample(x, grid) */
 typedef struct oar_grid_sample_attrs {
     int32_t kind;
     int32_t outside;
@@ -352,15 +308,7 @@ typedef struct oar_grid_sample_attrs {
 
 /* ---- Detection ---- */
 
-/* roi_align(x [N, C, H, W], boxes [R, 4], images [R] of int64) gives [R, C, rows, columns].
- *
- * A box is x1, y1, x2, y2 in the image that `images` names. Each coordinate is multiplied by
- * `scale` and, if `is_aligned`, lowered by 0.5; if not, a side is at least 1. The box is cut into
- * the output's bins, and each bin into `samples` parts a side (0: its size, rounded up). The
- * parts' centres are read bilinearly, as 0 if they are before -1 or past the size, and else moved
- * inside. A bin is their average or, for OAR_POOL_MAX, the largest weighted corner of any. It is 0
- * if it has no parts, or if the box is not finite. An image that does not exist fails the run with
- * OAR_BAD_ARGUMENT. */
+/* roi_align(x, boxes, images) */
 typedef struct oar_roi_align_attrs {
     int32_t kind; /* of pooling */
     int32_t samples;
@@ -368,26 +316,16 @@ typedef struct oar_roi_align_attrs {
     float scale;
 } oar_roi_align_attrs;
 
-/* With o a box's overlap with a better one, and m the most that the better one has with any before
- * it, a matrix kind multiplies the box's score by the least of 1 and these: */
 #define OAR_SUPPRESS_KINDS(X)                                                                      \
     X(GREEDY, greedy)                                                                              \
-    X(MATRIX_LINEAR, matrix_linear)     /* (1 - o) / (1 - m) */                                    \
-    X(MATRIX_GAUSSIAN, matrix_gaussian) /* exp((m^2 - o^2) sigma) */
+    X(MATRIX_LINEAR, matrix_linear)                                                                \
+    X(MATRIX_GAUSSIAN, matrix_gaussian)
 
 #define OAR_X(id, name) OAR_SUPPRESS_##id,
 enum { OAR_SUPPRESS_KINDS(OAR_X) OAR_SUPPRESS_COUNT };
 #undef OAR_X
 
-/* suppress(boxes [N, M, 4], scores [N, C, M]) gives scores, and int64 positions among the M, both
- * [N, C, K]: the first K boxes that survive, and after them -infinity and -1.
- *
- * For each image and class, the candidates are the best `candidate_limit` boxes that score above
- * `score_threshold`, best first and equals in order. Overlap is intersection over union, of boxes
- * x1, y1, x2, y2 whose sides are lengthened by `side_offset`; it is 0 for boxes that are apart,
- * inside out or without area. Greedy keeps a box unless its overlap with a kept one is above
- * `threshold`, which an `eta` below 1 multiplies for each kept box while it is above 0.5. A matrix
- * kind keeps a box, in the candidates' order, if its new score is above `threshold`. */
+/* suppress(boxes, scores) gives scores and positions. */
 typedef struct oar_suppress_attrs {
     int32_t kind;
     int32_t candidate_limit;
@@ -397,14 +335,6 @@ typedef struct oar_suppress_attrs {
 
 /* ---- Recurrence ---- */
 
-/* With p a step's row of x, and q = weight h + bias, both cut into gates in the order of the
- * letters, and F, G and S the gate, candidate and state functions:
- *
- *   plain      h = G(p + q)
- *   gru   rzn  r = F(p + q), z = F(p + q), h = (1 - z) n + z h. With `resets_product`,
- *              n = G(p + r q); without, n = G(p + weight (r h) + bias)
- *   lstm  ifgo c = F(f) c + F(i) G(g), h = F(o) S(c), each gate being p + q. The peepholes, for
- *              i, f and o, add their product with c: the old c for i and f, the new one for o */
 #define OAR_RECURRENT_KINDS(X) X(PLAIN, plain) X(GRU, gru) X(LSTM, lstm)
 
 #define OAR_X(id, name) OAR_RECURRENT_##id,
@@ -424,24 +354,20 @@ enum {
     OAR_RECURRENT_OPERANDS
 };
 
-/* recurrent(...) gives h for each row [rows, H] and the last h of each sequence [N, H]; an LSTM
- * then gives the same two for c. Step t of sequence n is row starts[n] + t * row_step, so both
- * packed sequences and a time-major batch fit. Rows of no sequence give zeros, and an empty
- * sequence keeps its first state. A negative length, or a row that does not exist or is used twice,
- * fails the run with OAR_BAD_ARGUMENT. */
+/* recurrent(x, weight, starts, lengths, bias?, first_h?, first_c?, peepholes?) gives h for each row
+ * and the last h of each sequence; an LSTM then gives the same two for c. */
 typedef struct oar_recurrent_attrs {
     int32_t kind;
     int32_t row_step;
     int32_t is_reversed; /* each sequence runs from its last step to its first */
     int32_t resets_product;
-    float clip; /* if above 0, the arguments of F and G are kept from -clip to clip */
+    float clip; /* counts only if it is above 0 */
     oar_unary_attrs gate, candidate, state;
 } oar_recurrent_attrs;
 
 /* ---- Chance ---- */
 
-/* random(state [2] of int64): float32 numbers from 0 up to, but without, 1. Element i is
- * oar_random_number(oar_random_key(state[0], state[1], stream), i), on every place. */
+/* random(state): element i is oar_random_number(oar_random_key(state[0], state[1], stream), i). */
 typedef struct oar_random_attrs {
     int64_t stream;
 } oar_random_attrs;
@@ -468,34 +394,26 @@ static inline float oar_random_number(uint64_t key, uint64_t position)
 
 /* ---- Moving data, of any type ---- */
 
-/* reshape(x): the same elements in the same row-major order.
- * expand(x): x, of the output's rank, repeated along each axis where its size is 1. */
+/* reshape(x) and expand(x) have no attributes. */
 
-/* transpose(x): the output's axis i is x's axis order[i]. */
+/* transpose(x) */
 typedef struct oar_transpose_attrs {
     int32_t order[OAR_MAX_RANK];
 } oar_transpose_attrs;
 
-/* slice(x): along each axis, position i is x's start + i * step. A step may be negative. */
+/* slice(x) */
 typedef struct oar_slice_attrs {
     int64_t starts[OAR_MAX_RANK];
     int64_t steps[OAR_MAX_RANK];
 } oar_slice_attrs;
 
-/* pad(x): x, starting at `begins` in an output that is otherwise `value`, cast to its type. */
+/* pad(x) */
 typedef struct oar_pad_attrs {
     int32_t begins[OAR_MAX_RANK];
     double value;
 } oar_pad_attrs;
 
-/* gather(x, indices): out[..., i, ...] = x[..., indices[..., i, ...], ...] along the axis.
- *
- * scatter(x, indices, updates): x, with out[..., indices[..., i, ...], ...] combined with
- * updates[..., i, ...] for each i in turn.
- *
- * All have one rank, and on the other axes the size of x, except that the indices repeat where
- * their size is 1. They are int32 or int64, and negative ones count from the end. One that is out
- * of range fails the run with OAR_BAD_ARGUMENT. */
+/* gather(x, indices) */
 typedef struct oar_gather_attrs {
     int32_t axis;
     int32_t forbids_negative; /* such an index is then out of range */
@@ -507,6 +425,7 @@ typedef struct oar_gather_attrs {
 enum { OAR_SCATTER_KINDS(OAR_X) OAR_SCATTER_COUNT };
 #undef OAR_X
 
+/* scatter(x, indices, updates) */
 typedef struct oar_scatter_attrs {
     int32_t kind;
     int32_t axis;

@@ -11,7 +11,7 @@ enum { EVERY_H, LAST_H, EVERY_C, LAST_C };
 
 #define TOGETHER 4
 
-/* One sequence at one step. The letters are those of ops.h. */
+/* One sequence at one step. The letters are those of docs/ops.md. */
 typedef struct cell {
     const float *p;
     float *q; /* scratch: a row for each gate, and one to spare */

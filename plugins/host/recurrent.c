@@ -8,7 +8,7 @@
 /* The outputs. */
 enum { EVERY_H, LAST_H, EVERY_C, LAST_C };
 
-/* One step of one sequence. The letters are those of ops.h. */
+/* One step of one sequence. The letters are those of docs/ops.md. */
 typedef struct cell {
     const oar_recurrent_attrs *recurrent;
     int64_t hidden;

@@ -5,10 +5,11 @@ import shutil
 
 import numpy as np
 import pytest
-from command_runner import ROOT, call, error, failure, report
+from command_runner import ROOT, SHAPES, call, error, failure, report
 from program_writer import Program, record
 from staging import environment_of, install, setting
 
+PAGE = (ROOT / "docs/plugins.md").read_text()
 EXAMPLES = {"dense": ROOT / "examples/plugin", "sim": ROOT / "examples/accelerator"}
 FUNCTIONS = {
     "relu": lambda x: np.maximum(x, 0),
@@ -112,6 +113,11 @@ def detour(network):
     return network.end(network.op("y", "sigmoid", "scores"))
 
 
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_conforms(make, name):
+    assert "matmul" in make(name, "check").stdout
+
+
 @pytest.mark.parametrize("place", [*EXAMPLES, "sim,dense", "dense,sim"])
 def test_results_agree_with_host_and_numpy(detour, place):
     result, _ = detour.run(place)
@@ -203,3 +209,31 @@ def test_an_option_limits_the_memory(installed, tmp_path):
 def test_a_bad_option_is_named(detour, name, value):
     line = detour.line("run", "sim", "--option", f"sim.{name}={value}")
     assert f"{name} is '{value}'" in failure(*line, **detour.command)
+
+
+# ---- docs/plugins.md ----
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
+
+
+def test_the_tutorial_works_as_written(prefix, tmp_path):
+    (tmp_path / "mine.c").write_text(blocks("c")[0])
+    environment = environment_of(prefix) | {"MODEL": str(SHAPES)}
+    text = call("-ec", "".join(blocks("sh")), program="sh", env=environment, cwd=tmp_path).stdout
+
+    assert re.search(r"compute +softmax .* mine:fp32:nchw +softmax_rows", text)
+    assert "only softmax of float32" in text
+    call("plan", SHAPES, "--places", "mine", program="oarlock", env=environment)
+
+
+def test_the_other_code_is_quoted_from_the_examples():
+    code = "".join(file.read_text() for folder in EXAMPLES.values() for file in folder.glob("*.c"))
+    for block in blocks("c")[1:]:
+        assert " ".join(block.split()) in " ".join(code.split())
+
+
+def test_the_manual_is_installed(prefix):
+    pages = {file.name for file in (ROOT / "docs").iterdir()}
+    assert {file.name for file in (prefix / "share/doc/oarlock").iterdir()} == pages

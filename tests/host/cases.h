@@ -1,6 +1,6 @@
 /* Running one node on `host`, and comparing each element with a formula.
  *
- * The formulas are the definitions of oarlock/ops.h, written for one element in double precision,
+ * The formulas are the definitions of docs/ops.md, written for one element in double precision,
  * with no thought of speed. */
 #ifndef TESTS_HOST_CASES_H
 #define TESTS_HOST_CASES_H
