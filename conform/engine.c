@@ -5,11 +5,16 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "graph/op_table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define USUAL_CASES 64
+#define CASES_PER_KIND 8
+#define MOST_CASES 1024
 
 /* After so many, the other cases of that op on that place are left out. */
 #define MAX_FAILED_CASES 3
@@ -138,10 +143,13 @@ static oar_status count_failure(campaign *c, conform_tally *tally, job task, job
     OAR_TRY(oar__keep_text(arena, &failure.kernel));
     OAR_TRY(oar__keep_text(arena, &failure.message));
     if (result->failing_allocation)
-        failure.message = oar__arena_text(arena, "when allocation %" PRId64 " fails, %s", result->failing_allocation, result->message);
+        failure.message = oar__arena_text(arena, "when allocation %" PRId64 " fails, %s",
+                                          result->failing_allocation, result->message);
     OAR_TRY(oar__keep_text(arena, &failure.description));
     c->report->failure_count++;
-    return failure.message && failure.command && OAR_APPEND(arena, tally->failures, failure) ? OAR_OK : OAR_NO_MEMORY;
+    return failure.message && failure.command && OAR_APPEND(arena, tally->failures, failure)
+               ? OAR_OK
+               : OAR_NO_MEMORY;
 }
 
 static oar_status count_case(campaign *c, conform_tally *tally, const job *task, job_notes *result)
@@ -163,12 +171,28 @@ static oar_status count_case(campaign *c, conform_tally *tally, const job *task,
 
 /* ---- The work ---- */
 
-/* A graph has many nodes to offer, so it gets fewer cases. */
-static uint64_t count_cases(const conform_settings *settings, int subject)
+/* A plugin may take only a few kinds or shapes of an op, and declining is quick. */
+static bool needs_more_than_usual(int subject, const conform_tally *tally, uint64_t drawn)
 {
+    const char *const *kinds = is_graph(subject) ? NULL : oar__op_entry(subject)->kinds;
+    uint64_t kind_count = 0;
+
+    while (kinds && kinds[kind_count])
+        kind_count++;
+    return drawn < (tally->offered ? CASES_PER_KIND * kind_count : MOST_CASES / 4) ||
+           (tally->offered && tally->offered < USUAL_CASES / 2 && drawn < MOST_CASES);
+}
+
+/* A graph has many nodes to offer, so it counts as four cases. */
+static bool needs_more(const conform_settings *settings, int subject, const conform_tally *tally)
+{
+    const uint64_t drawn = (tally->offered + tally->declined) * (is_graph(subject) ? 4 : 1);
+
     if (subject == SUBJECT_DEVICE || settings->choices.count)
-        return 1;
-    return is_graph(subject) ? (settings->case_count + 3) / 4 : settings->case_count;
+        return drawn == 0;
+    if (settings->case_count)
+        return drawn < settings->case_count;
+    return drawn < USUAL_CASES || needs_more_than_usual(subject, tally, drawn);
 }
 
 static oar_status test_subject(campaign *c, const char *place, int subject, conform_tally **tally)
@@ -179,8 +203,7 @@ static oar_status test_subject(campaign *c, const char *place, int subject, conf
 
     snprintf(task.place, sizeof task.place, "%s", place);
     OAR_TRY(add_tally(c, place, subject, tally));
-    for (uint64_t i = 0; i < count_cases(c->settings, subject); i++) {
-        task.seed = c->settings->seed + i;
+    for (task.seed = c->settings->seed; needs_more(c->settings, subject, *tally); task.seed++) {
         OAR_TRY(run_job(&c->worker, &task, &result));
         OAR_TRY(count_case(c, *tally, &task, &result));
         if ((*tally)->failed == MAX_FAILED_CASES || result.fault == FAULT_HANG)

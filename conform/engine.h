@@ -17,7 +17,8 @@ typedef struct conform_settings {
 
     const char *places;   /* a list; NULL is every place of every device */
     const char *subjects; /* a list; NULL is all */
-    uint64_t seed, case_count;
+    uint64_t seed;
+    uint64_t case_count; /* of each op; 0 goes by how many are offered */
     choice_list choices; /* of a case that is repeated */
     int32_t threads;
     double timeout; /* in seconds, for one call of the plugin */

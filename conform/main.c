@@ -11,7 +11,7 @@
 #include <locale.h>
 #include <stdlib.h>
 
-enum { DEFAULT_CASES = 64, DEFAULT_THREADS = 2, DEFAULT_TIMEOUT = 120 };
+enum { DEFAULT_THREADS = 2, DEFAULT_TIMEOUT = 120 };
 
 static bool parse_choices(const char *text, choice_list *choices)
 {
@@ -36,7 +36,7 @@ static bool read_settings(const arguments *given, conform_settings *settings)
         .places = given->places,
         .subjects = given->ops,
         .seed = given->seed.value,
-        .case_count = given->case_count ? given->case_count : DEFAULT_CASES,
+        .case_count = given->case_count,
         .threads = given->threads ? given->threads : DEFAULT_THREADS,
         .timeout = given->timeout ? given->timeout : DEFAULT_TIMEOUT,
         .show_progress = show_progress,
@@ -53,7 +53,8 @@ static bool test_plugin(const arguments *given, const conform_settings *settings
 
     if (is_good) {
         (given->json ? print_report_json : print_report)(given->plugin, &report);
-        is_good = (!given->junit_file || write_junit(given->junit_file, given->plugin, &report)) && conforms(&report);
+        is_good = (!given->junit_file || write_junit(given->junit_file, given->plugin, &report)) &&
+                  conforms(&report);
     }
     oar__arena_clear(&report.arena);
     return finish_output() && is_good;
@@ -67,7 +68,8 @@ int main(int argc, char **argv)
 
     setlocale(LC_CTYPE, "C.UTF-8");
     start_json();
-    if (parse_arguments(argc, argv, TAKES_BASICS | TAKES_PLUGIN, &given) && !given.help && read_settings(&given, &settings)) {
+    if (parse_arguments(argc, argv, TAKES_BASICS | TAKES_PLUGIN, &given) && !given.help &&
+        read_settings(&given, &settings)) {
         settings.folder = dirname(argv[0]);
         status = test_plugin(&given, &settings) ? STATUS_DONE : STATUS_FAILED;
     } else {

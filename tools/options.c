@@ -306,7 +306,7 @@ static const option_entry options[] = {
     {TAKES_PLUGIN, 0, "ops", "LIST", &a_word, FIELD(ops),
      "the rows of the table to test, such as conv,graph-chain (default: all)"},
     {TAKES_PLUGIN, 0, "cases", "N", &a_count, FIELD(case_count),
-     "how many cases of each op (default: 64)"},
+     "how many cases of each op (default: 64, or more if few are offered)"},
     {TAKES_PLUGIN, 0, "seed", "SEED", &a_seed, FIELD(seed), "of the first case (default: 0)"},
     {TAKES_PLUGIN, 0, "case", "CHOICES", &a_word, FIELD(choices),
      "test one case, as a failure's command gives it"},

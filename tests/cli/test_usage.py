@@ -14,6 +14,7 @@ COMMANDS = [
     "tune",
     "train",
     "compress",
+    "conform",
 ]
 
 
