@@ -9,6 +9,9 @@
 
 #define MAX_PLATFORMS 16
 #define MAX_DEVICES 64
+#define TENSOR_TILE_BYTES                                                                          \
+    (48 << 10) /* the local memory that the tiles for tensor cores count on                        \
+                */
 #define TEXT_SIZE 256
 #define EXTENSIONS_SIZE 16384
 
@@ -210,6 +213,8 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .needs_probe = may_have_tensor_cores(id),
         .program_lock = PTHREAD_MUTEX_INITIALIZER,
     };
+
+    device->needs_probe &= device->max_local_bytes >= TENSOR_TILE_BYTES;
 
     const oar_status status = error != CL_SUCCESS
                                   ? check_driver(error, "create a queue")

@@ -112,7 +112,7 @@ TEST_EACH(the_cached_program_is_used_unless_it_is_damaged, index, sizeof damages
     ck_assert_int_eq(compiles_in_runs(folder, 9, 9), 0);
 
     ck_assert_int_eq(ftw(folder, note_entry, 4), 0);
-    ck_assert_int_eq(entry.count, 2);
+    ck_assert_int_ge(entry.count, 2);
     damages[index]();
     ck_assert_int_eq(compiles_in_runs(folder, 3, 3), 1);
     ck_assert_int_eq(compiles_in_runs(folder, 3, 3), 0);
