@@ -9,8 +9,13 @@ OPENCL_KERNELS = \
 	plugins/opencl/buffers/pool.cl \
 	plugins/opencl/buffers/products.cl \
 	plugins/opencl/buffers/reductions.cl \
+	plugins/opencl/buffers/rows.cl \
 	plugins/opencl/buffers/sampling.cl \
-	plugins/opencl/images/all.cl \
+	plugins/opencl/images/common.cl \
+	plugins/opencl/images/matmul.cl \
+	plugins/opencl/images/moves.cl \
+	plugins/opencl/images/rows.cl \
+	plugins/opencl/images/sampling.cl \
 	plugins/opencl/kernels/pack.cl \
 	plugins/opencl/kernels/probe.cl
 OPENCL_PARTS = \
@@ -28,6 +33,7 @@ OPENCL_PARTS = \
 	plugins/opencl/buffers/runs.cl \
 	plugins/opencl/buffers/runs.h \
 	plugins/opencl/buffers/sampling.h \
+	plugins/opencl/buffers/teams.cl \
 	plugins/opencl/buffers/tensor_sums.cl \
 	plugins/opencl/buffers/tile.cl \
 	plugins/opencl/buffers/units.cl \
@@ -36,11 +42,10 @@ OPENCL_PARTS = \
 	plugins/opencl/images/convolution.cl \
 	plugins/opencl/images/elementwise.cl \
 	plugins/opencl/images/gates.cl \
+	plugins/opencl/images/gather.cl \
 	plugins/opencl/images/image.cl \
-	plugins/opencl/images/matmul.cl \
-	plugins/opencl/images/moves.cl \
 	plugins/opencl/images/reductions.cl \
-	plugins/opencl/images/sampling.cl \
+	plugins/opencl/images/teams.cl \
 	plugins/opencl/kernels/activation.cl \
 	plugins/opencl/kernels/common.h \
 	plugins/opencl/kernels/functions.cl \

@@ -10,16 +10,16 @@
 
 static void count_compiles(void *count, oar_log_level level, const char *message)
 {
-    *(int *)count += level == OAR_LOG_INFO && strstr(message, "compiling OpenCL program 'images'");
+    *(int *)count += level == OAR_LOG_INFO && strstr(message, "compiling OpenCL program 'image");
 }
 
-/* Wide inputs bring in ops that narrow ones do not need. */
+/* Wide inputs bring in kernels that narrow ones do not need. */
 static void build_by_size(test_network *net)
 {
     const oar_value *y = test_conv(net, net->inputs[0], 6, 3);
     if (y->shape.dims[3] > 8) {
         y = oar__transpose(net->graph, y, (const int64_t[]){0, 2, 3, 1}, 4);
-        y = oar__softmax(net->graph, y, -1);
+        y = oar__binary(net->graph, OAR_BINARY_MUL, y, y);
     }
     test_output(net, y);
 }

@@ -1,4 +1,4 @@
-/* Recipes for reductions.cl. Each has a variant for either layout. */
+/* Recipes for reductions.cl and rows.cl. Each has a variant for either layout. */
 #include "buffers/reductions.h"
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
@@ -15,6 +15,10 @@
 static const program_source reductions_source = {"reductions", (const char[]){
 #include "buffers/reductions.inc"
                                                                }};
+
+static const program_source rows_source = {"rows", (const char[]){
+#include "buffers/rows.inc"
+                                                   }};
 
 /* ---- Tasks and teams ---- */
 
@@ -83,7 +87,7 @@ static oar_status take_tensors(const oar_node *node, const char *name, uint32_t 
 
     *tasks = find_runs(&x->shape, layout, axes);
     name_with_layout(recipe, name, layout);
-    recipe->source = &reductions_source;
+    recipe->source = node->op == OAR_OP_REDUCE ? &reductions_source : &rows_source;
     define(recipe, "X_TYPE", held_type(recipe, x));
     define(recipe, "WIDTH", widen_units(tasks));
     form_teams(recipe->device, tasks);

@@ -1,6 +1,10 @@
 /* The recipe for matmul.cl. */
 #include "images/recipes.h"
 
+static const program_source matmul_source = {"image matmul", (const char[]){
+#include "images/matmul.inc"
+                                                             }};
+
 /* The operand's axis `summed` is summed over, and the other of its last two follows the result's
  * axis `kept`. */
 static matched_operand match_factor(const oar_shape *shape, int32_t summed, int32_t kept)
@@ -29,6 +33,7 @@ oar_status image_matmul(const oar_node *node, node_recipe *recipe)
         return describe_image_conv(node, &matrices, recipe);
     }
     TRY(take_images(node, NULL, recipe));
+    recipe->source = &matmul_source;
     if (result->rank > 4)
         return DECLINE("its operands have rank %d, and the limit is 4", result->rank);
 

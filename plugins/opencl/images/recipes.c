@@ -3,7 +3,7 @@
 #include "probe.h"
 
 static const program_source images_source = {"images", (const char[]){
-#include "images/all.inc"
+#include "images/common.inc"
                                                        }};
 
 bool use_images(node_recipe *recipe, bool allows_halves)

@@ -1,4 +1,4 @@
-/* The recipes on images. Their kernels are one program, so a new input size compiles nothing. */
+/* The recipes on images. common.cl says which program has which kernel. */
 #ifndef OPENCL_IMAGES_RECIPES_H
 #define OPENCL_IMAGES_RECIPES_H
 
@@ -6,8 +6,8 @@
 #include "images/image.h"
 #include "recipe.h"
 
-/* Gives the recipe its program. Returns whether a dense conv there multiplies halves, which it does
- * at fp16 on a device with cl_khr_fp16, if the caller allows it. */
+/* Gives the recipe the common program. Returns whether a dense conv there multiplies halves, which
+ * it does at fp16 on a device with cl_khr_fp16, if the caller allows it. */
 bool use_images(node_recipe *recipe, bool allows_halves);
 
 /* An input at the recipe's precision or, if `is_exact`, in its own type. */

@@ -1,6 +1,10 @@
-/* Recipes for reductions.cl. */
+/* Recipes for reductions.cl and rows.cl. */
 #include "images/recipes.h"
 #include "taps.h"
+
+static const program_source rows_source = {"image rows", (const char[]){
+#include "images/rows.inc"
+                                                         }};
 
 oar_status image_pool(const oar_node *node, node_recipe *recipe)
 {
@@ -59,12 +63,16 @@ oar_status image_reduce(const oar_node *node, node_recipe *recipe)
 oar_status image_softmax(const oar_node *node, node_recipe *recipe)
 {
     const uint32_t axes = 1u << node->attrs.softmax.axis;
-    return launch_over_boxes(node, "softmax", OAR_REDUCE_MAX, axes, recipe);
+
+    TRY(launch_over_boxes(node, "softmax", OAR_REDUCE_MAX, axes, recipe));
+    recipe->source = &rows_source;
+    return OAR_OK;
 }
 
 oar_status image_normalize(const oar_node *node, node_recipe *recipe)
 {
     TRY(take_images(node, NULL, recipe));
+    recipe->source = &rows_source;
 
     const oar_shape *x = &node->inputs[0]->shape;
     const normalize_arguments normalize = {
