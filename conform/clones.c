@@ -12,9 +12,9 @@
 
 #define ROUNDS 3
 
-/* Threads seldom meet within a small kernel. So the first clone is stopped by a memory fault when it
- * starts to write its output, and the second runs meanwhile. A plugin may hold a lock then, so the
- * first does not wait for ever. */
+/* Threads seldom meet within a small kernel. So the first clone is stopped by a memory fault when
+ * it starts to write its output, and the second runs meanwhile. A plugin may hold a lock then, so
+ * the first does not wait for ever. */
 #define LONGEST_PAUSE_NS 250000000
 
 typedef struct race {
@@ -98,6 +98,13 @@ static void open_clone(const trial *t, race *r, size_t clone)
     open_rig(&r->clones[clone], t, (rig_style){.slots.is_tight = true, .is_rotated = clone == 1});
 }
 
+/* An asynchronous device may write from a thread of its own that takes no signals. */
+static test_guarded find_trap(const trial *t, const rig *clone)
+{
+    const bool is_queued = t->scene->place->device->plugin->create_queue != NULL;
+    return is_queued ? (test_guarded){0} : clone->slots[t->candidate->input_count]->pages;
+}
+
 void check_clones(const trial *t)
 {
     race r = {0};
@@ -116,7 +123,7 @@ void check_clones(const trial *t)
         compare(t, &r, i, "once another clone is bound");
     }
     for (int round = 0; round < ROUNDS; round++) {
-        run_both(&r, round ? (test_guarded){0} : r.clones[0].slots[t->candidate->input_count]->pages);
+        run_both(&r, round ? (test_guarded){0} : find_trap(t, &r.clones[0]));
         for (size_t i = 0; i < 2; i++)
             compare(t, &r, i, "while another clone runs");
     }

@@ -183,10 +183,11 @@ static bool needs_more_than_usual(int subject, const conform_tally *tally, uint6
            (tally->offered && tally->offered < USUAL_CASES / 2 && drawn < MOST_CASES);
 }
 
-/* A graph has many nodes to offer, so it counts as four cases. */
+/* A graph has many nodes to offer and a tensor many forms, so either counts as four cases. */
 static bool needs_more(const conform_settings *settings, int subject, const conform_tally *tally)
 {
-    const uint64_t drawn = (tally->offered + tally->declined) * (is_graph(subject) ? 4 : 1);
+    const uint64_t weight = is_graph(subject) || subject == OAR_OP_CONVERT ? 4 : 1;
+    const uint64_t drawn = weight * (tally->offered + tally->declined);
 
     if (subject == SUBJECT_DEVICE || settings->choices.count)
         return drawn == 0;

@@ -101,11 +101,13 @@ const oar_value *add_value(scene *s, const case_operand *operand)
 
     must_have(tensor.data);
     for (int64_t i = 0; operand->grain != 0 && i < count; i++)
-        test_set_element(tensor, i, operand->grain * round(test_element(tensor, i) / operand->grain));
+        test_set_element(tensor, i,
+                         operand->grain * round(test_element(tensor, i) / operand->grain));
     if (operand->arrange)
         operand->arrange(tensor, operand);
     for (int64_t i = 0; tensor.dtype == OAR_FLOAT32 && i < count; i++)
-        test_set_element(tensor, i, fit_precision(test_element(tensor, i), precision, operand->low, grid.scale));
+        test_set_element(
+            tensor, i, fit_precision(test_element(tensor, i), precision, operand->low, grid.scale));
 
     if (operand->source == FROM_CONSTANT)
         return oar__weight(s->graph, "constant", s->graph->value_count, tensor.dtype, &tensor.shape,
@@ -164,14 +166,16 @@ static void add_op(scene *s)
                               ? operands[0]
                               : lead_in(s, add_value(s, operand), operand->source);
     }
-    s->node = oar__add_node(s->graph, c->op, &c->attrs, operands, c->operand_count, c->dtype, &c->shape);
+    s->node =
+        oar__add_node(s->graph, c->op, &c->attrs, operands, c->operand_count, c->dtype, &c->shape);
     for (uint32_t i = 0; i < s->node->output_count; i++)
         oar__add_output(s->graph, s->node->outputs[i]);
 }
 
 static void name_value(scene *s, const oar_value *value, char letter, size_t number)
 {
-    oar__value(value)->view.name = must_have(oar__arena_text(&s->graph->arena, "%c%zu", letter, number));
+    oar__value(value)->view.name =
+        must_have(oar__arena_text(&s->graph->arena, "%c%zu", letter, number));
     notes->size += oar_shape_count(&value->shape);
 }
 
@@ -208,7 +212,8 @@ static void peel_if_declined(scene *s)
         const oar_node *offered = &trial;
         const oar_value *inputs[4];
 
-        if (!oar__try_peeling(s->node, depth, &trial, inputs) || !ask(s, oar__request_for(&offered)).count)
+        if (!oar__try_peeling(s->node, depth, &trial, inputs) ||
+            !ask(s, oar__request_for(&offered)).count)
             continue;
         oar__peel_epilogue(s->graph, s->node, depth);
         finish_graph(s);
@@ -250,9 +255,11 @@ void open_scene(scene *s, oar_listed_place places[2], int32_t threads, const job
         .reference_places = {.list = {places + 1, 1, 1}, .threads = 1},
         .costs = {.threads = threads, .ignores_cache = true},
         .subject = task->subject,
-        .is_thorough = task->seed % 16 == 7 || task->seed % 64 == 15 || task->choices.count,
+        .is_thorough = task->seed % 16 == 7 || task->seed % 64 == 63 || task->choices.count,
     };
-    oar__ferry_start(&s->ferry, (oar_plan_job){.settings = &s->settings, .store = &s->store, .costs = &s->costs});
+    oar__ferry_start(
+        &s->ferry,
+        (oar_plan_job){.settings = &s->settings, .store = &s->store, .costs = &s->costs});
     s->graph = s->ferry.planner.graph;
     s->workshop = &s->ferry.planner.workshop;
     s->reference = (oar_workshop){&s->reference_places, s->graph, s->workshop->holdings, NULL};

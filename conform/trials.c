@@ -28,18 +28,31 @@ static void watch_memory_faults(void)
     sigaction(SIGSEGV, &action, NULL);
 }
 
+static bool is_right_in(const trial *t, rig_style style, char message[MESSAGE_SIZE])
+{
+    rig r;
+
+    open_rig(&r, t, style);
+    run_rig(&r, t->scene->threads);
+
+    const bool is_right = !judge_outputs(t, read_outputs(&r), message);
+    close_rig(&r);
+    return is_right;
+}
+
 /* Names the fault. If zeros in all its storage mend the kernel, it read what nobody wrote. */
 static _Noreturn void explain(const trial *t, fault_kind fault, const char *message)
 {
     char unused[MESSAGE_SIZE];
-    rig clean;
 
-    open_rig(&clean, t, (rig_style){.slots.start = START_ZERO});
-    run_rig(&clean, t->scene->threads);
-    if (judge_outputs(t, read_outputs(&clean), unused))
+    if (is_right_in(t, (rig_style){.is_fed = true}, unused))
+        found(FAULT_UNSTEADY, "it is right in one run and wrong in another: %s", message);
+    if (!is_right_in(t, (rig_style){.slots.start = START_ZERO}, unused))
         found(fault, "%s", message);
     found(FAULT_DIRTY_PADDING,
-          "it is right only if its outputs, its scratch and the padding of its inputs start as zeros: %s", message);
+          "it is right only if its outputs, its scratch and the padding of its inputs start as "
+          "zeros: %s",
+          message);
 }
 
 /* The second run has one thread, other host addresses, and the guard pages on the other side. */
@@ -61,10 +74,12 @@ static void check_results(const trial *t)
     note_activity("in run, at new host addresses");
     must(try_running(&r, 1));
     if (blocks_made() != made)
-        found(FAULT_ALLOCATION, "it allocates in every run; use scratch_bytes, or allocate in bind");
+        found(FAULT_ALLOCATION,
+              "it allocates in every run; use scratch_bytes, or allocate in bind");
     check_rig(&r);
     if (!are_same_outputs(t, first, read_outputs(&r)))
-        found(FAULT_UNSTEADY, "a second run, on one thread and at new host addresses, gives other bits");
+        found(FAULT_UNSTEADY,
+              "a second run, on one thread and at new host addresses, gives other bits");
     close_rig(&r);
 }
 
@@ -72,7 +87,8 @@ static oar_storage storage_of(const trial *t, const oar_operand *operand)
 {
     oar_storage storage;
 
-    must(oar__measure(oar__full_form(t->scene->place->device, operand), &operand->value->shape, &storage));
+    must(oar__measure(oar__full_form(t->scene->place->device, operand), &operand->value->shape,
+                      &storage));
     return storage;
 }
 
@@ -90,24 +106,19 @@ static bool may_overwrite(const trial *t, const oar_operand *input)
 static void check_in_place(const trial *t)
 {
     char message[MESSAGE_SIZE];
-    rig r;
 
-    for (uint32_t i = 0; i < OAR_MIN(t->candidate->input_count, 32); i++) {
-        if (!(t->candidate->in_place >> i & 1) || !may_overwrite(t, &t->candidate->inputs[i]))
-            continue;
-        open_rig(&r, t, (rig_style){.slots.is_tight = true, .in_place = 1U << i});
-        run_rig(&r, t->scene->threads);
-        if (judge_outputs(t, read_outputs(&r), message))
+    for (uint32_t i = 0; i < OAR_MIN(t->candidate->input_count, 32); i++)
+        if (t->candidate->in_place >> i & 1 && may_overwrite(t, &t->candidate->inputs[i]) &&
+            !is_right_in(t, (rig_style){.slots.is_tight = true, .in_place = 1U << i}, message))
             found(FAULT_IN_PLACE, "in the storage of input %u, %s", i, message);
-        close_rig(&r);
-    }
 }
 
 static bool is_first_of_its_name(const scene *s, const char *name)
 {
     static oar_arena arena;
     static oar_map met;
-    const oar_key key = oar__hash_more(oar__hash(name, strlen(name)), s->place->name, strlen(s->place->name));
+    const oar_key key =
+        oar__hash_more(oar__hash(name, strlen(name)), s->place->name, strlen(s->place->name));
 
     if (oar__map_find(&met, key))
         return false;
@@ -152,10 +163,12 @@ static void try_conversions_from(scene *s, const oar_value *const *value, oar_fo
     oar_node *node = &SCENE_NEW(s, oar_node_record, 1)->view;
     const oar_node *offered = node;
 
-    if (oar__check_form(device, &source) != OAR_OK || oar__full_form(device, &source).layout != from.layout ||
+    if (oar__check_form(device, &source) != OAR_OK ||
+        oar__full_form(device, &source).layout != from.layout ||
         !find_way(s, *value, oar__plain_form(*value), oar__full_form(device, &source)))
         return;
-    *node = (oar_node){sizeof *node, OAR_OP_CONVERT, (*value)->name, value, value, 1, 1, {.convert = {from}}};
+    *node = (oar_node){sizeof *node,       OAR_OP_CONVERT, (*value)->name, value, value, 1, 1,
+                       {.convert = {from}}};
 
     const oar_options options = ask(s, oar__request_for(&offered));
     for (size_t i = 0; i < options.count; i++)
@@ -168,8 +181,11 @@ static void try_conversions(scene *s)
 {
     const oar_value *const *value = s->graph->inputs.items;
     const oar_dtype dtypes[] = {(*value)->dtype, OAR_FLOAT16, OAR_BFLOAT16, OAR_UINT8};
-    const size_t dtype_count = dtypes[0] != OAR_FLOAT32 ? 1 : (*value)->quantization.scale > 0 ? 4 : 3;
-    const int32_t layout_count = OAR_LAYOUT_PRIVATE + (int32_t)s->place->device->plugin->layout_count;
+    const size_t dtype_count = dtypes[0] != OAR_FLOAT32           ? 1
+                               : (*value)->quantization.scale > 0 ? 4
+                                                                  : 3;
+    const int32_t layout_count =
+        OAR_LAYOUT_PRIVATE + (int32_t)s->place->device->plugin->layout_count;
 
     for (int32_t memory = OAR_MEMORY_HOST; memory <= OAR_MEMORY_DEVICE; memory++)
         for (size_t i = 0; i < dtype_count; i++)
@@ -207,7 +223,8 @@ static void try_region(scene *s, const oar_node *const *nodes, uint32_t count)
 {
     const oar_value **inputs = SCENE_NEW(s, const oar_value *, MAX_VALUES);
     const oar_value **outputs = SCENE_NEW(s, const oar_value *, MAX_VALUES);
-    oar_request region = {.nodes = nodes, .node_count = count, .inputs = inputs, .outputs = outputs};
+    oar_request region = {
+        .nodes = nodes, .node_count = count, .inputs = inputs, .outputs = outputs};
 
     if (count < 2 || !s->place->device->plugin->compiles_regions)
         return;
@@ -225,7 +242,8 @@ static void try_region(scene *s, const oar_node *const *nodes, uint32_t count)
         try_candidate(s, &options.items[i], region);
 }
 
-/* The ops have their own cases, so one alone is of interest only for the padding that it is left. */
+/* The ops have their own cases, so one alone is of interest only for the padding that it is left.
+ */
 static bool reads_padding(const oar_candidate *candidate)
 {
     for (uint32_t i = 0; i < candidate->input_count; i++) {
