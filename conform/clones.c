@@ -122,7 +122,7 @@ void check_clones(const trial *t)
         run_rig(&r.clones[i], 1);
         compare(t, &r, i, "once another clone is bound");
     }
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; t->scene->threads > 1 && round < ROUNDS; round++) {
         run_both(&r, round ? (test_guarded){0} : find_trap(t, &r.clones[0]));
         for (size_t i = 0; i < 2; i++)
             compare(t, &r, i, "while another clone runs");

@@ -21,6 +21,7 @@ typedef struct conform_settings {
     uint64_t case_count; /* of each op; 0 goes by how many are offered */
     choice_list choices; /* of a case that is repeated */
     int32_t threads;
+    bool is_quick;  /* no clones, leaks or failing allocations are checked */
     double timeout; /* in seconds, for one call of the plugin */
     void (*show_progress)(const char *activity, size_t done, size_t total); /* may be NULL */
 } conform_settings;

@@ -255,7 +255,6 @@ void open_scene(scene *s, oar_listed_place places[2], int32_t threads, const job
         .reference_places = {.list = {places + 1, 1, 1}, .threads = 1},
         .costs = {.threads = threads, .ignores_cache = true},
         .subject = task->subject,
-        .is_thorough = task->seed % 16 == 7 || task->seed % 64 == 63 || task->choices.count,
     };
     oar__ferry_start(
         &s->ferry,

@@ -22,7 +22,7 @@ typedef struct scene {
     oar_workshop *workshop;
 
     int subject;
-    bool is_thorough; /* each of its candidates gets the slow checks too */
+    enum { SLOW_FOR_NONE, SLOW_FOR_NEW_NAMES, SLOW_FOR_ALL } slow_checks; /* see trials.h */
     op_case drawn;
     const oar_node *node; /* the op under test; NULL for a small graph or a conversion */
     const void *data[MAX_VALUES];

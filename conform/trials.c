@@ -139,7 +139,7 @@ static void try_candidate(scene *s, const oar_option *option, oar_request reques
     check_results(&t);
     if (!t.candidate->is_view) {
         check_in_place(&t);
-        if (is_first_of_its_name(s, name) || s->is_thorough) {
+        if (s->slow_checks && (is_first_of_its_name(s, name) || s->slow_checks == SLOW_FOR_ALL)) {
             check_clones(&t);
             check_lifetimes(&t, request);
         }

@@ -4,8 +4,8 @@
 
 #include "rig.h"
 
-/* Finds the scene's candidates and tries each. The slow checks are for a thorough case, and for the
- * first candidate of each name that the worker meets on a place. */
+/* Finds the scene's candidates and tries each. The slow checks are those of clones and lifetimes. A
+ * name is new until the worker has met it on that place. */
 void try_candidates(scene *s);
 
 /* results.c: how outputs depart from the reference, with the words in `message`, or FAULT_NONE. */

@@ -40,11 +40,17 @@ static void locate_plugin(worker *w)
     if (is_file && access(given, R_OK) != 0)
         found(FAULT_UNUSABLE, "cannot read '%s': %s", given, strerror(errno));
     if (is_file && (!has_ending || strchr(given, ':')))
-        found(FAULT_UNUSABLE, "a plugin's file is NAME.so, with no colon in its path, and not '%s'", given);
+        found(FAULT_UNUSABLE, "a plugin's file is NAME.so, with no colon in its path, and not '%s'",
+              given);
 
     const char *file = basename(given);
-    w->name = is_file ? must_have(oar__arena_text(&w->arena, "%.*s", (int)(ending - file), file)) : given;
-    w->search_path = must_have(oar__arena_text(&w->arena, "%s:%s", is_file ? given : others ? others : "", w->settings->folder));
+    w->name =
+        is_file ? must_have(oar__arena_text(&w->arena, "%.*s", (int)(ending - file), file)) : given;
+    w->search_path = must_have(oar__arena_text(&w->arena, "%s:%s",
+                                               is_file  ? given
+                                               : others ? others
+                                                        : "",
+                                               w->settings->folder));
 }
 
 static void show_log(void *context, oar_log_level level, const char *message)
@@ -78,7 +84,8 @@ static oar_places resolve(worker *w, oar_runtime *runtime, const char *list)
 
 static void start(worker *w)
 {
-    const oar_runtime_options installed = {.size = sizeof installed, .plugin_path = w->settings->folder, .cache_folder = ""};
+    const oar_runtime_options installed = {
+        .size = sizeof installed, .plugin_path = w->settings->folder, .cache_folder = ""};
 
     note_activity("in loading");
     locate_plugin(w);
@@ -133,7 +140,8 @@ static oar_status use_device(oar_device *device)
     OAR_TRY(oar__find_queue(&queues, device, &queue));
     note_activity("in allocate");
 
-    const oar_status status = oar__has_own_memory(device) ? oar__allocate_block(device, &storage, &block) : OAR_OK;
+    const oar_status status =
+        oar__has_own_memory(device) ? oar__allocate_block(device, &storage, &block) : OAR_OK;
     oar__free_block(device, block);
     oar__destroy_queues(&queues);
     return status;
@@ -155,6 +163,12 @@ static oar_status live_as_device(const void *context)
     return status;
 }
 
+/* Some small cases, a few large ones, and any that is repeated. */
+static bool is_thorough(const job *task)
+{
+    return task->seed % 16 == 7 || task->seed % 64 == 63 || task->choices.count;
+}
+
 static void test_case(worker *w, const job *task)
 {
     scene s;
@@ -167,6 +181,8 @@ static void test_case(worker *w, const job *task)
         return;
     }
     open_scene(&s, w->places, w->settings->threads, task);
+    if (!w->settings->is_quick)
+        s.slow_checks = is_thorough(task) ? SLOW_FOR_ALL : SLOW_FOR_NEW_NAMES;
     try_candidates(&s);
     close_scene(&s);
 }

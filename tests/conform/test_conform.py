@@ -59,7 +59,9 @@ def test_a_fault_is_named_and_its_command_repeats_it(name, fault, op, kind, word
 
     line = shlex.split(found["command"])[1:]
     assert report(*line, status=1)["failures"] == [found]
-    assert report(*line, "--option", f"{name}.fault=none", status=fault == "block")["failures"] == []
+    assert (
+        report(*line, "--option", f"{name}.fault=none", status=fault == "block")["failures"] == []
+    )
 
 
 @pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer has a heap of its own")
@@ -101,7 +103,9 @@ def test_a_plugin_that_offers_nothing_does_not_pass(tmp_path):
 
 
 def test_the_table_counts_cases_and_gives_the_reason():
-    lines = call("conform", plugin("faulty"), "--ops", "unary,pool", "--cases", 64).stdout.splitlines()
+    lines = call(
+        "conform", plugin("faulty"), "--ops", "unary,pool", "--cases", 64
+    ).stdout.splitlines()
     assert lines[0] == "faulty:fp32:nchw"
     assert lines[2].split() == ["pool", "0", "0", "0", "0", "64", "only", "relu"]
     offered, passed, failed, kernels, declined = map(int, lines[3].split()[1:6])
@@ -109,7 +113,9 @@ def test_the_table_counts_cases_and_gives_the_reason():
 
 
 def test_what_a_plugin_says_stays_text(tmp_path):
-    done = call(*planted("faulty", "markup", "--ops", "unary,pool", "--junit", tmp_path / "x"), status=1)
+    done = call(
+        *planted("faulty", "markup", "--ops", "unary,pool", "--junit", tmp_path / "x"), status=1
+    )
     assert "\033" not in done.stdout
     pool, unary = ElementTree.parse(tmp_path / "x").getroot()
     assert pool.find("skipped").get("message").startswith("<b a='\"'>&")
@@ -131,7 +137,10 @@ def test_a_moved_installation_tests_a_plugin_by_name(tmp_path):
     shutil.copytree(BUILD / "core/.libs/oarlock", tmp_path / "oarlock")
     shutil.copy(BUILD / "core/.libs/liboarlock.so.0", tmp_path)
     shutil.copy(plugin("faulty"), tmp_path / "oarlock/vendor.so")
-    options = {"program": BUILD / ".libs/oarlock", "env": {**os.environ, "LD_LIBRARY_PATH": tmp_path}}
+    options = {
+        "program": BUILD / ".libs/oarlock",
+        "env": {**os.environ, "LD_LIBRARY_PATH": tmp_path},
+    }
     assert report("conform", "vendor", "--ops", "unary", **options)["conforms"]
 
     (tmp_path / "oarlock/conform").unlink()

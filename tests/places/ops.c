@@ -4,7 +4,8 @@
  *     OARLOCK_TEST_PLACES   the places, as a list; a plugin's name stands for all of its places
  *     OARLOCK_TEST_OPS      the ops, as a list
  *     OARLOCK_TEST_CASES    how many cases of each op
- *     OARLOCK_TEST_SEED     the first case's seed */
+ *     OARLOCK_TEST_SEED     the first case's seed
+ *     OARLOCK_TEST_QUICK    if it is set, no clones, leaks or failing allocations are checked */
 #include "conform/engine.h"
 
 #include "base/memory.h"
@@ -77,6 +78,7 @@ TEST_ON_EVERY_PLACE(every_op_agrees_with_host, place)
         .seed = test_first_seed(),
         .case_count = test_case_count(),
         .threads = 2,
+        .is_quick = getenv("OARLOCK_TEST_QUICK") != NULL,
         .timeout = TIMEOUT_SECONDS,
     };
     conform_report report = {0};
