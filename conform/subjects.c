@@ -7,7 +7,7 @@
 const char *subject_name(int subject)
 {
 #define OP(id, name) #name,
-#define GRAPH(name) "graph-" #name,
+#define GRAPH(name) ("graph-" #name),
     static const char *const names[] = {OAR_OPS(OP) GRAPH_KINDS(GRAPH) "device"};
 #undef OP
 #undef GRAPH

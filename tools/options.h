@@ -45,8 +45,8 @@ typedef struct seed_option {
 typedef struct arguments {
     char **line; /* all of it, from the command's name on */
     const char *model, *weights;
-    int32_t weight_fold;
     seed_option weight_seed;
+    int32_t weight_fold;
     bool help, json, verbose;
 
     word_list inputs, shapes, lods, lengths;
@@ -80,15 +80,15 @@ typedef struct arguments {
     double max_error;
     const char *sample_folder;
 
-    bool evaluates, keeps_order;
-    int32_t batch, epochs, steps, held_out, save_interval;
     seed_option seed;
     const char *loss;
     word_list frozen, settings;
+    int32_t batch, epochs, steps, held_out, save_interval;
+    bool evaluates, keeps_order;
 
     const char *plugin, *ops, *choices, *junit_file;
-    int32_t case_count;
     double timeout;
+    int32_t case_count;
 } arguments;
 
 enum { DEFAULT_SAMPLE_COUNT = 16, DEFAULT_RUNS = 20, DEFAULT_FOLD = 1, DEFAULT_BATCH = 32 };
