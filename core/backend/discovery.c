@@ -32,7 +32,24 @@ oar_backend *oar__find_backend(const oar_runtime *runtime, const char *name)
     return NULL;
 }
 
-/* Adds a backend unless its name is taken. With no `path`, its file is missing. */
+/* With no `path`, its file is missing. */
+static oar_status load_named(const char *name, const char *path, const oar_plugin **loaded)
+{
+    const oar_plugin *plugin;
+
+    if (!path)
+        return oar__fail(OAR_BAD_PLUGIN, "its file is missing: there is no %s.so in '%s'", name,
+                         installed_folder);
+    if (strpbrk(name, ",:@"))
+        return oar__fail(OAR_BAD_PLUGIN, "no place could name it, as its name has , : or @ in it");
+    OAR_TRY(oar__load_plugin(path, &plugin));
+    if (plugin->role == OAR_ROLE_REFERENCE && strcmp(name, "host") != 0)
+        return oar__fail(OAR_BAD_PLUGIN, "its role is the reference, which only host may be");
+    *loaded = plugin;
+    return OAR_OK;
+}
+
+/* Adds a backend unless its name is taken. */
 static oar_status add_backend(oar_runtime *runtime, const char *name, const char *path)
 {
     if (oar__find_backend(runtime, name))
@@ -43,10 +60,7 @@ static oar_status add_backend(oar_runtime *runtime, const char *name, const char
         return OAR_NO_MEMORY;
     *backend = (oar_backend){.runtime = runtime, .report = {.name = name, .path = path}};
 
-    const oar_status status =
-        path ? oar__load_plugin(path, &backend->plugin)
-             : oar__fail(OAR_BAD_PLUGIN, "its file is missing: there is no %s.so in '%s'", name,
-                         installed_folder);
+    const oar_status status = load_named(name, path, &backend->plugin);
     if (status == OAR_OK || status == OAR_NO_MEMORY)
         return status;
     backend->report.problem = oar__arena_text(&runtime->arena, "%s", oar__message());

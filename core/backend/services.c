@@ -60,7 +60,6 @@ static void cache_store(const oar_runtime *runtime, const void *key, uint64_t ke
 
 const oar_core oar__services = {
     .size = sizeof(oar_core),
-    .version = OAR_PLUGIN_VERSION,
     .fail = fail,
     .log = oar__log,
     .allocate = allocate,

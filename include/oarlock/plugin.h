@@ -23,7 +23,7 @@
  * - Members at the end of a struct that starts with its `size`, where zero keeps the old meaning.
  *   Whoever fills such a struct sets `size` to its sizeof, and a reader stays within that. So a
  *   plugin checks `size` before it uses a member or a service that is newer than 1.0.
- * - Ops, kinds, types and attributes; see ops.h.
+ * - Ops, kinds and types; see ops.h.
  * The structs here that have no `size` never change, so arrays of them are safe. */
 #ifndef OARLOCK_PLUGIN_H
 #define OARLOCK_PLUGIN_H
@@ -145,12 +145,12 @@ typedef struct oar_buffer {
  * `bind`. Device blocks and the queue stay as `bind` saw them. */
 typedef struct oar_binding {
     uint32_t size;
+    int32_t threads; /* for this run: the full team or 1. The result has the same bits either way */
     const oar_candidate *candidate;
     const oar_buffer *inputs; /* one for each of the candidate's operands */
     const oar_buffer *outputs;
     oar_buffer scratch; /* in host memory, aligned to 64 bytes */
     void *queue;        /* without `create_queue`, the device */
-    int32_t threads; /* for this run: the full team or 1. The result has the same bits either way */
 } oar_binding;
 
 /* ---- Device memory ---- */
@@ -181,7 +181,6 @@ typedef void oar_loop_fn(void *context, int64_t begin, int64_t end, int32_t thre
  * that it was given. */
 typedef struct oar_core {
     uint32_t size;
-    uint32_t version; /* the core's OAR_PLUGIN_VERSION */
 
     /* Sets the calling thread's error message, and returns `status`. The core reads the message of
      * the thread that it called, so a loop's body must leave this to the loop's caller. */
@@ -228,7 +227,7 @@ typedef struct oar_core {
 enum {
     OAR_ROLE_ACCELERATOR, /* its devices are listed and opened only when the user asks */
     OAR_ROLE_CPU,         /* runs by default */
-    OAR_ROLE_REFERENCE    /* runs every op, after all other places */
+    OAR_ROLE_REFERENCE    /* for `host` alone, which runs every op after all other places */
 };
 
 /* A plugin's table. `list`, `offer` and `run` are required. A plugin that works in host memory
@@ -281,10 +280,10 @@ typedef struct oar_plugin {
                           oar_storage *storage);
 
     /* For devices with their own memory, which private layouts need: all four, or none. A block is
-     * any pointer but NULL, and the core never reads through it. Public layouts are linear, and the
-     * core moves them to and from the host. A copy may be queued; the core leaves the host side
-     * alone until the queue has finished. Until then, the plugin may use `threads`, as in
-     * oar_binding, to copy on the host. */
+     * any pointer but NULL, and the core never reads through it. A full device fails with
+     * OAR_NO_MEMORY. Public layouts are linear, and the core moves them to and from the host. A
+     * copy may be queued; the core leaves the host side alone until the queue has finished. Until
+     * then, the plugin may use `threads`, as in oar_binding, to copy on the host. */
     oar_status (*allocate)(void *device, const oar_storage *storage, void **block);
     void (*free)(void *device, void *block);
     oar_status (*upload)(void *queue, oar_buffer to, const void *from, uint64_t bytes,

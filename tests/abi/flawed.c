@@ -212,6 +212,7 @@ static void spoil_table(oar_plugin *table)
     FLAW(newer_minor, table->version += 1 << 16, table->size += 64);
     FLAW(short_table, table->size = offsetof(oar_plugin, measure));
     FLAW(unknown_role, table->role = 3);
+    FLAW(reference_role, table->role = OAR_ROLE_REFERENCE);
     FLAW(no_run, table->run = NULL);
     FLAW(options_without_open, table->open = NULL);
     FLAW(null_option_names, table->option_names = NULL);

@@ -167,6 +167,7 @@ SKIPPED = {
     "no_table": "returned no table",
     "refusal": "the licence has expired",
     "unknown_role": "its role, 3,",
+    "reference_role": "only host may be",
     "no_run": "lacks list, offer or run",
     "options_without_open": "lacks open",
     "null_option_names": "option 0 has no name",
@@ -207,6 +208,15 @@ def test_a_flawed_table_or_device_is_skipped(flawed, flaw):
 def test_a_missing_symbol_is_named(bench, flag, cause):
     build_plugin(bench.folder, ABI / "flawed.c", flag, "-Wl,-z,lazy")
     assert cause in bench.problem()
+
+
+@pytest.mark.parametrize("name", ["a,b", "a@1", "a:b"])
+def test_a_plugin_that_no_place_could_name_is_skipped(bench, name):
+    build_plugin(bench.folder, ABI / "flawed.c")
+    (bench.folder / "flawed.so").rename(bench.folder / f"{name}.so")
+    plugins = report("devices", **bench.environment(""))["plugins"]
+    [problem] = [one["problem"] for one in plugins if one["name"] == name]
+    assert "no place could name it" in problem
 
 
 def test_a_missing_library_is_named(bench):

@@ -7,11 +7,12 @@
  * core runs the graph up to there, and plans the rest then.
  *
  * The graph is the core's, and read-only. Numbers and meanings here never change. A later minor
- * version may add ops, kinds and types at the ends of their lists, and members at the ends of
- * oar_value, oar_node and the attributes, where zero keeps the old meaning. The core gives a plugin
- * no node that needs a later version than the plugin's table states. It may still see one beside
- * its own, and must leave that out of its blocks. Take what you know by name, and decline the rest:
- * then a plugin stays right when it is built again with later headers. */
+ * version may add ops, kinds and types at the ends of their lists, and members that are safe to
+ * ignore at the ends of oar_value and oar_node. A new meaning is always a new op or kind, never a
+ * new attribute of an old one. The core gives a plugin no node that needs a later version than the
+ * plugin's table states. It may still see one beside its own, and must leave that out of its
+ * blocks. Take what you know by name, and decline the rest: then a plugin stays right when it is
+ * built again with later headers. */
 #ifndef OARLOCK_OPS_H
 #define OARLOCK_OPS_H
 
