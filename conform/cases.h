@@ -1,4 +1,5 @@
-/* Random cases of single ops. A case follows from its op, its seed, and any choices that are given. */
+/* Random cases of single ops. A case follows from its op, its seed, and any choices that are given.
+ */
 #ifndef CONFORM_CASES_H
 #define CONFORM_CASES_H
 

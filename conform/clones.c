@@ -128,6 +128,12 @@ void check_clones(const trial *t)
             compare(t, &r, i, "while another clone runs");
     }
 
+    rotate_inputs(&r.clones[0]);
+    run_rig(&r.clones[0], 1);
+    if (!are_same_outputs(t, read_outputs(&r.clones[0]), r.alone[1]))
+        found(FAULT_UNSTEADY,
+              "an instance that has run before gives another result than a new one");
+
     close_rig(&r.clones[0]);
     run_rig(&r.clones[1], 1);
     compare(t, &r, 1, "once another clone is unbound");

@@ -14,7 +14,8 @@ bool choose_by_chance(op_case *c, int percent);
 /* These draw from the case `c` that is in scope. */
 #define BETWEEN(low, high) choose_between(c, low, high)
 #define CHANCE(percent) choose_by_chance(c, percent)
-#define PICK(...) ((const int64_t[]){__VA_ARGS__}[choose(c, sizeof(int64_t[]){__VA_ARGS__} / sizeof(int64_t))])
+#define PICK(...)                                                                                  \
+    ((const int64_t[]){__VA_ARGS__}[choose(c, sizeof(int64_t[]){__VA_ARGS__} / sizeof(int64_t))])
 #define UNUSUAL(percent) (!c->is_ordinary && CHANCE(percent))
 
 /* Around the widths of image texels and of vector registers. */

@@ -306,9 +306,10 @@ static oar_shape with_matrix(oar_shape batch, int64_t rows, int64_t columns, boo
 static void draw_matmul(op_case *c)
 {
     oar_matmul_attrs *matmul = &c->attrs.matmul;
-    const int64_t rows = CHANCE(40) ? 1 : draw_channels(c);
-    const int64_t columns = draw_channels(c);
-    const int64_t terms = UNUSUAL(4) ? 0 : c->is_large ? BETWEEN(200, 700) : BETWEEN(1, 70);
+    const bool is_wide = c->is_large && CHANCE(50), is_deep = c->is_large && !is_wide;
+    const int64_t rows = is_wide ? BETWEEN(257, 300) : CHANCE(40) ? 1 : draw_channels(c);
+    const int64_t columns = is_wide ? BETWEEN(257, 300) : draw_channels(c);
+    const int64_t terms = UNUSUAL(4) ? 0 : is_deep ? BETWEEN(200, 700) : BETWEEN(1, 70);
     oar_shape batch = {.rank = UNUSUAL(65) ? BETWEEN(1, MAX_CASE_RANK - 2) : 0};
 
     for (int32_t axis = 0; axis < batch.rank; axis++)

@@ -14,7 +14,8 @@ static const oar_value *input(scene *s, oar_shape shape)
 
 static const oar_value *weight(scene *s, oar_shape shape, double reach)
 {
-    return add_value(s, &(case_operand){OAR_FLOAT32, shape, -reach, reach, .source = FROM_CONSTANT});
+    return add_value(s,
+                     &(case_operand){OAR_FLOAT32, shape, -reach, reach, .source = FROM_CONSTANT});
 }
 
 static const oar_value *picture(scene *s)
@@ -52,7 +53,8 @@ static const oar_value *conv(scene *s, const oar_value *x, int64_t channels, int
     const int32_t pad = size / 2;
     const oar_window window = {{size, size}, {stride, stride}, {1, 1}, {pad, pad}, {pad, pad}};
     const int64_t depth = x->shape.dims[1] / groups;
-    const oar_value *filter = weight(s, TEST_SHAPE(channels, depth, size, size), 1.5 / size / sqrt((double)depth));
+    const oar_value *filter =
+        weight(s, TEST_SHAPE(channels, depth, size, size), 1.5 / size / sqrt((double)depth));
 
     return oar__conv(s->graph, x, filter, weight(s, TEST_SHAPE(channels), 0.5), &window, groups);
 }
@@ -109,7 +111,8 @@ static const oar_value *draw_separable(scene *s, op_case *c)
     const int32_t stride = PICK(1, 1, 2);
 
     if (CHANCE(50))
-        x = with_epilogue(pointwise(s, x, draw_channels(c)), (oar_unary_attrs){OAR_UNARY_CLIP, 0, 6});
+        x = with_epilogue(pointwise(s, x, draw_channels(c)),
+                          (oar_unary_attrs){OAR_UNARY_CLIP, 0, 6});
     x = conv(s, x, x->shape.dims[1], size, stride, x->shape.dims[1]);
     x = with_epilogue(x, draw_activation(c));
     x = pointwise(s, x, CHANCE(50) ? draw_channels(c) : first->shape.dims[1]);
@@ -129,8 +132,10 @@ static const oar_value *draw_gate(scene *s, op_case *c)
 
     const oar_pool_attrs average = {.kind = OAR_POOL_AVERAGE, .adaptive = 1};
     const oar_value *gate = oar__pool(s->graph, x, &average, (const int64_t[]){1, 1});
-    gate = with_epilogue(pointwise(s, gate, draw_channels(c)), (oar_unary_attrs){OAR_UNARY_RELU, 0, 0});
-    gate = with_epilogue(pointwise(s, gate, channels), (oar_unary_attrs){OAR_UNARY_HARD_SIGMOID, 0.2f, 0.5f});
+    gate = with_epilogue(pointwise(s, gate, draw_channels(c)),
+                         (oar_unary_attrs){OAR_UNARY_RELU, 0, 0});
+    gate = with_epilogue(pointwise(s, gate, channels),
+                         (oar_unary_attrs){OAR_UNARY_HARD_SIGMOID, 0.2f, 0.5f});
     x = oar__binary(s->graph, OAR_BINARY_MUL, x, gate);
     return CHANCE(70) ? pointwise(s, x, draw_channels(c)) : x;
 }
@@ -164,11 +169,14 @@ static const oar_value *draw_shuffle(scene *s, op_case *c)
 {
     const int64_t groups = BETWEEN(2, 3);
     const oar_shape part = draw_shape_of_rank(c, 4);
-    const oar_shape split = TEST_SHAPE(part.dims[0], groups, part.dims[1], part.dims[2], part.dims[3]);
-    const oar_shape whole = TEST_SHAPE(part.dims[0], groups * part.dims[1], part.dims[2], part.dims[3]);
+    const oar_shape split =
+        TEST_SHAPE(part.dims[0], groups, part.dims[1], part.dims[2], part.dims[3]);
+    const oar_shape whole =
+        TEST_SHAPE(part.dims[0], groups * part.dims[1], part.dims[2], part.dims[3]);
     const oar_value *x = oar__reshape(s->graph, input(s, whole), &split);
 
-    return oar__reshape(s->graph, oar__transpose(s->graph, x, (const int64_t[]){0, 2, 1, 3, 4}, 5), &whole);
+    return oar__reshape(s->graph, oar__transpose(s->graph, x, (const int64_t[]){0, 2, 1, 3, 4}, 5),
+                        &whole);
 }
 
 /* An enlarged picture, joined to another by a sum or along the channels. */
@@ -182,7 +190,8 @@ static const oar_value *draw_joined(scene *s, op_case *c)
     parts[1] = input(s, parts[0]->shape);
     if (CHANCE(50))
         parts[1] = activate(s, parts[1]);
-    x = CHANCE(50) ? oar__concat(s->graph, parts, 2, 1) : oar__binary(s->graph, OAR_BINARY_ADD, parts[0], parts[1]);
+    x = CHANCE(50) ? oar__concat(s->graph, parts, 2, 1)
+                   : oar__binary(s->graph, OAR_BINARY_ADD, parts[0], parts[1]);
     return CHANCE(50) ? oar__reduce(s->graph, OAR_REDUCE_SUM, x, 0x2, true) : x;
 }
 

@@ -40,8 +40,15 @@ static void put_failures(FILE *file, const conform_tally *tally)
     fputc('>', file);
     for (size_t i = 0; i < tally->failures.count; i++) {
         const conform_failure *failure = &tally->failures.items[i];
-        const char *parts[] = {fault_name(failure->kind), *failure->kernel ? " in " : "", failure->kernel, ": ",
-                               failure->message, "\n", failure->description, failure->command, "\n"};
+        const char *parts[] = {fault_name(failure->kind),
+                               *failure->kernel ? " in " : "",
+                               failure->kernel,
+                               ": ",
+                               failure->message,
+                               "\n",
+                               failure->description,
+                               failure->command,
+                               "\n"};
 
         for (size_t j = 0; j < LENGTH(parts); j++)
             put_text(file, parts[j]);
@@ -79,7 +86,9 @@ static void put_suite(FILE *file, const char *plugin, const conform_report *repo
     for (size_t i = 0; i < report->tallies.count; i++)
         put_case(file, &report->tallies.items[i]);
     if (report->offers_nothing)
-        fputs("  <testcase classname=\"plugin\" name=\"offers\"><failure message=\"" NOTHING_OFFERED "\"/></testcase>\n", file);
+        fputs("  <testcase classname=\"plugin\" name=\"offers\"><failure message=\"" NOTHING_OFFERED
+              "\"/></testcase>\n",
+              file);
     fputs("</testsuite>\n", file);
 }
 

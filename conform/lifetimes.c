@@ -29,12 +29,12 @@ static void live_once(life *l)
     if (!l->has_failed)
         must(status);
     else if (status != OAR_OK && status != OAR_NO_MEMORY)
-        found(FAULT_ALLOCATION, "%s: the status is '%s', and not OAR_NO_MEMORY: %s", notes->activity,
-              oar_status_name(status), oar__message());
+        found(FAULT_ALLOCATION, "%s: the status is '%s', and not OAR_NO_MEMORY: %s",
+              notes->activity, oar_status_name(status), oar__message());
 }
 
-/* glibc counts the small blocks that a thread has lately freed as in use, so that cache is filled to
- * the brim before each look. */
+/* glibc counts the small blocks that a thread has lately freed as in use, so that cache is filled
+ * to the brim before each look. */
 static void fill_thread_cache(void)
 {
     for (size_t bytes = 24; bytes <= 1032; bytes += 16) {
@@ -75,7 +75,8 @@ void check_life(life_fn *live, const void *context, bool watches_heap)
     int64_t lost = steady_growth(&l, blocks_held);
 
     if (lost)
-        found(FAULT_LEAK, "each time, %" PRId64 " of its allocations from the core are not freed", lost);
+        found(FAULT_LEAK, "each time, %" PRId64 " of its allocations from the core are not freed",
+              lost);
     if (watches_heap && (lost = steady_growth(&l, heap_bytes)))
         found(FAULT_LEAK, "each time, %" PRId64 " bytes from malloc are not freed", lost);
 
@@ -151,6 +152,7 @@ void check_lifetimes(const trial *t, oar_request request)
     rig r;
 
     open_rig(&r, t, (rig_style){.slots.is_tight = true});
-    check_life(live_as_kernel, &(kernel_life){&r, request}, !oar__has_own_memory(t->scene->place->device));
+    check_life(live_as_kernel, &(kernel_life){&r, request},
+               !oar__has_own_memory(t->scene->place->device));
     close_rig(&r);
 }

@@ -25,7 +25,7 @@ typedef struct job_notes {
     char description[4096];
 
     char kernel[NAME_SIZE], activity[2 * NAME_SIZE];
-    int64_t failing_allocation; /* counting from 1, or 0 */
+    int64_t failing_allocation;       /* counting from 1, or 0 */
     char names[MAX_NAMES][NAME_SIZE]; /* the places, or the candidates that were run */
     size_t name_count, candidate_count;
     char reason[512]; /* for declining */

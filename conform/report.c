@@ -21,7 +21,8 @@ static void add_row(table *rows, const conform_tally *tally)
 /* Prints the table of the place that `tally` starts, and returns where the next one starts. */
 static const conform_tally *print_place(const conform_tally *tally, const conform_tally *end)
 {
-    static const char *const headings[] = {"op", "offered", "passed", "failed", "kernels", "declined", "usual reason"};
+    static const char *const headings[] = {"op",      "offered",  "passed",      "failed",
+                                           "kernels", "declined", "usual reason"};
     const char *place = tally->place;
     table rows = {.alignment = "lrrrrrl"};
 
@@ -68,11 +69,13 @@ void print_report(const char *plugin, const conform_report *report)
     }
 
     if (report->failure_count)
-        print_line("%s does not conform: %" PRIu64 " cases passed and %" PRIu64 " failed", plugin, passed, failed);
+        print_line("%s does not conform: %" PRIu64 " cases passed and %" PRIu64 " failed", plugin,
+                   passed, failed);
     else if (report->offers_nothing)
         print_line("%s does not conform: " NOTHING_OFFERED, plugin);
     else
-        print_line("%s conforms: %" PRIu64 " cases passed, with %" PRIu64 " candidates", plugin, passed, candidates);
+        print_line("%s conforms: %" PRIu64 " cases passed, with %" PRIu64 " candidates", plugin,
+                   passed, candidates);
 }
 
 /* ---- JSON ---- */
@@ -83,19 +86,20 @@ static json_t *tally_json(const conform_tally *tally)
 
     for (size_t i = 0; i < tally->kernels.count; i++)
         json_array_append_new(kernels, text_json(tally->kernels.items[i]));
-    return json_pack("{so ss sI sI sI sI sI so so sf}", "place", text_json(tally->place), "op", tally->subject,
-                     "offered", (json_int_t)tally->offered, "passed", (json_int_t)tally->passed,
-                     "failed", (json_int_t)tally->failed, "declined", (json_int_t)tally->declined,
-                     "candidates", (json_int_t)tally->candidates, "kernels", kernels, "reason",
-                     text_json(tally->declined ? usual_reason(tally) : NULL), "seconds", tally->seconds);
+    return json_pack(
+        "{so ss sI sI sI sI sI so so sf}", "place", text_json(tally->place), "op", tally->subject,
+        "offered", (json_int_t)tally->offered, "passed", (json_int_t)tally->passed, "failed",
+        (json_int_t)tally->failed, "declined", (json_int_t)tally->declined, "candidates",
+        (json_int_t)tally->candidates, "kernels", kernels, "reason",
+        text_json(tally->declined ? usual_reason(tally) : NULL), "seconds", tally->seconds);
 }
 
 static json_t *failure_json(const conform_tally *tally, const conform_failure *failure)
 {
-    return json_pack("{so ss ss so so so so}", "place", text_json(tally->place), "op", tally->subject, "kind",
-                     fault_name(failure->kind), "kernel", text_json(failure->kernel), "message",
-                     text_json(failure->message), "case", text_json(failure->description), "command",
-                     text_json(failure->command));
+    return json_pack("{so ss ss so so so so}", "place", text_json(tally->place), "op",
+                     tally->subject, "kind", fault_name(failure->kind), "kernel",
+                     text_json(failure->kernel), "message", text_json(failure->message), "case",
+                     text_json(failure->description), "command", text_json(failure->command));
 }
 
 void print_report_json(const char *plugin, const conform_report *report)
@@ -109,6 +113,7 @@ void print_report_json(const char *plugin, const conform_report *report)
         for (size_t j = 0; j < tally->failures.count; j++)
             json_array_append_new(failures, failure_json(tally, &tally->failures.items[j]));
     }
-    print_json(json_pack("{so sb sb so so}", "plugin", text_json(plugin), "conforms", conforms(report),
-                         "offers_nothing", report->offers_nothing, "coverage", coverage, "failures", failures));
+    print_json(json_pack("{so sb sb so so}", "plugin", text_json(plugin), "conforms",
+                         conforms(report), "offers_nothing", report->offers_nothing, "coverage",
+                         coverage, "failures", failures));
 }

@@ -32,8 +32,8 @@ static double tolerance_of(oar_dtype precision)
     }
 }
 
-/* A sum is rounded at the size of its terms, however little of it is left. That shows in a result of
- * a few numbers, and in a product of low precision. */
+/* A sum is rounded at the size of its terms, however little of it is left. That shows in a result
+ * of a few numbers, and in a product of low precision. */
 static allowance allowance_of(const trial *t, const oar_value *value)
 {
     const oar_dtype precision = t->scene->place->place.precision;
@@ -88,10 +88,12 @@ static strays find_strays(oar_tensor out, oar_tensor expected, double limit)
     return far;
 }
 
-static fault_kind judge(const trial *t, uint32_t index, const void *data, char message[MESSAGE_SIZE])
+static fault_kind judge(const trial *t, uint32_t index, const void *data,
+                        char message[MESSAGE_SIZE])
 {
     const oar_value *value = t->candidate->outputs[index].value;
-    const oar_tensor out = as_tensor(value, data), expected = as_tensor(value, data_of(t->scene, value));
+    const oar_tensor out = as_tensor(value, data),
+                     expected = as_tensor(value, data_of(t->scene, value));
     const allowance allowed = allowance_of(t, value);
     const double size = mean_size(expected), error = test_error(out, expected);
     const double tolerance = allowed.error * fmax(1, allowed.least_size / size);
@@ -100,15 +102,18 @@ static fault_kind judge(const trial *t, uint32_t index, const void *data, char m
         return FAULT_NONE;
 
     const int64_t count = oar_shape_count(&value->shape);
-    const strays far = find_strays(out, expected, oar__is_float_type(value->dtype) ? tolerance * size : 0);
+    const strays far =
+        find_strays(out, expected, oar__is_float_type(value->dtype) ? tolerance * size : 0);
     snprintf(message, MESSAGE_SIZE,
-             "%" PRId64 " of the %" PRId64 " elements of output %u differ from host's; the first, number %" PRId64
+             "%" PRId64 " of the %" PRId64
+             " elements of output %u differ from host's; the first, number %" PRId64
              ", is %g and not %g (error %.2g, where %.2g is allowed)",
              far.count, count, index, far.first, test_element(out, far.first),
              test_element(expected, far.first), error, tolerance);
 
     const int64_t rest = count - far.first;
-    return far.first >= rest && rest < LONGEST_TAIL && far.count == rest ? FAULT_WRONG_TAIL : FAULT_WRONG_RESULT;
+    return far.first >= rest && rest < LONGEST_TAIL && far.count == rest ? FAULT_WRONG_TAIL
+                                                                         : FAULT_WRONG_RESULT;
 }
 
 fault_kind judge_outputs(const trial *t, const void **outputs, char message[MESSAGE_SIZE])

@@ -39,7 +39,8 @@ static slot *take_from_producer(scene *s, const oar_operand *operand, slot_style
         const oar_candidate *candidate = &options.items[i].candidate;
         rig feeder;
 
-        if (candidate->node_count > 1 || candidate->is_view || candidate->outputs[0].value != operand->value ||
+        if (candidate->node_count > 1 || candidate->is_view ||
+            candidate->outputs[0].value != operand->value ||
             !oar__same_form(form_of(s, candidate->outputs), form_of(s, operand)))
             continue;
 
@@ -57,9 +58,13 @@ static slot *take_from_producer(scene *s, const oar_operand *operand, slot_style
 }
 
 /* The same numbers, so still within the op's domain, but each one place further. */
-static const void *rotate(scene *s, const oar_value *value, const float *numbers)
+static const void *rotated_data(scene *s, const oar_value *value)
 {
+    if (value->dtype != OAR_FLOAT32 || value->is_constant)
+        return data_of(s, value);
+
     const int64_t count = oar_shape_count(&value->shape);
+    const float *numbers = data_of(s, value);
     float *rotated = SCENE_NEW(s, float, count);
 
     for (int64_t i = 0; i < count; i++)
@@ -70,15 +75,14 @@ static const void *rotate(scene *s, const oar_value *value, const float *numbers
 static slot *open_input(scene *s, const oar_operand *operand, rig_style style)
 {
     const oar_value *value = operand->value;
-    const bool may_be_fed = style.is_fed && value->producer && operand->form.layout >= OAR_LAYOUT_PRIVATE;
+    const bool may_be_fed =
+        style.is_fed && value->producer && operand->form.layout >= OAR_LAYOUT_PRIVATE;
     slot *held = may_be_fed ? take_from_producer(s, operand, style.slots) : NULL;
 
     if (held)
         return held;
 
-    const void *data = data_of(s, value);
-    if (style.is_rotated && value->dtype == OAR_FLOAT32 && !value->is_constant)
-        data = rotate(s, value, data);
+    const void *data = style.is_rotated ? rotated_data(s, value) : data_of(s, value);
     held = open_slot(s, value, form_of(s, operand), (oar_storage){0}, style.slots);
     write_slot(s, held, value, data);
     return held;
@@ -119,7 +123,8 @@ static void open_slots(rig *r, rig_style style)
 
 static const slot *slot_at(const rig *r, size_t position)
 {
-    return position == r->trial->candidate->input_count && r->shared ? r->shared : r->slots[position];
+    return position == r->trial->candidate->input_count && r->shared ? r->shared
+                                                                     : r->slots[position];
 }
 
 static void gather_buffers(rig *r)
@@ -188,6 +193,19 @@ void run_rig(rig *r, int32_t threads)
     check_rig(r);
 }
 
+void rotate_inputs(rig *r)
+{
+    scene *s = r->trial->scene;
+    const oar_candidate *candidate = r->trial->candidate;
+
+    for (uint32_t i = 0; i < candidate->input_count; i++) {
+        const oar_value *value = candidate->inputs[i].value;
+
+        if (value && !value->is_constant)
+            rewrite_slot(s, r->slots[i], value, rotated_data(s, value));
+    }
+}
+
 void move_rig(rig *r, test_guard_side side)
 {
     for (size_t i = 0; i < r->slot_count; i++)
@@ -206,7 +224,8 @@ const void **read_outputs(const rig *r)
         const oar_operand *output = &candidate->outputs[i];
 
         if (output->value)
-            results[i] = read_slot(s, slot_at(r, candidate->input_count + i), output->value, form_of(s, output));
+            results[i] = read_slot(s, slot_at(r, candidate->input_count + i), output->value,
+                                   form_of(s, output));
     }
     return results;
 }

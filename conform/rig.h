@@ -14,8 +14,8 @@ typedef struct trial {
 
 typedef struct rig_style {
     slot_style slots;
-    bool is_fed;       /* an input in a private layout is left by the place's own op, if it can be */
-    bool is_rotated;   /* its float inputs differ from the scene's */
+    bool is_fed;     /* an input in a private layout is left by the place's own op, if it can be */
+    bool is_rotated; /* its float inputs differ from the scene's */
     uint32_t in_place; /* the bit of the input whose storage output 0 takes, or 0 */
 } rig_style;
 
@@ -44,6 +44,9 @@ void check_rig(const rig *r); /* its guards */
 
 /* Both of those. */
 void run_rig(rig *r, int32_t threads);
+
+/* Gives it the inputs that `is_rotated` would have, in the same storage. */
+void rotate_inputs(rig *r);
 
 void move_rig(rig *r, test_guard_side side);
 

@@ -56,16 +56,19 @@ static void transfer(scene *s, oar_device *device, bool is_upload, oar_buffer fr
     note_activity("in %s", is_upload ? "upload" : "download");
     must(oar__find_queue(&s->workshop->queues, device, &queue));
     must(oar__enter_queue(s->workshop->queues, queue, true));
-    must(oar__finish_queues(s->workshop->queues, oar__transfer(queue, is_upload, from, to, bytes, s->threads)));
+    must(oar__finish_queues(s->workshop->queues,
+                            oar__transfer(queue, is_upload, from, to, bytes, s->threads)));
 }
 
 /* Unlike the planner's, this can end at an offset. */
-static void follow(scene *s, const oar_value *value, const oar_hop *hop, oar_buffer from, oar_buffer to)
+static void follow(scene *s, const oar_value *value, const oar_hop *hop, oar_buffer from,
+                   oar_buffer to)
 {
     slot *halfway = NULL;
 
     if (hop->previous->previous) {
-        halfway = open_slot(s, value, hop->previous->form, (oar_storage){0}, (slot_style){.start = START_UNSET, .is_tight = true});
+        halfway = open_slot(s, value, hop->previous->form, (oar_storage){0},
+                            (slot_style){.start = START_UNSET, .is_tight = true});
         follow(s, value, hop->previous, from, halfway->buffer);
         from = halfway->buffer;
     }
@@ -91,15 +94,16 @@ static void convert(scene *s, const oar_value *value, oar_full_form from, oar_bu
     const oar_hop *hop = find_way(s, value, from, to);
     const oar_full_form own = oar__same_form(from, oar__plain_form(value)) ? to : from;
     if (!hop)
-        found(FAULT_FAILED_CALL, "no conversions lead both ways between plain data and '%s' as %s %s",
-              value->name, oar_dtype_name(own.dtype),
-              oar__layout_name(s->place->device->plugin, own.layout));
+        found(FAULT_FAILED_CALL,
+              "no conversions lead both ways between plain data and '%s' as %s %s", value->name,
+              oar_dtype_name(own.dtype), oar__layout_name(s->place->device->plugin, own.layout));
     follow(s, value, hop, source, target);
 }
 
 void write_slot(scene *s, slot *held, const oar_value *value, const void *plain)
 {
-    convert(s, value, oar__plain_form(value), (oar_buffer){(void *)plain, 0}, held->form, held->buffer);
+    convert(s, value, oar__plain_form(value), (oar_buffer){(void *)plain, 0}, held->form,
+            held->buffer);
 }
 
 void *read_slot(scene *s, const slot *held, const oar_value *value, oar_full_form form)
@@ -133,8 +137,9 @@ static oar_shape with_padding(const slot *held, oar_shape shape)
         oar_storage storage;
 
         wider.dims[axis] = (int64_t)oar__round_up(shape.dims[axis], multiple);
-        if (oar__measure(held->form, &wider, &storage) == OAR_OK && storage.kind == held->storage.kind &&
-            storage.width == held->storage.width && storage.height == held->storage.height)
+        if (oar__measure(held->form, &wider, &storage) == OAR_OK &&
+            storage.kind == held->storage.kind && storage.width == held->storage.width &&
+            storage.height == held->storage.height)
             shape = wider;
     }
     return shape;
@@ -174,7 +179,8 @@ static void open_block(scene *s, slot *held, const oar_value *value, slot_style 
 
     char *contents = memset(SCENE_NEW(s, char, whole.width), TEST_POISON, whole.width);
     memset(contents + held->buffer.offset, byte, bytes_of(held));
-    transfer(s, held->form.device, true, (oar_buffer){contents, 0}, (oar_buffer){held->buffer.base, 0}, whole.width);
+    transfer(s, held->form.device, true, (oar_buffer){contents, 0},
+             (oar_buffer){held->buffer.base, 0}, whole.width);
 }
 
 slot *open_slot(scene *s, const oar_value *value, oar_full_form form, oar_storage storage,
@@ -235,17 +241,20 @@ void move_slot(slot *held, test_guard_side side)
 static _Noreturn void report_stray(const slot *held, ptrdiff_t position, fault_kind kind)
 {
     const ptrdiff_t bytes = (ptrdiff_t)bytes_of(held);
-    const char *where = position < 0 ? "before the start of" : position < bytes ? "into" : "past the end of";
+    const char *where = position < 0       ? "before the start of"
+                        : position < bytes ? "into"
+                                           : "past the end of";
 
-    found(kind, "a %s %s %s, at byte %td of its %td", kind == FAULT_STRAY_READ ? "read" : "write", where,
-          held->name, position, bytes);
+    found(kind, "a %s %s %s, at byte %td of its %td", kind == FAULT_STRAY_READ ? "read" : "write",
+          where, held->name, position, bytes);
 }
 
 void blame_slot(const void *address)
 {
     for (const slot *held = open_slots; held; held = held->next) {
         const uintptr_t at = (uintptr_t)address, start = (uintptr_t)held->pages.data;
-        const uintptr_t page = (uintptr_t)getpagesize(), inset = at - (uintptr_t)held->pages.mapping;
+        const uintptr_t page = (uintptr_t)getpagesize(),
+                        inset = at - (uintptr_t)held->pages.mapping;
         const bool is_on_guard = inset < page || inset >= held->pages.mapping_bytes - page;
 
         if (inset < held->pages.mapping_bytes)
@@ -258,8 +267,8 @@ static uint8_t *download_block(scene *s, const slot *held)
 {
     uint8_t *contents = SCENE_NEW(s, uint8_t, block_bytes(held));
 
-    transfer(s, held->form.device, false, (oar_buffer){held->buffer.base, 0}, (oar_buffer){contents, 0},
-             block_bytes(held));
+    transfer(s, held->form.device, false, (oar_buffer){held->buffer.base, 0},
+             (oar_buffer){contents, 0}, block_bytes(held));
     return contents + held->buffer.offset;
 }
 
@@ -270,6 +279,15 @@ void seal_slot(scene *s, slot *held)
         test_allow_writing(held->pages, false);
     else if (held->buffer.offset)
         held->sealed = download_block(s, held);
+}
+
+void rewrite_slot(scene *s, slot *held, const oar_value *value, const void *plain)
+{
+    if (!held->form.device)
+        test_allow_writing(held->pages, true);
+    write_slot(s, held, value, plain);
+    if (held->is_sealed)
+        seal_slot(s, held);
 }
 
 static void check_poison(const slot *held, const uint8_t *start, ptrdiff_t first, ptrdiff_t end)
@@ -287,7 +305,8 @@ void check_guards(scene *s, const slot *held)
         const uint8_t *start = held->pages.data, *mapping = held->pages.mapping;
 
         check_poison(held, start, mapping + getpagesize() - start, 0);
-        check_poison(held, start, bytes, mapping + held->pages.mapping_bytes - getpagesize() - start);
+        check_poison(held, start, bytes,
+                     mapping + held->pages.mapping_bytes - getpagesize() - start);
     } else if (held->buffer.offset) {
         const uint8_t *start = download_block(s, held);
 

@@ -41,6 +41,7 @@ void *read_slot(scene *s, const slot *held, const oar_value *value, oar_full_for
 
 /* From now on, a write to it is a fault. */
 void seal_slot(scene *s, slot *held);
+void rewrite_slot(scene *s, slot *held, const oar_value *value, const void *plain); /* even so */
 void check_guards(scene *s, const slot *held);
 
 /* Gives one in host memory a new address, with the guard page on `side`. It keeps its contents only

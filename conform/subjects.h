@@ -6,7 +6,8 @@
 
 #include <stdbool.h>
 
-#define GRAPH_KINDS(X) X(chain) X(layers) X(separable) X(gate) X(attention) X(shuffle) X(joined) X(snapped)
+#define GRAPH_KINDS(X)                                                                             \
+    X(chain) X(layers) X(separable) X(gate) X(attention) X(shuffle) X(joined) X(snapped)
 
 #define X(name) SUBJECT_##name,
 enum { LAST_OP = OAR_OP_COUNT - 1, GRAPH_KINDS(X) SUBJECT_DEVICE, SUBJECT_COUNT };

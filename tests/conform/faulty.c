@@ -20,6 +20,7 @@ typedef struct relu_kernel {
 typedef struct relu_instance {
     relu_kernel *kernel;
     float *own;
+    bool has_run;
 } relu_instance;
 
 static bool is_relu(const oar_node *node)
@@ -148,7 +149,7 @@ static void misbehave(const oar_binding *binding, int64_t count)
 
 static oar_status run(void *handle, const oar_binding *binding)
 {
-    const relu_instance *instance = handle;
+    relu_instance *instance = handle;
     const relu_kernel *kernel = instance->kernel;
     const int64_t count = kernel->count;
     const int64_t done = has_fault("tail") && count > LANES ? count / LANES * LANES : count;
@@ -156,6 +157,9 @@ static oar_status run(void *handle, const oar_binding *binding)
     float *between = has_fault("shared_buffer") ? kernel->shared : binding->scratch.base;
     float *out = binding->outputs[0].base;
 
+    if (has_fault("kept_input") && count)
+        in = instance->has_run ? instance->own : memcpy(instance->own, in, count * sizeof *in);
+    instance->has_run = true;
     if (has_fault("in_place"))
         memset(out, 0, count * sizeof *out);
     for (int64_t i = 0; i < count; i++)

@@ -27,6 +27,7 @@ FAULTS = [
     ("faulty", "block", "graph-chain", "wrong result", "differ from host's"),
     ("faulty", "in_place", "unary", "wrong in place", "input 0"),
     ("faulty", "threads", "unary", "unsteady result", "on one thread"),
+    ("faulty", "kept_input", "unary", "unsteady result", "has run before"),
     ("faulty", "overrun", "unary", "stray write", "past the end of output 0"),
     ("faulty", "underrun", "unary", "stray write", "before the start of output 0"),
     ("faulty", "scratch_overrun", "unary", "stray write", "past the end of the scratch"),
