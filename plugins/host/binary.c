@@ -65,11 +65,8 @@ static inline int64_t shift_right(int64_t a, int64_t count)
                      int64_t count)                                                                \
     {                                                                                              \
         if (a_step == b_step)                                                                      \
-            EACH(type, i, i, formula)                                                              \
-        else if (a_step)                                                                           \
-            EACH(type, i, 0, formula)                                                              \
-        else                                                                                       \
-            EACH(type, 0, i, formula)                                                              \
+            EACH (type, i, i, formula)                                                             \
+                else if (a_step) EACH (type, i, 0, formula) else EACH (type, 0, i, formula)        \
     }
 
 /* In the order of the kinds. */

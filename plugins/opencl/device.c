@@ -13,6 +13,7 @@
     (48 << 10) /* the local memory that the tiles for tensor cores count on                        \
                 */
 #define TEXT_SIZE 256
+#define NVIDIA_VENDOR_ID 0x10de
 #define EXTENSIONS_SIZE 16384
 
 /* So that the kernels can multiply two lengths in an int. */
@@ -87,12 +88,14 @@ static bool has_extension(cl_device_id id, const char *name)
     return strstr(text, name) != NULL;
 }
 
-/* Other compilers would print their complaints about PTX. Their drivers do not know the question.
- */
+/* Other compilers would print their complaints about PTX. */
 static bool may_have_tensor_cores(cl_device_id id)
 {
-    cl_uint major = 0;
-    clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
+    cl_uint vendor = 0, major = 0;
+
+    clGetDeviceInfo(id, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
+    if (vendor == NVIDIA_VENDOR_ID)
+        clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
     return major >= 8;
 }
 

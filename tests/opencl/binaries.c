@@ -128,7 +128,7 @@ TEST(the_key_holds_the_device_the_driver_the_options_and_the_source)
     }
     assert_in_key("-cl-std=CL1.2");
     assert_in_key("CONV_KERNEL(conv_c4w4");
-    assert_in_key("KERNEL concat(");
+    assert_in_key("KERNEL binary(");
 }
 
 TEST(a_binary_that_the_driver_rejects_is_replaced)

@@ -9,6 +9,8 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#define NVIDIA 0x10de
+
 #define FP32_BUFFERS "opencl:fp32:nhwc"
 #define FP16_BUFFERS "opencl:fp16:nhwc"
 #define FP32_IMAGES "opencl:fp32:image"

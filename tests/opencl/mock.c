@@ -195,6 +195,8 @@ static cl_int pose(cl_int error, cl_device_info name, void *value)
     }
     if (!mock.is_posing || error != CL_SUCCESS || !value)
         return error;
+    if (name == CL_DEVICE_VENDOR_ID && device->probe)
+        *(cl_uint *)value = NVIDIA;
     if (name == CL_DEVICE_NAME && device->name)
         memcpy(value, device->name, strlen(device->name) + 1);
     if (name == CL_DEVICE_TYPE && device->gpu_units)

@@ -35,7 +35,7 @@ static void build_head(test_network *net)
 {
     const oar_value *y = pooled(net, channels_first(net, net->inputs[0]));
 
-test_output(net, oar__reshape(net->graph, channels_last(net, y), &TEST_SHAPE(2, 5 * 7 * 6, 4)));
+    test_output(net, oar__reshape(net->graph, channels_last(net, y), &TEST_SHAPE(2, 5 * 7 * 6, 4)));
 }
 
 TEST_EACH(the_head_of_a_detector_moves_nothing, index, 2)
@@ -82,7 +82,8 @@ static void build_shuffle(test_network *net)
     const shuffle *way = net->context;
     const oar_value *y = pooled(net, channels_first(net, net->inputs[0]));
 
-y = oar__transpose(net->graph, oar__reshape(net->graph, y, &way->split), way->order, way->split.rank);
+    y = oar__transpose(net->graph, oar__reshape(net->graph, y, &way->split), way->order,
+                       way->split.rank);
     test_output(net, channels_last(net, pooled(net, oar__reshape(net->graph, y, &way->result))));
 }
 
@@ -99,7 +100,8 @@ TEST_EACH(a_shuffle_in_nhwc_is_one_launch, index, 2)
             run_like_host(&(test_recipe){.build = build_shuffle, .context = &ways[i]},
                           EITHER_BUFFERS(index), test_random_tensor(1, TEST_SHAPE(2, 5, 7, 16)));
 
-        ck_assert_str_eq(test_computing_steps(predictor), "opencl*1 opencl*1 opencl*3 opencl*1 opencl*1 ");
+        ck_assert_str_eq(test_computing_steps(predictor),
+                         "opencl*1 opencl*1 opencl*3 opencl*1 opencl*1 ");
         ck_assert_str_eq(test_last_step(predictor, "reshape")->kernel, "move_nhwc_to_nhwc");
         oar_predictor_destroy(predictor);
     }

@@ -8,8 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define NVIDIA 0x10de
-
 typedef struct layer {
     const char *kernel; /* how its names start on buffers */
     oar_shape x;

@@ -21,8 +21,8 @@ oar_tensor test_filled_tensor(oar_shape shape, double value)
 
 oar_tensor test_copy_tensor(oar_tensor tensor)
 {
-    tensor.data = oar__arena_copy(test_arena(), tensor.data, oar__tensor_bytes(tensor.dtype, &tensor.shape));
+    tensor.data =
+        oar__arena_copy(test_arena(), tensor.data, oar__tensor_bytes(tensor.dtype, &tensor.shape));
     ck_assert_ptr_nonnull(tensor.data);
     return tensor;
 }
-

@@ -4,8 +4,6 @@
 #include "images/reductions.cl"
 #include "kernels/activation.cl"
 
-/* Unless it is inlined, the compiler puts the one array that is ever passed as `parts` straight
- * into it. PoCL then no longer sees that the array is local, and all work groups share it. */
 INLINE void apply_layer(const local float4 *inputs, local float4 *outputs, local float4 *parts,
                         tensor filter, tensor bias, gate_layer op)
 {

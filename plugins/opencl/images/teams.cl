@@ -3,7 +3,7 @@
 #include "kernels/functions.cl"
 
 /* Gives each member the combination of its team's parts. The whole work group must call it. */
-static float4 combine_team(int kind, float4 part, work_team team, local float4 *parts)
+INLINE float4 combine_team(int kind, float4 part, work_team team, local float4 *parts)
 {
     parts[get_local_id(0)] = part;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -26,7 +26,7 @@ static int box_pixels(reduce_arguments op, int4 origin)
     return origin.N < op.boxes.N ? pixel_count(op.box) : 0;
 }
 
-static float4 reduce_box(INPUT x, reduce_arguments op, int4 origin, work_team team,
+INLINE float4 reduce_box(INPUT x, reduce_arguments op, int4 origin, work_team team,
                          local float4 *parts)
 {
     const float neutral = neutral_value(op.kind);

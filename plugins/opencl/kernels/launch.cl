@@ -19,6 +19,9 @@
 #else
 #define UNROLLED _Pragma("unroll")
 #endif
+
+/* A function that is passed local memory must be this. Otherwise the compiler may put the one array
+ * that is ever passed straight into it, and PoCL then lets all work groups share that array. */
 #define INLINE static inline __attribute__((always_inline))
 
 /* For local arrays. NVIDIA's driver would start one 16 bytes into a line, at half the speed. */
