@@ -139,10 +139,11 @@ static void explain_death(const child *worker, fault_kind kind, int status, job_
         snprintf(text, size, "%s: exit with status %d", result->activity, WEXITSTATUS(status));
 }
 
-oar_status run_job(child *worker, const job *task, job_notes *result)
+static oar_status try_job(child *worker, const job *task, job_notes *result)
 {
     worker->book->job = *task;
-    worker->book->notes = (job_notes){.activity = "between calls"};
+    worker->book->notes =
+        (job_notes){.activity = "between calls", .forbids_traps = worker->forbids_traps};
     worker->book->step_start_us = oar__now_us();
     if (!worker->process)
         OAR_TRY(start(worker));
@@ -156,4 +157,20 @@ oar_status run_job(child *worker, const job *task, job_notes *result)
     if (death && !result->fault && (task->kind != JOB_LEAVE || status != 0))
         explain_death(worker, death, status, result);
     return OAR_OK;
+}
+
+oar_status run_job(child *worker, const job *task, job_notes *result)
+{
+    OAR_TRY(try_job(worker, task, result));
+    if (!result->fault || !result->is_trying_trap)
+        return OAR_OK;
+    worker->forbids_traps = true;
+    return try_job(worker, task, result);
+}
+
+oar_status run_job_afresh(child *worker, const job *task, job_notes *result)
+{
+    if (worker->process)
+        stop(worker);
+    return run_job(worker, task, result);
 }

@@ -98,11 +98,24 @@ static void open_clone(const trial *t, race *r, size_t clone)
     open_rig(&r->clones[clone], t, (rig_style){.slots.is_tight = true, .is_rotated = clone == 1});
 }
 
-/* An asynchronous device may write from a thread of its own that takes no signals. */
-static test_guarded find_trap(const trial *t, const rig *clone)
+/* A plugin has the right to write by a system call, or from a thread that takes no signals. So the
+ * trap is first tried on one clone. After a fault here, the case starts again without traps. */
+static test_guarded find_trap(const trial *t, race *r)
 {
-    const bool is_queued = t->scene->place->device->plugin->create_queue != NULL;
-    return is_queued ? (test_guarded){0} : clone->slots[t->candidate->input_count]->pages;
+    if (notes->forbids_traps || t->scene->place->device->plugin->create_queue)
+        return (test_guarded){0};
+
+    r->trap = r->clones[0].slots[t->candidate->input_count]->pages;
+    r->has_paused = true;
+    current = r;
+    notes->is_trying_trap = true;
+    test_allow_writing(r->trap, false);
+    run_rig(&r->clones[0], 1);
+    test_allow_writing(r->trap, true);
+    compare(t, r, 0, "under a trap");
+    notes->is_trying_trap = false;
+    current = NULL;
+    return r->trap;
 }
 
 void check_clones(const trial *t)
@@ -123,7 +136,7 @@ void check_clones(const trial *t)
         compare(t, &r, i, "once another clone is bound");
     }
     for (int round = 0; t->scene->threads > 1 && round < ROUNDS; round++) {
-        run_both(&r, round ? (test_guarded){0} : find_trap(t, &r.clones[0]));
+        run_both(&r, round ? (test_guarded){0} : find_trap(t, &r));
         for (size_t i = 0; i < 2; i++)
             compare(t, &r, i, "while another clone runs");
     }

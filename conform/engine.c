@@ -48,6 +48,17 @@ static void print_word(FILE *stream, const char *flag, const char *word)
     fputs(quote, stream);
 }
 
+/* What the user asked for, which repeats a fault that needs the cases before it. */
+static void print_whole_run(FILE *stream, const conform_settings *settings)
+{
+    if (settings->subjects)
+        print_word(stream, " --ops", settings->subjects);
+    if (settings->case_count)
+        fprintf(stream, " --cases %" PRIu64, settings->case_count);
+    fprintf(stream, " --threads %d --seed %" PRIu64, settings->threads, settings->seed);
+}
+
+/* With no `task`, for the whole run. */
 static void print_command(FILE *stream, const conform_settings *settings, const job *task,
                           fault_kind fault)
 {
@@ -56,9 +67,11 @@ static void print_command(FILE *stream, const conform_settings *settings, const 
         print_word(stream, " --option", settings->options[i]);
     if (fault == FAULT_HANG)
         fprintf(stream, " --timeout %g", settings->timeout);
-    if (task->kind == JOB_LIST_PLACES && settings->places)
+    if ((!task || task->kind == JOB_LIST_PLACES) && settings->places)
         print_word(stream, " --places", settings->places);
-    if (task->kind != JOB_TEST)
+    if (!task)
+        print_whole_run(stream, settings);
+    if (!task || task->kind != JOB_TEST)
         return;
 
     print_word(stream, " --places", task->place);
@@ -125,26 +138,44 @@ static oar_status count_reason(oar_arena *arena, conform_tally *tally, const cha
     return OAR_OK;
 }
 
+/* Shrinks a failing case, and tells whether it also fails with no other before it. */
+static oar_status isolate(campaign *c, job *task, job_notes *result, bool *fails_alone)
+{
+    job_notes alone;
+
+    *fails_alone = true;
+    if (task->choices.count)
+        return OAR_OK;
+    OAR_TRY(shrink(&c->worker, task, result));
+    if (task->kind != JOB_TEST || result->fault == FAULT_HANG)
+        return OAR_OK;
+    OAR_TRY(run_job_afresh(&c->worker, task, &alone));
+    *fails_alone = alone.fault != FAULT_NONE;
+    return OAR_OK;
+}
+
 /* Of the failures of one kind in one kernel, the first stands for all. */
 static oar_status count_failure(campaign *c, conform_tally *tally, job task, job_notes *result)
 {
     oar_arena *arena = &c->report->arena;
+    bool fails_alone;
 
     tally->failed++;
     for (size_t i = 0; i < tally->failures.count; i++)
         if (tally->failures.items[i].kind == result->fault &&
             strcmp(tally->failures.items[i].kernel, result->kernel) == 0)
             return OAR_OK;
-    if (!task.choices.count)
-        OAR_TRY(shrink(&c->worker, &task, result));
+    OAR_TRY(isolate(c, &task, result, &fails_alone));
 
     conform_failure failure = {result->fault, result->kernel, result->message, result->description,
-                               command_for(c, &task, result->fault)};
+                               command_for(c, fails_alone ? &task : NULL, result->fault)};
     OAR_TRY(oar__keep_text(arena, &failure.kernel));
     OAR_TRY(oar__keep_text(arena, &failure.message));
     if (result->failing_allocation)
         failure.message = oar__arena_text(arena, "when allocation %" PRId64 " fails, %s",
                                           result->failing_allocation, result->message);
+    if (failure.message && !fails_alone)
+        failure.message = oar__arena_text(arena, "%s; this case alone passes", failure.message);
     OAR_TRY(oar__keep_text(arena, &failure.description));
     c->report->failure_count++;
     return failure.message && failure.command && OAR_APPEND(arena, tally->failures, failure)
@@ -171,10 +202,12 @@ static oar_status count_case(campaign *c, conform_tally *tally, const job *task,
 
 /* ---- The work ---- */
 
-/* A plugin may take only a few kinds or shapes of an op, and declining is quick. */
+/* A plugin may take only a few kinds or shapes of an op, and declining is quick. A matmul has as
+ * many cases as if the activations of its epilogue were its kinds. */
 static bool needs_more_than_usual(int subject, const conform_tally *tally, uint64_t drawn)
 {
-    const char *const *kinds = is_graph(subject) ? NULL : oar__op_entry(subject)->kinds;
+    const int op = subject == OAR_OP_MATMUL ? OAR_OP_UNARY : subject;
+    const char *const *kinds = is_graph(subject) ? NULL : oar__op_entry(op)->kinds;
     uint64_t kind_count = 0;
 
     while (kinds && kinds[kind_count])

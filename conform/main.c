@@ -41,6 +41,8 @@ static bool read_settings(const arguments *given, conform_settings *settings)
         .timeout = given->timeout ? given->timeout : DEFAULT_TIMEOUT,
         .show_progress = show_progress,
     };
+    if (given->choices && !given->ops)
+        return fail("--case needs --ops, to say of which op it is");
     if (given->choices && !parse_choices(given->choices, &settings->choices))
         return fail("--case takes numbers with dots between, not '%s'", given->choices);
     return succeeded(choose_subjects(given->ops, is_chosen));

@@ -30,6 +30,8 @@ typedef struct job_notes {
     size_t name_count, candidate_count;
     char reason[512]; /* for declining */
 
+    bool forbids_traps, is_trying_trap; /* see clones.c */
+
     fault_kind fault;
     char message[1024];
 } job_notes;

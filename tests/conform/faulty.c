@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #define LANES 4
@@ -118,6 +119,14 @@ static void unbind(void *instance)
     core->free(instance);
 }
 
+static int64_t first_count(int64_t count)
+{
+    static int64_t first;
+
+    first = first ? first : count;
+    return first;
+}
+
 static void misbehave(const oar_binding *binding, int64_t count)
 {
     volatile float *in = binding->inputs[0].base, *out = binding->outputs[0].base,
@@ -135,6 +144,8 @@ static void misbehave(const oar_binding *binding, int64_t count)
         in[0] = 0;
     if (has_fault("threads") && binding->threads == 1)
         out[0] += 1e-6F;
+    if (has_fault("first_size") && count != first_count(count))
+        out[0] = -1;
     if (has_fault("allocating"))
         core->free(core->allocate(1));
     if (has_fault("chatter"))
@@ -166,6 +177,8 @@ static oar_status run(void *handle, const oar_binding *binding)
         between[i] = in[i] + (has_fault("stale_scratch") ? 0 * between[i] : 0);
     if (kernel->latest && kernel->latest != instance)
         memset(between, 0, count * sizeof *between);
+    if (has_fault("system_call") && getrandom(out, 1, 0) < 0) /* which is no fault */
+        return FAIL(OAR_DEVICE_FAILED, "the output cannot be written");
     for (int64_t i = 0; i < count; i++)
         out[i] = i >= done || binding->candidate->variant ? -1 : between[i] < 0 ? 0 : between[i];
     misbehave(binding, count);

@@ -71,6 +71,16 @@ def test_a_leak_from_malloc_is_found():
     assert "from malloc" in result["failures"][0]["message"]
 
 
+def test_a_fault_that_needs_earlier_cases_is_repeated_with_them():
+    found = report(*planted("faulty", "first_size", "--ops", "unary"), status=1)["failures"][0]
+    assert "this case alone passes" in found["message"]
+    assert report(*shlex.split(found["command"])[1:], status=1)["failures"][0] == found
+
+
+def test_a_plugin_may_write_its_output_by_a_system_call():
+    assert report(*planted("faulty", "system_call", "--ops", "unary"))["conforms"]
+
+
 def test_the_ops_after_a_hang_are_tested():
     line = planted("faulty", "hang", "--ops", "unary,softmax", "--timeout", 1, "--cases", 64)
     result = report(*line, status=1)
@@ -166,7 +176,12 @@ def test_a_plugin_that_cannot_be_used_fails_with_the_reason(tmp_path, line, word
 
 @pytest.mark.parametrize(
     ("line", "words"),
-    [("", "no plugin"), ("host --ops convolve", "no op 'convolve'"), ("host --case 1,2", "dots")],
+    [
+        ("", "no plugin"),
+        ("host --ops convolve", "no op 'convolve'"),
+        ("host --ops conv --case 1,2", "dots"),
+        ("host --case 1", "needs --ops"),
+    ],
 )
 def test_wrong_usage(line, words):
     assert words in failure("conform", *line.split(), status=2)
