@@ -8,6 +8,21 @@
 
 #include <math.h>
 
+/* Few plugins take float64, but each must notice it. */
+static void use_doubles_at_times(op_case *c)
+{
+    if (!UNUSUAL(10))
+        return;
+    for (size_t i = 0; i < c->operand_count; i++) {
+        case_operand *operand = &c->operands[i];
+
+        if (operand->dtype != OAR_NO_DTYPE)
+            operand->dtype = OAR_FLOAT64;
+        if (operand->source == FROM_POOL || operand->source == FROM_DIVISION)
+            operand->source = FROM_INPUT;
+    }
+}
+
 /* ---- Element-wise ops ---- */
 
 static bool needs_positive(int32_t kind)
@@ -66,6 +81,7 @@ static void draw_unary(op_case *c)
         add_operand(c, draw_shape(c, 0), domains[kind][0], domains[kind][1]);
     else
         add_operand(c, draw_shape(c, 0), needs_positive(kind) ? 0.05 : -reach, reach);
+    use_doubles_at_times(c);
 }
 
 /* Itself, one number for each channel of each image, one for each channel, or just one. */
@@ -267,6 +283,7 @@ static void draw_conv(op_case *c)
         filter_shape(&conv->window, x.rank, result.dims[1], x.dims[1] / conv->groups);
     add_product_operands(c, x, weight, result, result.dims[1],
                          oar_shape_product(&weight, 1, weight.rank));
+    use_doubles_at_times(c);
 }
 
 static void draw_conv_transpose(op_case *c)
@@ -308,7 +325,8 @@ static void draw_matmul(op_case *c)
     oar_matmul_attrs *matmul = &c->attrs.matmul;
     const bool is_wide = c->is_large && CHANCE(50), is_deep = c->is_large && !is_wide;
     const int64_t rows = is_wide ? BETWEEN(257, 300) : CHANCE(40) ? 1 : draw_channels(c);
-    const int64_t columns = is_wide ? BETWEEN(257, 300) : draw_channels(c);
+    const int64_t columns =
+        is_wide || (rows == 1 && CHANCE(30)) ? BETWEEN(257, 300) : draw_channels(c);
     const int64_t terms = UNUSUAL(4) ? 0 : is_deep ? BETWEEN(200, 700) : BETWEEN(1, 70);
     oar_shape batch = {.rank = UNUSUAL(65) ? BETWEEN(1, MAX_CASE_RANK - 2) : 0};
 
@@ -323,6 +341,7 @@ static void draw_matmul(op_case *c)
     add_product_operands(c, with_matrix(left, rows, terms, matmul->transpose_a),
                          with_matrix(right, terms, columns, matmul->transpose_b),
                          with_matrix(batch, rows, columns, false), columns, terms);
+    use_doubles_at_times(c);
 }
 
 /* ---- Pooling, reduction and resizing ---- */

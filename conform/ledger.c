@@ -1,11 +1,13 @@
 /* The linker gives the core's loader this table of services in place of the core's own. */
 #include "ledger.h"
 
+#include "base/shape.h"
 #include "base/status.h"
 
 #include <oarlock/plugin.h>
 
 #include <stdatomic.h>
+#include <string.h>
 
 extern const oar_core real __asm__("__real_oar__services");
 extern oar_core watched __asm__("__wrap_oar__services");
@@ -44,12 +46,37 @@ static oar_status propose(const oar_request *request, const oar_candidate *candi
     return real.propose(request, candidate);
 }
 
+typedef struct packer {
+    oar_pack_fn *make;
+    void *context;
+    size_t bytes;
+} packer;
+
+/* The data is valid during the call alone, so a plugin that keeps it must find it gone. */
+static oar_status make_from_copy(void *context, const void *data, oar_packed *packed)
+{
+    const packer *own = context;
+    void *copy = real.allocate(own->bytes);
+
+    if (!copy)
+        return OAR_NO_MEMORY;
+    if (own->bytes)
+        memcpy(copy, data, own->bytes);
+
+    const oar_status status = own->make(own->context, copy, packed);
+    memset(copy, 0, own->bytes);
+    real.free(copy);
+    return status;
+}
+
 static oar_status pack(const oar_preparation *preparation, const oar_value *constant,
                        const void *packing, uint64_t packing_size, oar_pack_fn *make, void *context,
                        void **object)
 {
+    packer own = {make, context, oar__tensor_bytes(constant->dtype, &constant->shape)};
+
     OAR_TRY(take_turn());
-    return real.pack(preparation, constant, packing, packing_size, make, context, object);
+    return real.pack(preparation, constant, packing, packing_size, make_from_copy, &own, object);
 }
 
 static void *cache_load(const oar_runtime *runtime, const void *key, uint64_t key_size,
