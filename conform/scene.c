@@ -246,7 +246,7 @@ static void build(oar_graph *graph, void *context)
     }
 }
 
-void open_scene(scene *s, oar_listed_place places[2], int32_t threads, const job *task)
+void open_scene(scene *s, oar_listed_place *places, int32_t threads, const job *task)
 {
     *s = (scene){
         .settings.places = {.list = {places, 2, 2}, .threads = threads},

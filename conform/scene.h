@@ -29,7 +29,7 @@ typedef struct scene {
 } scene;
 
 /* `places` is the one under test and the reference. The scene must not move. */
-void open_scene(scene *s, oar_listed_place places[2], int32_t threads, const job *task);
+void open_scene(scene *s, oar_listed_place *places, int32_t threads, const job *task);
 void close_scene(scene *s);
 
 /* The plain data of a value, as the reference computes it. */
