@@ -91,6 +91,7 @@ static const oar_value *cast_known(oar_graph *graph, const oar_value *value, oar
 static int64_t saturate(double number, oar_dtype dtype)
 {
     const int bits = 8 * (int)oar_dtype_size(dtype);
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the type has a size */
     const int64_t most = dtype == OAR_UINT8 ? UINT8_MAX : INT64_MAX >> (64 - bits);
     const int64_t least = dtype == OAR_UINT8 ? 0 : -most - 1;
 

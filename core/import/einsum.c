@@ -178,6 +178,7 @@ static term take_diagonals(const contraction *c, term t)
         const oar_value *positions =
             oar__align(c->graph, oar__iota(c->graph, c->sizes[label]), first, t.labels.count);
         const oar_value *diagonal = oar__gather(c->graph, t.value, positions, axis);
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): ranks are small */
         t = (term){oar__drop_axes(c->graph, diagonal, 1U << axis),
                    without_axes(&t.labels, 1U << axis)};
     }

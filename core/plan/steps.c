@@ -82,6 +82,7 @@ static oar_copy *follow(const step_writer *writer, const oar_value *value, const
                         const char *reason)
 {
     oar_planner *planner = writer->planner;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first hop has its copy already */
     oar_copy *made = *find_copy(writer, value, hop->form);
 
     if (made)

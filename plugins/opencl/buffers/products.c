@@ -25,7 +25,7 @@ typedef struct product {
 
 static int chunk_length(const node_recipe *recipe)
 {
-    return CHUNK_BYTES / (int)oar_dtype_size(recipe->precision);
+    return CHUNK_BYTES / (recipe->precision == OAR_FLOAT16 ? 2 : 4);
 }
 
 static product start_product(const char *kind, const oar_node *node, const convolution *conv,
@@ -193,7 +193,7 @@ static oar_status describe_batch(product_arguments *op, const oar_shape *a, cons
         const int kind = (a->dims[axis] > 1) + 2 * (b->dims[axis] > 1);
         if (!kind)
             continue;
-        if (kind != last_kind) {
+        if (digit < 0 || kind != last_kind) {
             if (++digit == 2)
                 return DECLINE("its operands take turns to broadcast more than once");
             op->x_steps.s[digit] = kind & 1 ? oar_shape_product(a, axis + 1, a->rank) : 0;
