@@ -1,6 +1,6 @@
 # Each folder of C tests is one Check program.
 EXTRA_DIST += tests/abi tests/arm tests/capi tests/cli tests/install tests/onnx tests/paddle \
-	tests/leaks.supp $(srcdir)/tests/requirements*.txt
+	tests/leaks.supp tests/manual $(srcdir)/tests/requirements*.txt
 
 if HAVE_CHECK
 TEST_INCLUDES = $(CORE_INCLUDES) -I$(srcdir) -I$(srcdir)/tests $(CHECK_CFLAGS) \
