@@ -13,10 +13,11 @@ typedef struct oar_model_source {
     const char *weights_path; /* a file or a folder, if they are not beside the program */
     bool weights_optional;
     bool leaves_weights; /* they come from no file, so the reader gives none their data */
+    bool is_exportable;  /* the program gets a copy of `contents`, unless the reader sets `file` */
     int32_t weight_fold;
     oar_arena *scratch; /* lasts until the reader returns */
     /* The arena of `contents`, or NULL if they are the application's. With one, the reader may
-     * change the contents, and take the arena over. */
+     * change the contents, and take the arena over. An exportable model has one. */
     oar_arena *holder;
 } oar_model_source;
 

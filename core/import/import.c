@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "import/bundle.h"
 #include "import/foreign.h"
 #include "import/format.h"
 #include "import/locate.h"
@@ -73,7 +74,10 @@ static oar_status read_source(const oar_model_source *source, oar_program *progr
             return oar__fail(OAR_BAD_ARGUMENT,
                              "%s is not a Paddle model, so it runs only on its own weights",
                              source->label);
-        return format->read(source, program);
+        OAR_TRY(format->read(source, program));
+        return source->is_exportable && !program->file.data
+                   ? oar__keep_file(program, source->contents)
+                   : OAR_OK;
     }
     return oar__fail(OAR_BAD_MODEL,
                      "%s is not a model in a supported format (Paddle ProgramDesc, Paddle PIR, "
@@ -108,6 +112,7 @@ static oar_status take_options(oar_model_source *source, const oar_model_options
     source->weights_path = options->weights_path;
     source->weights_optional = options->weights_optional;
     source->leaves_weights = options->weight_donor || options->draws_weights;
+    source->is_exportable = options->is_exportable;
     source->weight_fold = options->weight_fold;
 
     const bool choices[] = {source->weights.data, options->weights_path, options->weight_donor,
@@ -138,6 +143,39 @@ oar_status oar__import_path(const char *path, const oar_model_options *options,
     return status;
 }
 
+/* Weights can then stay in the one copy of the file that an export needs anyway. */
+static oar_status read_copy(oar_model_source source, oar_program *program)
+{
+    oar_arena holder = {0};
+
+    source.holder = &holder;
+    source.contents.data = oar__arena_copy(&holder, source.contents.data, source.contents.size);
+
+    const oar_status status = source.contents.data ? read_source(&source, program) : OAR_NO_MEMORY;
+    oar__arena_clear(&holder);
+    return status;
+}
+
+static oar_status read_memory(const oar_model_source *source, oar_program *program)
+{
+    OAR_TRY(oar__refuse_foreign_bytes(source->label, source->contents, OAR_AS_PROGRAM));
+    OAR_TRY(
+        oar__refuse_foreign_bytes("the weights file in memory", source->weights, OAR_AS_RAW_DATA));
+    return source->is_exportable ? read_copy(*source, program) : read_source(source, program);
+}
+
+static oar_status read_bundle(oar_model_source source, oar_program *program)
+{
+    oar_bytes weights;
+
+    if (source.weights.data || source.weights_path || source.leaves_weights || source.weight_fold)
+        return oar__fail(OAR_BAD_ARGUMENT, "an exported model runs only on its own weights");
+    source.weights_optional = true;
+    OAR_TRY(oar__split_bundle(source.contents, &source.contents, &weights));
+    OAR_TRY(read_memory(&source, program));
+    return oar__take_bundled_weights(program, weights);
+}
+
 oar_status oar__import_memory(oar_bytes contents, oar_bytes weights,
                               const oar_model_options *options, oar_program *program)
 {
@@ -150,9 +188,9 @@ oar_status oar__import_memory(oar_bytes contents, oar_bytes weights,
     };
 
     OAR_TRY(take_options(&source, options));
-    OAR_TRY(oar__refuse_foreign_bytes(source.label, contents, OAR_AS_PROGRAM));
-    OAR_TRY(oar__refuse_foreign_bytes("the weights file in memory", weights, OAR_AS_RAW_DATA));
-    const oar_status status = read_source(&source, program);
+
+    const oar_status status =
+        oar__is_bundle(contents) ? read_bundle(source, program) : read_memory(&source, program);
     oar__arena_clear(&scratch);
     return status;
 }

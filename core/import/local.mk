@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += core/import/libimport.la
 core_import_libimport_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS)
 core_import_libimport_la_SOURCES = \
+	core/import/bundle.c core/import/bundle.h \
 	core/import/compose.c core/import/compose.h \
 	core/import/drawing.c core/import/drawing.h \
 	core/import/einsum.c core/import/einsum.h \

@@ -50,6 +50,13 @@ const oar_variable *oar__find_variable(const oar_program *program, const char *n
     return oar__map_find(&program->variables_by_name, oar__name_key(name));
 }
 
+oar_status oar__keep_file(oar_program *program, oar_bytes contents)
+{
+    program->file =
+        (oar_bytes){oar__arena_copy(&program->arena, contents.data, contents.size), contents.size};
+    return program->file.data ? OAR_OK : OAR_NO_MEMORY;
+}
+
 static const oar_tensor_info *describe_tensors(oar_arena *arena,
                                                const oar_variable *const *variables, size_t count)
 {

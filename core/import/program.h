@@ -66,6 +66,12 @@ typedef struct oar_source_op {
     bool is_for_training; /* a part of the backward pass or the optimizer */
 } oar_source_op;
 
+/* A weight that was moved back within its file's bytes, to be aligned. */
+typedef struct oar_slide {
+    size_t to, size, distance;
+    uint8_t covered[sizeof(int64_t)]; /* the `distance` bytes that it overwrote */
+} oar_slide;
+
 /* All zeros is an empty program. */
 typedef struct oar_program {
     oar_arena arena; /* holds everything, the weights too */
@@ -79,7 +85,10 @@ typedef struct oar_program {
     /* A reader sets these. The first implies the second. */
     bool trains;    /* it has an optimizer, so its weights are no constants */
     bool has_modes; /* a rule of it may ask `is_training`, or draw random numbers */
-    oar_bytes file; /* if it trains: the contents of its program file, for saving */
+
+    /* If it trains or is exportable: the contents of its program file, but for those slides. */
+    oar_bytes file;
+    OAR_LIST(oar_slide) slides;
 
     /* With modes, what each predictor has a copy of: the weights if it trains, and last of all
      * OAR_PROGRESS_NAME, which oar__program_finish adds if the file has none. */
@@ -99,6 +108,9 @@ oar_variable *oar__add_variable(oar_program *program, const char *label);
 bool oar__add_name(oar_program *program, const char *name, const oar_variable *variable);
 
 const oar_variable *oar__find_variable(const oar_program *program, const char *name);
+
+/* Copies `contents` as its `file`. */
+oar_status oar__keep_file(oar_program *program, oar_bytes contents);
 
 /* A reader's last step: fills `info`. */
 oar_status oar__program_finish(oar_program *program, const char *format);

@@ -1,6 +1,7 @@
 /* The public functions of oar_model. */
 #include "runtime/model.h"
 
+#include "import/bundle.h"
 #include "import/import.h"
 #include "import/paddle/compress.h"
 #include "import/supply.h"
@@ -80,6 +81,24 @@ oar_status oar_model_open_memory(const void *program, size_t program_size, const
     OAR_REQUIRE_ARGUMENT(program);
     return open_model(NULL, (oar_bytes){program, program_size},
                       (oar_bytes){weights, weights ? weights_size : 0}, options, model);
+}
+
+oar_status oar_model_export(const oar_model *model, void *data, size_t *size)
+{
+    OAR_REQUIRE_ARGUMENT(model);
+    OAR_REQUIRE_ARGUMENT(size);
+    if (!model->program.file.data)
+        return oar__fail(OAR_BAD_ARGUMENT, "the model was not opened with `is_exportable`");
+
+    const size_t capacity = *size;
+    *size = oar__write_bundle(&model->program, NULL);
+    if (!data)
+        return OAR_OK;
+    if (capacity < *size)
+        return oar__fail(OAR_BAD_ARGUMENT, "the model needs %zu bytes, but the buffer has %zu",
+                         *size, capacity);
+    oar__write_bundle(&model->program, data);
+    return OAR_OK;
 }
 
 oar_status oar_model_compress(const char *path, const oar_model_options *options, int32_t fold,

@@ -5,6 +5,7 @@
  *
  * A call that fails returns a status, sets the message of oar_last_error, makes any object that it
  * would have returned NULL, and leaves the others usable. The library never prints or exits.
+ * In the child of a fork, a call works or fails, but never hangs: see docs/threads.md.
  *
  * In a struct of options, `size` is its sizeof and zero means the default; NULL means all
  * defaults. Structs that the library returns belong to it, and may grow at the end. */
@@ -86,6 +87,8 @@ typedef struct oar_model_options {
     const oar_model *weight_donor; /* the weights of the same names, shared and not copied */
     int draws_weights;             /* at random from `seed`, as before any training */
     uint64_t seed;
+
+    int is_exportable; /* it keeps its program file, which oar_model_export needs */
 } oar_model_options;
 
 /* `path` is a model's file, or a folder that holds one model. A model with unsupported ops opens,
@@ -99,6 +102,12 @@ OAR_API oar_status oar_model_open_memory(const void *program, size_t program_siz
                                          const void *weights, size_t weights_size,
                                          const oar_model_options *options, oar_model **model);
 OAR_API void oar_model_destroy(oar_model *model);
+
+/* Writes the whole model, as it was opened, in one piece that oar_model_open_memory takes as its
+ * program. It reads no file. `*size` is the capacity of `data`, and becomes the size that is
+ * needed; with a `data` of NULL, that is all. The piece is for sending to another process with this
+ * version of Oarlock, not for keeping. */
+OAR_API oar_status oar_model_export(const oar_model *model, void *data, size_t *size);
 
 /* The sizes of a model's weight files. */
 typedef struct oar_compression_report {

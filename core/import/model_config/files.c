@@ -107,5 +107,7 @@ oar_status oar__read_model_config(const oar_model_source *source, oar_program *p
     if (status != OAR_OK)
         return oar__fail_within(status, "%s", source->label);
     OAR_TRY(oar__config_read_parameters(source, records, model, program));
+    if (source->is_exportable)
+        OAR_TRY(oar__keep_file(program, config));
     return oar__program_finish(program, "Paddle ModelConfig");
 }

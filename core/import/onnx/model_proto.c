@@ -141,7 +141,9 @@ oar_status oar__read_onnx(const oar_model_source *source, oar_program *program)
     oar__arena_clear(&reader.passing);
     if (status != OAR_OK)
         return oar__fail_within(status, "%s", source->label);
-    if (reader.keeps_file)
+    if (source->is_exportable)
+        program->file = source->contents;
+    if (reader.keeps_file || source->is_exportable)
         oar__arena_take_over(&program->arena, source->holder);
     return oar__program_finish(program, "ONNX");
 }

@@ -23,6 +23,20 @@ static oar_status check_size(const record *tensor, size_t found, size_t needed, 
     return OAR_OK;
 }
 
+/* An export must give the file as it was. */
+static oar_status note_slide(oar_onnx_reader *reader, const uint8_t *to, size_t size,
+                             size_t distance)
+{
+    oar_program *program = reader->program;
+    oar_slide slide = {
+        (size_t)(to - (const uint8_t *)reader->source->contents.data), size, distance, {0}};
+
+    if (!reader->source->is_exportable || !distance)
+        return OAR_OK;
+    memcpy(slide.covered, to, distance);
+    return OAR_APPEND(&program->arena, program->slides, slide) ? OAR_OK : OAR_NO_MEMORY;
+}
+
 /* Data in one piece stays in the file's memory, and only slides back over its header to be aligned.
  * That way a model's weights are never held twice. */
 static oar_status read_pieces(oar_onnx_reader *reader, const record *tensor,
@@ -37,6 +51,7 @@ static oar_status read_pieces(oar_onnx_reader *reader, const record *tensor,
     if (count == 1 && tensor->spare) {
         const size_t excess = (uintptr_t)pieces->data & (oar_dtype_size(tensor->dtype) - 1);
         if (excess <= (size_t)(pieces->data - tensor->spare)) {
+            OAR_TRY(note_slide(reader, pieces->data - excess, bytes, excess));
             *data = memmove(pieces->data - excess, pieces->data, bytes);
             reader->keeps_file = true;
             return OAR_OK;

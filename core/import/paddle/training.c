@@ -153,10 +153,7 @@ oar_status oar__paddle_find_training(oar_program *program, oar_arena *scratch, o
 
     OAR_TRY(refuse_inference_export(program));
     program->trains = program->has_modes = true;
-    program->file = (oar_bytes){oar__arena_copy(&program->arena, file.data, file.size), file.size};
-    if (!program->file.data)
-        return OAR_NO_MEMORY;
-
+    OAR_TRY(oar__keep_file(program, file));
     OAR_TRY(mark_training_ops(program, scratch));
     OAR_TRY(oar__paddle_choose_initializers(program, scratch));
     if (!ports->feeds.count)
