@@ -9,6 +9,7 @@ core_libcore_la_SOURCES = \
 	core/base/cores.c core/base/cores.h \
 	core/base/elements.h \
 	core/base/file.c core/base/file.h \
+	core/base/forks.c core/base/forks.h \
 	core/base/hash.c core/base/hash.h \
 	core/base/json.c core/base/json.h \
 	core/base/map.c core/base/map.h \

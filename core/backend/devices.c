@@ -1,4 +1,5 @@
 /* Listing, naming, opening and closing the devices of a runtime. */
+#include "backend/loader.h"
 #include "backend/registry.h"
 #include "base/status.h"
 
@@ -93,6 +94,7 @@ static oar_status list_next(oar_backend *backend)
     const uint32_t index = (uint32_t)backend->devices.count;
     const oar_device_info *info = NULL;
 
+    OAR_TRY(oar__claim_driver(backend->plugin));
     oar__set_message("it lists no device");
     OAR_TRY(backend->plugin->list(index, &info));
     if (index == MAX_DEVICES)
@@ -142,6 +144,7 @@ oar_status oar__open_device(oar_device *device)
     oar_runtime *runtime = device->backend->runtime;
     oar_status status = OAR_OK;
 
+    OAR_TRY(oar__claim_driver(device->plugin));
     pthread_mutex_lock(&lock);
     if (!device->is_open) {
         runtime->opening = device->backend;
@@ -161,7 +164,8 @@ void oar__close_devices(oar_runtime *runtime)
         const oar_backend *backend = runtime->backends.items[i];
         for (size_t j = 0; j < backend->devices.count; j++) {
             const oar_device *device = backend->devices.items[j];
-            if (device->is_open && device->plugin->close)
+            if (device->is_open && device->plugin->close &&
+                oar__claim_driver(device->plugin) == OAR_OK)
                 device->plugin->close(device->handle);
         }
     }

@@ -2,6 +2,7 @@
 
 #include "backend/services.h"
 #include "base/arena.h"
+#include "base/forks.h"
 #include "base/status.h"
 
 #include <dlfcn.h>
@@ -16,6 +17,7 @@ typedef struct started_plugin {
     entry_fn *entry;
     const oar_plugin *table;
     const char *refusal; /* why there is no table */
+    uint32_t owner;      /* the generation of the process that started its driver, or 0 */
 } started_plugin;
 
 /* libltdl is not thread-safe. */
@@ -172,4 +174,23 @@ oar_status oar__load_plugin(const char *path, const oar_plugin **plugin)
     if (status != OAR_OK)
         *plugin = NULL;
     return status;
+}
+
+oar_status oar__claim_driver(const oar_plugin *plugin)
+{
+    bool is_inherited = false;
+
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; plugin->role == OAR_ROLE_ACCELERATOR && i < started.count; i++) {
+        started_plugin *known = &started.items[i];
+        if (known->table == plugin && !known->owner)
+            known->owner = oar__generation();
+        is_inherited |= known->table == plugin && known->owner != oar__generation();
+    }
+    pthread_mutex_unlock(&lock);
+
+    if (is_inherited)
+        return oar__fail(OAR_BAD_PLACE, "its driver was started before this process was forked, "
+                                        "and does not survive a fork");
+    return OAR_OK;
 }

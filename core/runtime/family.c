@@ -1,6 +1,7 @@
 #include "runtime/family.h"
 
 #include "base/clock.h"
+#include "base/forks.h"
 #include "base/memory.h"
 #include "base/status.h"
 #include "base/threads.h"
@@ -135,6 +136,7 @@ oar_status oar__family_create(oar_runtime *runtime, oar_model *model,
     pthread_mutex_init(&made->lock, NULL);
     atomic_fetch_add(&runtime->references, 1);
     made->runtime = runtime;
+    made->generation = oar__generation();
     made->model = oar__model_retain(model);
 
     const oar_status status = configure(made, options);
@@ -149,6 +151,24 @@ oar_family *oar__family_retain(oar_family *family)
 {
     atomic_fetch_add(&family->references, 1);
     return family;
+}
+
+oar_status oar__check_family(const oar_family *family)
+{
+    const oar_places *places = &family->settings.places;
+
+    if (family->generation == oar__generation())
+        return OAR_OK;
+    OAR_TRY(oar__check_process());
+    for (size_t i = 0; i < places->list.count; i++) {
+        const oar_listed_place *place = &places->list.items[i];
+        if (place->device && place->device->plugin->role == OAR_ROLE_ACCELERATOR)
+            return oar__fail(
+                OAR_UNSUPPORTED,
+                "the predictor was made before a fork, which its place %s does not survive",
+                place->name);
+    }
+    return OAR_OK;
 }
 
 static void forget_stages(oar_family *family)

@@ -21,6 +21,7 @@ typedef struct oar_family {
     oar_measuring measuring;
     double measuring_seconds;
     bool learns_rates;
+    uint32_t generation; /* of the process that made it */
 
     pthread_mutex_t lock;
     oar_store store;
@@ -35,6 +36,9 @@ oar_status oar__family_create(oar_runtime *runtime, oar_model *model,
                               const oar_predictor_options *options, oar_family **family);
 oar_family *oar__family_retain(oar_family *family);
 void oar__family_release(oar_family *family);
+
+/* Fails if a fork has made it unfit for any use, even for being released. */
+oar_status oar__check_family(const oar_family *family);
 
 /* As plans name it. The first call reads all the weights. */
 const char *oar__model_hash(oar_family *family);

@@ -25,6 +25,7 @@ oar_status oar_runtime_measure(oar_runtime *runtime, const char *place, int32_t 
     OAR_REQUIRE_ARGUMENT(runtime);
     OAR_REQUIRE_ARGUMENT(place);
     OAR_REQUIRE_ARGUMENT(rates);
+    OAR_ENTER();
     OAR_TRY(oar__choose_threads(threads, &costs.threads));
 
     const oar_status status = measure(runtime, place, &costs, rates);
@@ -135,7 +136,7 @@ oar_status oar_predictor_compare(oar_predictor *predictor, const oar_forecast *c
     OAR_REQUIRE_ARGUMENT(count);
     *forecasts = NULL;
     *count = 0;
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_TRY(oar__begin_report(predictor));
 
     oar_runtime *runtime = predictor->family->runtime;

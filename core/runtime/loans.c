@@ -36,7 +36,7 @@ oar_status oar_predictor_device_handle(oar_predictor *predictor, const char *nam
 
     OAR_REQUIRE_ARGUMENT(handle);
     *handle = NULL;
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_REQUIRE_ARGUMENT(name);
     OAR_TRY(choose_device(predictor));
     OAR_TRY(find_queue(predictor, &queue));
@@ -107,7 +107,7 @@ static oar_status borrow(oar_predictor *predictor, oar_side *side, size_t index,
 oar_status oar_predictor_borrow_device_input(oar_predictor *predictor, size_t index,
                                              const oar_tensor *tensor)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     if (!tensor) {
         OAR_TRY(oar__check_index(&predictor->inputs, index));
         oar__end_loan(predictor, &predictor->inputs, index);
@@ -129,7 +129,7 @@ oar_status oar_predictor_borrow_device_output(oar_predictor *predictor, size_t i
 {
     if (!buffer)
         return oar_predictor_borrow_output(predictor, index, NULL, 0);
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_TRY(oar__check_index(&predictor->outputs, index));
     return borrow(predictor, &predictor->outputs, index, buffer, capacity);
 }

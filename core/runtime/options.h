@@ -1,7 +1,9 @@
-/* Reading a caller's struct, which may come from an older or a newer header. */
+/* How public functions start: with a caller's pointers, and its structs, which may come from an
+ * older or a newer header. */
 #ifndef OAR_RUNTIME_OPTIONS_H
 #define OAR_RUNTIME_OPTIONS_H
 
+#include "base/forks.h"
 #include "base/memory.h"
 #include "base/status.h"
 
@@ -13,6 +15,17 @@
         if (!(pointer))                                                                            \
             return oar__fail(OAR_BAD_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer);            \
     } while (0)
+
+/* Starts a public function that may take a lock or call a plugin. */
+#define OAR_ENTER()                                                                                \
+    OAR_TRY(oar__check_process());                                                                 \
+    OAR_VISIT()
+
+/* The same for one on a predictor. */
+#define OAR_ENTER_PREDICTOR(predictor)                                                             \
+    OAR_REQUIRE_ARGUMENT(predictor);                                                               \
+    OAR_TRY(oar__check_family((predictor)->family));                                               \
+    OAR_VISIT()
 
 /* Copies what both sides know of `given`, which starts with its size, and zeroes the rest. */
 static inline oar_status oar__read_options(void *options, size_t size, const void *given)

@@ -68,6 +68,7 @@ oar_status oar_predictor_create(oar_runtime *runtime, oar_model *model,
     *predictor = NULL;
     OAR_REQUIRE_ARGUMENT(runtime);
     OAR_REQUIRE_ARGUMENT(model);
+    OAR_ENTER();
     OAR_TRY(oar__read_options(&chosen, sizeof chosen, options));
     OAR_TRY(oar__family_create(runtime, model, &chosen, &family));
     return join_family(family, NULL, predictor);
@@ -77,7 +78,7 @@ oar_status oar_predictor_clone(const oar_predictor *source, oar_predictor **clon
 {
     OAR_REQUIRE_ARGUMENT(clone);
     *clone = NULL;
-    OAR_REQUIRE_ARGUMENT(source);
+    OAR_ENTER_PREDICTOR(source);
     return join_family(oar__family_retain(source->family), source, clone);
 }
 
@@ -91,8 +92,9 @@ static void clear_side(oar_predictor *predictor, oar_side *side)
 
 void oar_predictor_destroy(oar_predictor *predictor)
 {
-    if (!predictor)
+    if (!predictor || oar__check_family(predictor->family) != OAR_OK)
         return;
+    OAR_VISIT();
     clear_side(predictor, &predictor->inputs);
     clear_side(predictor, &predictor->outputs);
     oar__state_clear(&predictor->state);
@@ -104,7 +106,7 @@ void oar_predictor_destroy(oar_predictor *predictor)
 
 oar_status oar_predictor_counters(const oar_predictor *predictor, oar_counters *counters)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_REQUIRE_ARGUMENT(counters);
 
     oar_counters all = oar__family_counters(predictor->family);
@@ -141,14 +143,14 @@ static oar_status find_port(const oar_predictor *predictor, const oar_side *side
 
 oar_status oar_predictor_find_input(const oar_predictor *predictor, const char *name, size_t *index)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     return find_port(predictor, &predictor->inputs, name, index);
 }
 
 oar_status oar_predictor_find_output(const oar_predictor *predictor, const char *name,
                                      size_t *index)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     return find_port(predictor, &predictor->outputs, name, index);
 }
 
@@ -208,7 +210,7 @@ oar_status oar__copy_in(oar_predictor *predictor, size_t port, const oar_tensor 
 
 oar_status oar_predictor_set_input(oar_predictor *predictor, size_t index, const oar_tensor *tensor)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_REQUIRE_ARGUMENT(tensor);
     OAR_TRY(check_host_input(predictor, index, tensor));
     OAR_TRY(oar__copy_in(predictor, index, tensor));
@@ -220,7 +222,7 @@ oar_status oar_predictor_set_input(oar_predictor *predictor, size_t index, const
 oar_status oar_predictor_borrow_input(oar_predictor *predictor, size_t index,
                                       const oar_tensor *tensor)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_REQUIRE_ARGUMENT(tensor);
     OAR_TRY(check_host_input(predictor, index, tensor));
     oar__end_loan(predictor, &predictor->inputs, index);
@@ -238,7 +240,7 @@ oar_status oar_predictor_borrow_input(oar_predictor *predictor, size_t index,
 oar_status oar_predictor_borrow_output(oar_predictor *predictor, size_t index, void *data,
                                        size_t capacity)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_TRY(oar__check_index(&predictor->outputs, index));
     oar__end_loan(predictor, &predictor->outputs, index);
     predictor->outputs.ports[index].borrowed = (oar_room){data, capacity};
@@ -250,7 +252,7 @@ oar_status oar_predictor_output(const oar_predictor *predictor, size_t index, oa
 {
     OAR_REQUIRE_ARGUMENT(tensor);
     *tensor = (oar_tensor){0};
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_TRY(oar__check_index(&predictor->outputs, index));
     if (!predictor->has_outputs)
         return oar__fail(OAR_BAD_ARGUMENT, "there are no outputs until a run has succeeded");

@@ -118,7 +118,7 @@ static oar_status give_up_inputs(oar_predictor *predictor)
 
 oar_status oar_predictor_run(oar_predictor *predictor)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     predictor->has_outputs = false;
     OAR_TRY(reach_last_stage(predictor));
     OAR_TRY(check_overlaps(predictor, &predictor->inputs));

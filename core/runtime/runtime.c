@@ -37,6 +37,7 @@ oar_status oar_runtime_create(const oar_runtime_options *options, oar_runtime **
 
     OAR_REQUIRE_ARGUMENT(runtime);
     *runtime = NULL;
+    OAR_ENTER();
     OAR_TRY(oar__read_options(&chosen, sizeof chosen, options));
 
     oar_runtime *made = oar__allocate(sizeof *made);
@@ -54,8 +55,9 @@ oar_status oar_runtime_create(const oar_runtime_options *options, oar_runtime **
 
 void oar_runtime_destroy(oar_runtime *runtime)
 {
-    if (!runtime || atomic_fetch_sub(&runtime->references, 1) > 1)
+    if (!runtime || oar__check_process() != OAR_OK || atomic_fetch_sub(&runtime->references, 1) > 1)
         return;
+    OAR_VISIT();
     oar__close_devices(runtime);
     oar__arena_clear(&runtime->arena);
     oar__free(runtime);
@@ -71,6 +73,7 @@ oar_status oar_runtime_plugin(oar_runtime *runtime, size_t index, const oar_plug
     OAR_REQUIRE_ARGUMENT(report);
     *report = NULL;
     OAR_REQUIRE_ARGUMENT(runtime);
+    OAR_ENTER();
     if (index >= runtime->backends.count)
         return oar__fail(OAR_BAD_ARGUMENT, "there is no plugin %zu, only %zu in all", index,
                          runtime->backends.count);

@@ -41,14 +41,14 @@ static oar_status carry_out(const oar_predictor *predictor, oar_save save)
 
 oar_status oar_predictor_save(const oar_predictor *predictor, const char *folder)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_REQUIRE_ARGUMENT(folder);
     return carry_out(predictor, (oar_save){.folder = folder});
 }
 
 oar_status oar_predictor_prepare_save(const oar_predictor *predictor, const char *folder)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_REQUIRE_ARGUMENT(folder);
     return carry_out(predictor, (oar_save){.folder = folder, .is_rehearsal = true});
 }

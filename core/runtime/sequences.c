@@ -58,7 +58,7 @@ static oar_status check_lod(const oar_lod *lod, size_t most_levels)
 
 oar_status oar_predictor_set_lod(oar_predictor *predictor, size_t index, const oar_lod *lod)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_TRY(oar__check_index(&predictor->inputs, index));
 
     const size_t most_levels = predictor->family->model->program.lod_levels;

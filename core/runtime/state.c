@@ -147,7 +147,7 @@ static oar_status check_variable(const oar_state *state, size_t index)
 
 oar_status oar_predictor_set_training(oar_predictor *predictor, int is_on)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     set_switch(&predictor->state, training_switch(&predictor->state), is_on);
     return OAR_OK;
 }
@@ -155,7 +155,7 @@ oar_status oar_predictor_set_training(oar_predictor *predictor, int is_on)
 oar_status oar_predictor_find_variable(const oar_predictor *predictor, const char *name,
                                        size_t *index)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_REQUIRE_ARGUMENT(name);
     OAR_REQUIRE_ARGUMENT(index);
     OAR_TRY(require_variables(&predictor->state));
@@ -171,7 +171,7 @@ oar_status oar_predictor_variable(const oar_predictor *predictor, size_t index, 
 {
     OAR_REQUIRE_ARGUMENT(tensor);
     *tensor = (oar_tensor){0};
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_TRY(check_variable(&predictor->state, index));
     *tensor = predictor->state.values[index];
     return OAR_OK;
@@ -180,7 +180,7 @@ oar_status oar_predictor_variable(const oar_predictor *predictor, size_t index, 
 oar_status oar_predictor_set_variable(oar_predictor *predictor, size_t index,
                                       const oar_tensor *tensor)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_REQUIRE_ARGUMENT(tensor);
 
     oar_state *state = &predictor->state;
@@ -205,7 +205,7 @@ oar_status oar_predictor_set_variable(oar_predictor *predictor, size_t index,
 
 oar_status oar_predictor_freeze(oar_predictor *predictor, size_t index, int is_frozen)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_TRY(check_variable(&predictor->state, index));
     set_switch(&predictor->state, &predictor->state.switches[index], is_frozen);
     return OAR_OK;
@@ -213,7 +213,7 @@ oar_status oar_predictor_freeze(oar_predictor *predictor, size_t index, int is_f
 
 oar_status oar_predictor_draw_variables(oar_predictor *predictor, uint64_t seed)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
 
     oar_state *state = &predictor->state;
     OAR_TRY(require_variables(state));
@@ -231,7 +231,7 @@ oar_status oar_predictor_draw_variables(oar_predictor *predictor, uint64_t seed)
 
 oar_status oar_predictor_progress(const oar_predictor *predictor, oar_progress *progress)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     OAR_REQUIRE_ARGUMENT(progress);
     *progress = predictor->state.progress;
     return OAR_OK;
@@ -239,7 +239,7 @@ oar_status oar_predictor_progress(const oar_predictor *predictor, oar_progress *
 
 oar_status oar_predictor_set_progress(oar_predictor *predictor, oar_progress progress)
 {
-    OAR_REQUIRE_ARGUMENT(predictor);
+    OAR_ENTER_PREDICTOR(predictor);
     commit(&predictor->state, 0, 0, progress);
     return OAR_OK;
 }

@@ -306,6 +306,7 @@ oar_status oar_tune(oar_runtime *runtime, oar_model *model, const oar_tuning_sam
     *tuning = NULL;
     OAR_REQUIRE_ARGUMENT(runtime);
     OAR_REQUIRE_ARGUMENT(model);
+    OAR_ENTER();
     OAR_TRY(oar__read_options(&tuner.options, sizeof tuner.options, options));
 
     owned_tuning *made = OAR_NEW(&report, owned_tuning, 1);

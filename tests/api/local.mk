@@ -7,6 +7,8 @@ tests_api_suite_SOURCES = \
 	tests/api/clones.c \
 	tests/api/crowds.c \
 	tests/api/exhaustion.c \
+	tests/api/exports.c \
+	tests/api/forks.c \
 	tests/api/memory.c \
 	tests/api/objects.c \
 	tests/api/passes.c \
