@@ -42,6 +42,7 @@ include plugins/arm_neon/local.mk
 include plugins/opencl/local.mk
 include bindings/paddle_capi/local.mk
 include tools/local.mk
+include bindings/python/local.mk
 include conform/local.mk
 include examples/local.mk
 include bench/local.mk

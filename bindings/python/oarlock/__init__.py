@@ -1,0 +1,55 @@
+"""Runs Paddle and ONNX models on CPUs and OpenCL devices.
+
+predictor = oarlock.Predictor("model.onnx", places="opencl,cpu_onednn")
+outputs = predictor.run({"x": array})
+"""
+
+from . import _native
+from .arrays import LoDArray
+from .errors import (
+    ArgumentError,
+    DeviceError,
+    Error,
+    FileError,
+    ModelError,
+    OutOfMemoryError,
+    PlaceError,
+    ShapeError,
+    UnsupportedError,
+)
+from .model import Model
+from .placement import Pin, Problem, solve
+from .plans import Plan
+from .predictor import Predictor
+from .reports import Progress, TensorInfo
+from .runtime import Runtime, devices, measure, plugins
+from .tuning import Tuning, tune
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "ArgumentError",
+    "DeviceError",
+    "Error",
+    "FileError",
+    "LoDArray",
+    "Model",
+    "ModelError",
+    "OutOfMemoryError",
+    "Pin",
+    "PlaceError",
+    "Plan",
+    "Predictor",
+    "Problem",
+    "Progress",
+    "Runtime",
+    "ShapeError",
+    "TensorInfo",
+    "Tuning",
+    "UnsupportedError",
+    "devices",
+    "measure",
+    "plugins",
+    "solve",
+    "tune",
+]

@@ -1,0 +1,49 @@
+"""Matching what a call is given with a model's inputs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .arrays import Port, Tensor
+from .errors import ArgumentError
+from .reports import TensorInfo
+
+# By name; by position, in a list or a tuple; or one array for a model with one input.
+Inputs = Mapping[str, Any] | list[Any] | tuple[Any, ...] | np.ndarray
+
+
+class Signature:
+    def __init__(self, inputs: list[TensorInfo]) -> None:
+        self.inputs = inputs
+        self.names = dict.fromkeys(info.name for info in inputs)
+        self.ports = [Port("input", info) for info in inputs]
+
+    def tensors(self, given: Inputs) -> list[Tensor]:
+        """One for every input, in order."""
+        if isinstance(given, dict | Mapping):
+            if given.keys() != self.names.keys():
+                raise self.refusal(self.mismatch(given))
+            values = [given[info.name] for info in self.inputs]
+        else:
+            values = list(given) if isinstance(given, list | tuple) else [given]
+            if len(values) != len(self.ports):
+                raise self.refusal(f"{len(values)} inputs were given by position")
+        return list(map(Port.tensor, self.ports, values))
+
+    def zeros(self) -> list[Any]:
+        """Inputs of the declared shapes, with 1 for each open dimension."""
+        arrays = []
+        for info in self.inputs:
+            if info.shape is None or info.lod_levels:
+                raise self.refusal(f"inputs are needed, since {info.name!r} has no fixed form")
+            arrays.append(np.zeros([1 if size is None else size for size in info.shape], bool))
+        return arrays
+
+    def mismatch(self, given: Mapping[str, Any]) -> str:
+        unknown = [f"there is no input {name!r}" for name in given if name not in self.names]
+        missing = [f"the input {name!r} is missing" for name in self.names if name not in given]
+        return ", and ".join(unknown + missing)
+
+    def refusal(self, problem: str) -> ArgumentError:
+        return ArgumentError(f"{problem}; the model takes {list(self.names)}")
