@@ -1,6 +1,8 @@
 # One make for the whole tree; each folder's local.mk adds its part.
 
 ACLOCAL_AMFLAGS = -I build-aux/m4
+# Configure prefers bash, under which libtool takes twice as long as under dash.
+SHELL = /bin/sh
 
 # Only the core, conform/ and the tests may see the core's headers.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
@@ -8,6 +10,9 @@ CORE_INCLUDES = $(AM_CPPFLAGS) -I$(srcdir)/core -Icore
 # A compiler that fused multiplications with additions would change results from one CPU to another.
 AM_CFLAGS = -std=c11 -ffp-contract=off -fvisibility=hidden -pthread $(WARNING_CFLAGS)
 PLUGIN_LINKING = -module -avoid-version -shared -no-undefined
+# The number in the libraries' sonames.
+ABI_VERSION = 0
+LIBRARY_LINKING = -version-info $(ABI_VERSION):0:0 -no-undefined
 
 # The library finds its plugins in the folder "oarlock" beside itself.
 plugindir = $(libdir)/oarlock
@@ -15,8 +20,13 @@ pkginclude_HEADERS = include/oarlock/inspection.h \
 	include/oarlock/oarlock.h include/oarlock/ops.h include/oarlock/placement.h \
 	include/oarlock/plugin.h include/oarlock/plugin_helpers.h \
 	include/oarlock/tuning.h include/oarlock/types.h
-pkgconfig_DATA = oarlock.pc
 dist_doc_DATA = $(srcdir)/docs/*
+
+# Installed files find each other by relative paths, so that their tree may move.
+path_from_to = $(shell realpath -ms --relative-to='$1' '$2')
+FILL_IN = $(SED) -e 's|[@]VERSION@|$(VERSION)|' \
+	-e 's|[@]LIB_TO_BIN@|$(call path_from_to,$(libdir),$(bindir))|' \
+	-e 's|[@]LIB_TO_INCLUDE@|$(call path_from_to,$(libdir),$(includedir))|'
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -25,10 +35,11 @@ lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 plugin_LTLIBRARIES =
 check_LTLIBRARIES =
+pkgconfig_DATA =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md scripts
+EXTRA_DIST = .clang-format .clang-tidy .gitignore LICENSE README.md pyproject.toml scripts
 
 include core/local.mk
 include core/import/local.mk
@@ -44,6 +55,7 @@ include bindings/paddle_capi/local.mk
 include tools/local.mk
 include bindings/python/local.mk
 include conform/local.mk
+include packaging/local.mk
 include examples/local.mk
 include bench/local.mk
 include tests/local.mk
@@ -56,12 +68,25 @@ all-local: $(plugin_LTLIBRARIES)
 	done
 	@ln -sf ../../../conform/conform core/.libs/oarlock/
 
-# Plugins are loaded by their .so, so libtool's descriptions of them are clutter.
-install-data-hook:
-	rm -f $(DESTDIR)$(plugindir)/*.la
+# Libtool's descriptions of shared libraries are clutter. Without them it cannot uninstall.
+LIBRARY_NAMES = $(notdir $(lib_LTLIBRARIES:.la=))
+OWN_FOLDERS = $(plugindir) $(pkgincludedir) $(paddleincludedir) $(docdir) $(cmakedir)
 
-uninstall-local:
-	for name in $(BUILT_PLUGINS); do rm -f $(DESTDIR)$(plugindir)/$$name.so; done
+install-exec-hook:
+	cd "$(DESTDIR)$(libdir)" && rm -f $(LIBRARY_NAMES:=.la)
+
+install-data-hook:
+	cd "$(DESTDIR)$(plugindir)" && rm -f $(BUILT_PLUGINS:=.la)
+
+uninstall-hook:
+	for name in $(LIBRARY_NAMES); do \
+		file="$(DESTDIR)$(libdir)/$$name.so"; \
+		rm -f "$$file" "$$file.$(ABI_VERSION)" "$$file.$(ABI_VERSION)".*; \
+	done
+	for name in $(BUILT_PLUGINS); do rm -f "$(DESTDIR)$(plugindir)/$$name.so"; done
+	for folder in $(OWN_FOLDERS); do \
+		test ! -d "$(DESTDIR)$$folder" || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$folder"; \
+	done
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -12,7 +12,12 @@ rm () {
     command rm "$@"
 }
 
+AS_CASE(["$prefix$exec_prefix$bindir$libdir"], [*' '*], [AC_MSG_ERROR(
+    [libtool cannot install into a folder with a space; install elsewhere, and move the tree there])])
+
 AC_PROG_CC
+AC_ARG_VAR([CC_FOR_BUILD], [C compiler for programs that run during the build])
+AS_IF([test $cross_compiling = yes], [: "${CC_FOR_BUILD:=cc}"], [: "${CC_FOR_BUILD:=$CC}"])
 AM_PROG_AR
 LT_INIT([disable-static dlopen])
 PKG_PROG_PKG_CONFIG
@@ -63,7 +68,12 @@ AS_IF([test $have_neon = yes], [BUILT_PLUGINS="$BUILT_PLUGINS arm_neon"])
 AS_IF([test $have_opencl = yes], [BUILT_PLUGINS="$BUILT_PLUGINS opencl"])
 AC_SUBST([BUILT_PLUGINS])
 
-AC_CONFIG_FILES([Makefile oarlock.pc bindings/paddle_capi/paddle-capi.pc])
+AC_ARG_ENABLE([plugin-packages], [AS_HELP_STRING([--enable-plugin-packages],
+    [each plugin will be in a package oarlock-plugin-NAME, which users may leave out])])
+AS_IF([test "$enable_plugin_packages" = yes], [PLUGIN_PACKAGES=-DOAR_HAS_PLUGIN_PACKAGES])
+AC_SUBST([PLUGIN_PACKAGES])
+
+AC_CONFIG_FILES([Makefile packaging/oarlock.pc bindings/paddle_capi/paddle-capi.pc])
 AS_IF([test $have_neon = yes],
     [AC_CONFIG_FILES([oarlock-qemu:tools/oarlock-qemu.in], [chmod +x oarlock-qemu])])
 AC_OUTPUT

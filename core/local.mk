@@ -1,6 +1,7 @@
 # The tests link libcore.la, where the internal functions are still visible.
 noinst_LTLIBRARIES += core/libcore.la
-core_libcore_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS) -DOAR_BUILT_PLUGINS='"$(BUILT_PLUGINS)"'
+core_libcore_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS) $(PLUGIN_PACKAGES) \
+	-DOAR_BUILT_PLUGINS='"$(BUILT_PLUGINS)"'
 core_libcore_la_LIBADD = core/import/libimport.la $(CORE_LIBS) -lltdl -ldl -lm
 core_libcore_la_SOURCES = \
 	core/base/arena.c core/base/arena.h \
@@ -118,4 +119,4 @@ core_libcore_la_SOURCES = \
 lib_LTLIBRARIES += core/liboarlock.la
 core_liboarlock_la_SOURCES =
 core_liboarlock_la_LIBADD = core/libcore.la
-core_liboarlock_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete
+core_liboarlock_la_LDFLAGS = $(LIBRARY_LINKING) -Wl,-z,nodelete

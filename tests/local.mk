@@ -1,6 +1,8 @@
-# Each folder of C tests is one Check program.
-EXTRA_DIST += tests/abi tests/arm tests/capi tests/cli tests/install tests/onnx tests/paddle \
-	tests/leaks.supp tests/manual $(srcdir)/tests/requirements*.txt
+# Each folder of C tests is one Check program. A file that is listed under a condition would be
+# missing from some tarballs.
+EXTRA_DIST += tests/abi tests/arm tests/capi tests/cli tests/install tests/manual tests/onnx \
+	tests/paddle $(srcdir)/tests/conform/*.py tests/leaks.supp tests/opencl/oclgrind \
+	$(srcdir)/tests/requirements*.txt
 
 if HAVE_CHECK
 TEST_INCLUDES = $(CORE_INCLUDES) -I$(srcdir) -I$(srcdir)/tests $(CHECK_CFLAGS) \

@@ -1,13 +1,14 @@
 bin_PROGRAMS += oarlock
 oarlock_CPPFLAGS = $(AM_CPPFLAGS) $(TOOL_CFLAGS)
 oarlock_LDADD = core/liboarlock.la $(TOOL_LIBS) -ldl -lm
+oarlock_LDFLAGS = -Wl,-rpath,'$$ORIGIN/$(call path_from_to,$(bindir),$(libdir))'
 oarlock_SOURCES = \
 	tools/batches.c tools/batches.h \
 	tools/bench.c \
 	tools/check.c \
 	tools/clock.h \
 	tools/columns.c tools/columns.h \
-	tools/commands.h \
+	tools/command_table.h tools/commands.h \
 	tools/compress.c \
 	tools/conform.c \
 	tools/devices.c \
@@ -21,7 +22,7 @@ oarlock_SOURCES = \
 	tools/main.c \
 	tools/npy.c tools/npy.h \
 	tools/numbers.c tools/numbers.h \
-	tools/options.c tools/options.h \
+	tools/options.c tools/options.h tools/option_table.h \
 	tools/picture.c tools/picture.h \
 	tools/plan.c \
 	tools/plan_dot.c \
@@ -37,6 +38,7 @@ oarlock_SOURCES = \
 	tools/terminal.c tools/terminal.h \
 	tools/train.c \
 	tools/tune.c \
+	tools/values.c tools/values.h \
 	tools/variables.c tools/variables.h
 
 PAGE_PARTS = tools/page/elements.js tools/page/graph.js tools/page/layout.js tools/page/page.css \
@@ -53,3 +55,17 @@ tools/page.inc: tools/page/page.html $(PAGE_PARTS)
 		*) printf '%s\n' "$$line";; \
 	esac; done <$(srcdir)/tools/page/page.html | \
 	od -An -v -tu1 | $(SED) 's/[0-9][0-9]*/&,/g' >$@.tmp && mv $@.tmp $@
+
+man_MANS = tools/manual/oarlock.1
+EXTRA_DIST += tools/manual/oarlock.1.in tools/manual/writer.c
+CLEANFILES += tools/manual/oarlock.1 tools/manual/writer
+
+tools/manual/writer: tools/manual/writer.c tools/command_table.h tools/option_table.h tools/options.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC_FOR_BUILD) -std=c11 -I$(srcdir)/include -o $@ $<
+
+tools/manual/oarlock.1: tools/manual/oarlock.1.in tools/manual/writer Makefile
+	$(AM_V_GEN)$(FILL_IN) -e 's|[@]PLUGIN_FOLDER@|$(subst -,\\-,$(plugindir))|' \
+		-e 's|[@]MANUAL_FOLDER@|$(subst -,\\-,$(docdir))|' $< | tools/manual/writer >$@.tmp && mv $@.tmp $@
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = tools/completion/oarlock

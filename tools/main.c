@@ -1,46 +1,10 @@
 /* The oarlock command. */
-#include "commands.h"
+#include "command_table.h"
 #include "json.h"
 
 #include <locale.h>
 #include <signal.h>
 #include <string.h>
-
-#define TAKES_PREDICTOR (TAKES_BASICS | TAKES_MODEL | TAKES_INPUTS | TAKES_PLACES)
-
-typedef struct command {
-    const char *name;
-    bool (*run)(session *work);
-    unsigned option_groups;
-    const char *operands;
-    const char *summary;
-} command;
-
-static const command commands[] = {
-    {"devices", devices_command, TAKES_BASICS | TAKES_RATES, "",
-     "List the plugins, their devices and places, and why any did not load."},
-    {"info", info_command, TAKES_BASICS | TAKES_MODEL, " MODEL",
-     "List a model's inputs, outputs and ops, and every op that is not supported."},
-    {"run", run_command, TAKES_PREDICTOR | TAKES_MODE | TAKES_RESULTS, " MODEL -i [NAME=]FILE...",
-     "Run a model, and print or write its outputs."},
-    {"plan", plan_command, TAKES_PREDICTOR | TAKES_MODE | TAKES_VIEWS, " MODEL",
-     "Show where each op runs and why, the conversions, and the working memory."},
-    {"solve", solve_command, TAKES_BASICS | TAKES_PROBLEM, " PROBLEM [-o PLAN]",
-     "Find the cheapest plan for an exported problem, with no device or model."},
-    {"bench", bench_command, TAKES_PREDICTOR | TAKES_MODE | TAKES_TIMING, " MODEL",
-     "Time a model, from inputs in host memory to outputs in host memory."},
-    {"check", check_command, TAKES_PREDICTOR | TAKES_MODE | TAKES_TOLERANCE, " MODEL",
-     "Compare each step with the reference, and name the first that goes wrong."},
-    {"tune", tune_command, TAKES_BASICS | TAKES_MODEL | TAKES_TUNING,
-     " MODEL --samples DIR --max-error E [-o PLAN]",
-     "Find the fastest plan of mixed precision that keeps the outputs within an error."},
-    {"train", train_command, TAKES_PREDICTOR | TAKES_TRAINING, " MODEL -i [NAME=]FILE... [-o DIR]",
-     "Train a Paddle program that holds its gradient and optimizer ops."},
-    {"compress", compress_command, TAKES_BASICS | TAKES_MODEL | TAKES_COPY, " MODEL -o DIR",
-     "Copy a Paddle model into a new folder, with 8-bit weights."},
-    {"conform", conform_command, TAKES_BASICS | TAKES_PLUGIN, " PLUGIN",
-     "Test a plugin, by its name or its .so file, against the reference."},
-};
 
 static void print_commands(void)
 {

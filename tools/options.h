@@ -2,7 +2,7 @@
 #ifndef OARLOCK_TOOLS_OPTIONS_H
 #define OARLOCK_TOOLS_OPTIONS_H
 
-#include "picture.h"
+#include "values.h"
 
 enum { STATUS_DONE, STATUS_FAILED, STATUS_WRONG_USAGE };
 
@@ -24,22 +24,6 @@ enum {
     TAKES_TUNING = 1 << 13,
     TAKES_PLUGIN = 1 << 14
 };
-
-/* The values of an option that may be repeated. */
-typedef struct word_list {
-    const char **items;
-    size_t count;
-} word_list;
-
-typedef struct pin_list {
-    oar_pin *items; /* which own their names and types */
-    size_t count;
-} pin_list;
-
-typedef struct seed_option {
-    bool is_given;
-    uint64_t value;
-} seed_option;
 
 /* What the command line says. Whatever it leaves out is zero. */
 typedef struct arguments {
@@ -102,8 +86,5 @@ void free_arguments(arguments *given);
 oar_policy chosen_policy(const arguments *given);
 
 void print_options(unsigned groups);
-
-/* Reads the SHAPE of [NAME=]SHAPE. Says nothing if there is none. */
-bool parse_shape(const char *word, oar_shape *shape);
 
 #endif

@@ -15,8 +15,7 @@ lib_LTLIBRARIES += bindings/paddle_capi/libpaddle_capi_shared.la
 bindings_paddle_capi_libpaddle_capi_shared_la_CPPFLAGS = \
 	$(AM_CPPFLAGS) -I$(srcdir)/bindings/paddle_capi/include
 bindings_paddle_capi_libpaddle_capi_shared_la_LIBADD = core/liboarlock.la
-bindings_paddle_capi_libpaddle_capi_shared_la_LDFLAGS = \
-	-version-info 0:0:0 -no-undefined -Wl,-rpath,'$$ORIGIN'
+bindings_paddle_capi_libpaddle_capi_shared_la_LDFLAGS = $(LIBRARY_LINKING) -Wl,-rpath,'$$ORIGIN'
 bindings_paddle_capi_libpaddle_capi_shared_la_SOURCES = \
 	bindings/paddle_capi/arguments.c bindings/paddle_capi/arguments.h \
 	bindings/paddle_capi/errors.c bindings/paddle_capi/errors.h \

@@ -11,6 +11,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#ifndef OAR_HAS_PLUGIN_PACKAGES
+#define OAR_HAS_PLUGIN_PACKAGES false
+#endif
+
 static char installed_folder[PATH_MAX + sizeof "/oarlock"];
 
 /* The folder "oarlock" beside this library. The library's path may be relative, so it is resolved
@@ -32,14 +36,27 @@ oar_backend *oar__find_backend(const oar_runtime *runtime, const char *name)
     return NULL;
 }
 
+static oar_status explain_absence(const char *name)
+{
+    char package[NAME_MAX];
+
+    if (!OAR_HAS_PLUGIN_PACKAGES)
+        return oar__fail(OAR_BAD_PLUGIN, "its file is missing: there is no %s.so in '%s'", name,
+                         installed_folder);
+
+    snprintf(package, sizeof package, "oarlock-plugin-%s", name);
+    for (char *underscore = package; (underscore = strchr(underscore, '_'));)
+        *underscore = '-';
+    return oar__fail(OAR_BAD_PLUGIN, "it is not installed; the package %s has it", package);
+}
+
 /* With no `path`, its file is missing. */
 static oar_status load_named(const char *name, const char *path, const oar_plugin **loaded)
 {
     const oar_plugin *plugin;
 
     if (!path)
-        return oar__fail(OAR_BAD_PLUGIN, "its file is missing: there is no %s.so in '%s'", name,
-                         installed_folder);
+        return explain_absence(name);
     if (strpbrk(name, ",:@"))
         return oar__fail(OAR_BAD_PLUGIN, "no place could name it, as its name has , : or @ in it");
     OAR_TRY(oar__load_plugin(path, &plugin));
@@ -59,6 +76,7 @@ static oar_status add_backend(oar_runtime *runtime, const char *name, const char
     if (!backend || !OAR_APPEND(&runtime->arena, runtime->backends, backend))
         return OAR_NO_MEMORY;
     *backend = (oar_backend){.runtime = runtime, .report = {.name = name, .path = path}};
+    backend->is_left_out = OAR_HAS_PLUGIN_PACKAGES && !path;
 
     const oar_status status = load_named(name, path, &backend->plugin);
     if (status == OAR_OK || status == OAR_NO_MEMORY)

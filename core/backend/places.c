@@ -283,6 +283,8 @@ static void warn_of_missing_processors(const oar_runtime *runtime)
 {
     for (size_t i = 0; i < runtime->backends.count; i++) {
         const oar_backend *backend = runtime->backends.items[i];
+        if (backend->is_left_out)
+            continue;
         if (!backend->plugin || (backend->plugin->role == OAR_ROLE_CPU && backend->report.problem))
             oar__log(runtime, OAR_LOG_WARNING, "the plugin '%s' is passed over: %s",
                      backend->report.name, backend->report.problem);

@@ -27,6 +27,7 @@ struct oar_backend {
     oar_runtime *runtime;
     const oar_plugin *plugin; /* NULL if it did not load */
     oar_plugin_report report;
+    bool is_left_out; /* its package is not installed, which is no fault */
     bool is_listed;
     OAR_LIST(oar_device *) devices;
     const char **option_values; /* one for each of the plugin's names, or NULL if none is given */

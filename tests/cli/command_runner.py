@@ -25,8 +25,9 @@ def call(
 ) -> subprocess.CompletedProcess[str]:
     """Decoding is strict, so every call also checks that the output is UTF-8."""
     options.setdefault("stdout", subprocess.PIPE)
+    options.setdefault("timeout", 300)
     line = [str(word) for word in (program, *words)]
-    done = subprocess.run(line, stderr=subprocess.PIPE, encoding="utf-8", timeout=300, **options)
+    done = subprocess.run(line, stderr=subprocess.PIPE, encoding="utf-8", **options)
     assert done.returncode == status, done.stderr
     assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
     return done

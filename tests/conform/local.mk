@@ -1,5 +1,3 @@
-EXTRA_DIST += tests/conform/test_conform.py
-
 check_LTLIBRARIES += tests/conform/faulty.la tests/conform/padded.la
 tests_conform_faulty_la_SOURCES = tests/conform/faulty.c tests/conform/planting.h
 tests_conform_faulty_la_LDFLAGS = $(TEST_PLUGIN_LINKING)

@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("command_runner")
 
-from command_runner import ROOT, call, unavailable  # noqa: E402
+from command_runner import ROOT, call  # noqa: E402
 
 # Every configure reads this, also under pip. A test may still ask for a part with --with-NAME.
 QUICK_DEFAULTS = """
@@ -44,8 +44,6 @@ def quick_builds(tmp_path_factory):
 @pytest.fixture(scope="session")
 def repository(tmp_path_factory):
     """A bare repository with one commit: all that `git add --all` would take from the tree."""
-    if not (ROOT / ".git").exists():
-        unavailable("needs a git checkout")
     folder = tmp_path_factory.mktemp("origin") / "oarlock.git"
     git("init", "--quiet", "--bare", folder, cwd=ROOT)
     for words in ["add", "--all"], ["commit", "--quiet", "--no-gpg-sign", "-m", "The working tree"]:

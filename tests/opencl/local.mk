@@ -1,5 +1,3 @@
-EXTRA_DIST += tests/opencl/oclgrind
-
 if HAVE_OPENCL
 check_PROGRAMS += tests/opencl/suite
 tests_opencl_suite_CPPFLAGS = $(TEST_INCLUDES) $(OPENCL_CFLAGS)
