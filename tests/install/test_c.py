@@ -184,19 +184,6 @@ def test_a_legacy_program_builds_with_pkg_config(tree, tmp_path):
     call(program=tmp_path / "legacy")
 
 
-CMAKE_PROJECT = f"""
-cmake_minimum_required(VERSION 3.16)
-project(user C)
-find_package(Oarlock 0.1 REQUIRED)
-add_executable(classify "{ROOT}/examples/classify.c")
-target_link_libraries(classify PRIVATE Oarlock::oarlock)
-add_library(dense MODULE "{ROOT}/examples/plugin/dense.c")
-set_target_properties(dense PROPERTIES PREFIX "")
-target_link_libraries(dense PRIVATE Oarlock::headers)
-file(WRITE "${{CMAKE_BINARY_DIR}}/found" "${{Oarlock_PLUGIN_DIR}}\n${{Oarlock_COMMAND}}")
-"""
-
-
 def configure_cmake(tree, folder, project):
     """Debian's CMake does not search lib64."""
     place = tree.libdir / "cmake" if tree.libdir.name == "lib64" else tree.prefix
@@ -204,16 +191,19 @@ def configure_cmake(tree, folder, project):
     return do("cmake", "-S", folder, "-B", folder, f"-DCMAKE_PREFIX_PATH={place}").stdout
 
 
-def test_cmake_builds_a_program_and_a_plugin_that_conforms(tree, tmp_path):
-    configure_cmake(tree, tmp_path, CMAKE_PROJECT)
+def test_the_manuals_cmake_project_builds_a_program_and_a_plugin_that_conforms(tree, tmp_path):
+    shutil.copy(ROOT / "examples/classify.c", tmp_path)
+    shutil.copy(ROOT / "examples/plugin/dense.c", tmp_path / "mine.c")
+    example = re.search("```cmake(.*?)```", (ROOT / "docs/install.md").read_text(), re.DOTALL)[1]
+    head = "cmake_minimum_required(VERSION 3.16)\nproject(user C)"
+    configure_cmake(tree, tmp_path, head + example)
     do("cmake", "--build", tmp_path)
-    assert (tmp_path / "found").read_text() == f"{tree.libdir}/oarlock\n{tree.command}"
     assert_sees_a_square(tmp_path / "classify")
+    assert "liboarlock" not in do("readelf", "-d", tmp_path / "mine.so").stdout
 
-    assert "liboarlock" not in do("readelf", "-d", tmp_path / "dense.so").stdout
-    line = "conform", tmp_path / "dense.so", "--ops", "matmul", "--cases", 4
-    result = report(*line, program=tree.command)
-    assert result["conforms"] and result["coverage"][0]["passed"]
+    assert str(tree.command) in do("ctest", "--verbose", "--no-tests=error", cwd=tmp_path).stdout
+    do("cmake", "--install", tmp_path, env=os.environ | {"DESTDIR": str(tmp_path / "stage")})
+    assert Path(f"{tmp_path}/stage/{tree.libdir}/oarlock/mine.so").exists()
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ EXEMPTIONS = [Exemption(*row) for row in [
     ("README.md", ".*(aarch64|build/arm64)", "a cross build", "tests/arm"),
     (".*", "(sudo )?make -C build install", "it writes to the system", "tests/cli/staging.py"),
     ("docs/conform.md", "", "it takes minutes", "tests/conform/test_conform.py"),
+    ("docs/install.md", "(?!cc )", "whole builds", "tests/install/test_c.py"),
     ("docs/plugins.md", "", "run elsewhere", "tests/cli/test_plugin_examples.py"),
     ("docs/onnx.md", "pip |.*pytest ", "they run other tests", "tests/onnx/test_nodes.py"),
     ("docs/placement.md", ".*mobilenet_v2", "a benchmark's model", "bench/placement.py"),
