@@ -2,11 +2,9 @@
 
 #include "program.h"
 
-#define MAX_PREFETCH_BYTES (10 << 20)
-
-static const program_source pack_source = {"pack", (const char[]){
 #include "kernels/pack.inc"
-                                                   }};
+
+#define MAX_PREFETCH_BYTES (10 << 20)
 
 typedef struct filter_job {
     opencl_device *device;
@@ -53,7 +51,7 @@ oar_status check_filter(const opencl_device *device, const oar_value *weight,
 
 oar_status get_packer(opencl_device *device, cl_program *packer)
 {
-    return get_program(device, &pack_source, "", packer);
+    return get_program(device, &kernels_pack_cl, "", packer);
 }
 
 bound_launch bind_packer(cl_program packer, const filter_packing *packing, oar_buffer weight,

@@ -114,11 +114,13 @@ plugins_opencl_opencl_la_SOURCES = \
 BUILT_SOURCES += $(OPENCL_KERNELS:.cl=.inc)
 CLEANFILES += $(OPENCL_KERNELS:.cl=.inc)
 
-# A program's text as a list of bytes that ends with 0.
+# FOLDER/NAME.inc defines the program_source FOLDER_NAME_cl.
 $(OPENCL_KERNELS:.cl=.inc): $(OPENCL_KERNELS) $(OPENCL_PARTS) plugins/opencl/embed.awk
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && name=$@ && name=$${name#plugins/opencl/} && \
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && name=$@ && name=$${name#plugins/opencl/} && name=$${name%.inc} && \
 	$(AWK) -f $(srcdir)/plugins/opencl/embed.awk -v root=$(srcdir)/plugins/opencl \
-		-v start=$${name%.inc}.cl >$@.text && \
-	{ od -An -v -tu1 $@.text | $(SED) 's/[0-9][0-9]*/&,/g' && echo 0; } >$@.tmp && \
+		-v start=$$name.cl >$@.text && \
+	{ echo '#include "program.h"' && echo "static const program_source" \
+		"$${name%/*}_$${name#*/}_cl = {\"$$name\", (const char[]){" && \
+		od -An -v -tu1 $@.text | $(SED) 's/[0-9][0-9]*/&,/g' && echo '0}};'; } >$@.tmp && \
 	rm $@.text && mv $@.tmp $@
 endif

@@ -3,11 +3,9 @@
 #include "launch.h"
 #include "program.h"
 
-#define SIDE 16
-
-static const program_source probe_source = {"probe", (const char[]){
 #include "kernels/probe.inc"
-                                                     }};
+
+#define SIDE 16
 
 /* From 1024 to 2047, halves are the whole numbers in order. A sum of such products needs over 24
  * bits, so the right factor is 0 or 1. */
@@ -74,7 +72,7 @@ static const char *probe(opencl_device *device)
     float product[SIDE][SIDE] = {{0}};
     cl_program program;
 
-    if (get_program(device, &probe_source, " -DUSES_PTX=1", &program) != OAR_OK)
+    if (get_program(device, &kernels_probe_cl, " -DUSES_PTX=1", &program) != OAR_OK)
         return "does not compile";
     if (multiply(device, program, product) != OAR_OK)
         return "does not run";

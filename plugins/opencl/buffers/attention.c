@@ -3,6 +3,8 @@
 #include "../common/attention.h"
 #include "buffers/recipes.h"
 
+#include "buffers/attention.inc"
+
 #define NARROW_SLICE 32
 #define WIDE_SLICE 64
 
@@ -11,10 +13,6 @@
 
 #define MANY_ROWS 4
 #define GROUPS_PER_COMPUTE_UNIT 2
-
-static const program_source attention_source = {"attention", (const char[]){
-#include "buffers/attention.inc"
-                                                             }};
 
 /* The keys are seen as [depth, keys], and are turned so that their rows are tokens too. */
 static oar_status describe_matrices_of(const attention_block *block, int which, int64_t rows,
@@ -87,7 +85,7 @@ static void launch_tiles(const attention_block *block, attention_arguments *op, 
 
     op->slices = divider_for(slices);
     op->query_tiles = divider_for(query_tiles);
-    recipe->source = &attention_source;
+    recipe->source = &buffers_attention_cl;
     define(recipe, "PRECISION", recipe->precision);
     define(recipe, "SLICE", slice);
     define(recipe, "ROWS", rows);

@@ -4,17 +4,13 @@
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
 
+#include "buffers/chains.inc"
+#include "buffers/integers.inc"
+
 /* Up to this size of the result, repeating a broadcast operand's steps costs less than a launch. */
 #define MAX_REPEATING_ELEMENTS (1 << 22)
 
 _Static_assert(CHAIN_RANK >= OAR_MAX_RANK, "no two axes may merge");
-
-static const program_source chains_source = {"chains", (const char[]){
-#include "buffers/chains.inc"
-                                                       }};
-static const program_source integers_source = {"integers", (const char[]){
-#include "buffers/integers.inc"
-                                                           }};
 
 /* The last node to run comes first. */
 typedef struct node_chain {
@@ -293,7 +289,7 @@ static oar_status launch_chain(const node_chain *chain, int32_t layout, node_rec
                             ARGUMENTS(op)};
     for (uint32_t i = 0; i < recipe->input_count; i++)
         launch.inputs[i] = i;
-    recipe->source = has_integers ? &integers_source : &chains_source;
+    recipe->source = has_integers ? &buffers_integers_cl : &buffers_chains_cl;
     recipe->in_place = operands_like_result(recipe);
     name_with_layout(recipe, launch.kernel, layout);
     add_launch(recipe, &launch);

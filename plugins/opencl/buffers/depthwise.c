@@ -3,9 +3,7 @@
 
 #include "buffers/endings.h"
 
-static const program_source depthwise_source = {"depthwise", (const char[]){
 #include "buffers/depthwise.inc"
-                                                             }};
 
 oar_status buffer_depthwise(const oar_node *node, node_recipe *recipe)
 {
@@ -31,7 +29,7 @@ oar_status buffer_depthwise(const oar_node *node, node_recipe *recipe)
                           depthwise.patches_across.number * depthwise.patches_down.number;
 
     recipe->cost_us = estimate_depthwise(recipe, node, &conv);
-    recipe->source = &depthwise_source;
+    recipe->source = &buffers_depthwise_cl;
     define(recipe, "ELEMENT_TYPE", recipe->precision);
     define(recipe, "TAPS", taps);
     define(recipe, "STRIDE", taps ? conv.rows.stride : 0);

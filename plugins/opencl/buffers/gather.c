@@ -4,12 +4,10 @@
 #include "buffers/tensor.h"
 #include "faults.h"
 
+#include "buffers/gather.inc"
+
 /* Each element of a scatter's result looks at every update along the axis. */
 #define MAX_UPDATES 256
-
-static const program_source gather_source = {"gather", (const char[]){
-#include "buffers/gather.inc"
-                                                       }};
 
 /* Units are quads where whole ones share an index, and fit in one access. */
 static oar_status describe_picks(const oar_value *value, const oar_shape *indices, int32_t axis,
@@ -42,7 +40,7 @@ oar_status buffer_gather(const oar_node *node, node_recipe *recipe)
                                                       !attrs->forbids_negative)};
 
     TRY(describe_picks(result, &indices->shape, attrs->axis, &gather));
-    recipe->source = &gather_source;
+    recipe->source = &buffers_gather_cl;
     add_held_input(recipe, x, OAR_LAYOUT_NCHW);
     add_held_input(recipe, indices, OAR_LAYOUT_NCHW);
     set_held_output(recipe, result, OAR_LAYOUT_NCHW);
@@ -73,7 +71,7 @@ oar_status buffer_scatter(const oar_node *node, node_recipe *recipe)
                        MAX_UPDATES);
     TRY(describe_picks(updates, &indices->shape, attrs->axis, &scatter.picks));
     scatter.count = oar_shape_count(&x->shape) / scatter.picks.lanes;
-    recipe->source = &gather_source;
+    recipe->source = &buffers_gather_cl;
     for (uint32_t i = 0; i < node->input_count; i++)
         add_held_input(recipe, node->inputs[i], OAR_LAYOUT_NCHW);
     set_held_output(recipe, node->outputs[0], OAR_LAYOUT_NCHW);

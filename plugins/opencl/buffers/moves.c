@@ -8,16 +8,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "buffers/moves.inc"
+
 #define UNIT_BYTES 16
 
 /* With fewer rows or columns most of a tile is empty, and the cache joins the accesses as well. */
 #define MIN_TILE_SIDE 12
 
 _Static_assert(JOINED_PARTS <= MAX_LAUNCH_INPUTS, "a launch must take all parts");
-
-static const program_source moves_source = {"moves", (const char[]){
-#include "buffers/moves.inc"
-                                                     }};
 
 /* ---- Launches, for a recipe that has its operands ---- */
 
@@ -52,7 +50,7 @@ static void launch_move(move_arguments *move, node_recipe *recipe)
     move->count = (int)oar_shape_count(&recipe->output.value->shape);
 
     const int64_t groups = divide_up(move->count / move->lanes, GROUP_SIZE * UNITS_PER_ITEM);
-    recipe->source = &moves_source;
+    recipe->source = &buffers_moves_cl;
     add_launch(recipe, &(kernel_launch){.kernel = "move",
                                         .items = groups * GROUP_SIZE,
                                         .input_count = 1,
@@ -78,7 +76,7 @@ static void launch_turn(const buffer_walk *walk, int down, node_recipe *recipe)
         stride *= (int)digit.count;
         turn.tiles *= (int)(i == 0 || i == down ? divide_up(digit.count, TILE_SIDE) : digit.count);
     }
-    recipe->source = &moves_source;
+    recipe->source = &buffers_moves_cl;
     add_launch(recipe, &(kernel_launch){.kernel = "turn",
                                         .items = (int64_t)turn.tiles * GROUP_SIZE,
                                         .input_count = 1,
@@ -295,7 +293,7 @@ oar_status buffer_concat(const oar_node *node, node_recipe *recipe)
     join_arguments join = {.row_length = (int)result->dims[axis] * stride};
     const int rows = (int)oar_shape_count(result) / join.row_length;
 
-    recipe->source = &moves_source;
+    recipe->source = &buffers_moves_cl;
     name_with_layout(recipe, "join", layout);
     for (uint32_t first = 0; first < node->input_count; first += JOINED_PARTS) {
         kernel_launch launch = {.kernel = "join", .input_count = JOINED_PARTS, ARGUMENTS(join)};

@@ -5,9 +5,7 @@
 #include "buffers/tiles.h"
 #include "estimates.h"
 
-static const program_source products_source = {"products", (const char[]){
 #include "buffers/products.inc"
-                                                           }};
 
 /* The most that cannot round to infinity, which leaves 28 exponents for the smaller weights. */
 #define HALF_TOP_EXPONENT 14
@@ -100,7 +98,7 @@ static oar_status launch_product(product *p, node_recipe *recipe)
     op->row_tiles = divider_for(divide_up(op->rows, chosen.tile.rows));
     op->column_tiles = divider_for(divide_up(op->columns, chosen.tile.columns));
 
-    recipe->source = &products_source;
+    recipe->source = &buffers_products_cl;
     define(recipe, "IS_ALIGNED", op->columns % 4 == 0 && !is_general);
     define(recipe, "READER", p->reader == READS_POINTS && is_general ? READS_WINDOWS : p->reader);
     define(recipe, "DEPTHWISE_TAPS", p->depthwise_taps);

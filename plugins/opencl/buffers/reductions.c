@@ -3,6 +3,9 @@
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
 
+#include "buffers/reductions.inc"
+#include "buffers/rows.inc"
+
 /* Items that read side by side fill a sector of memory from this many on. */
 #define LEAST_NEIGHBOURS 4
 
@@ -11,14 +14,6 @@
 
 /* The terms that an item should have, where that is free to choose. */
 #define SHORT_SHARE 4
-
-static const program_source reductions_source = {"reductions", (const char[]){
-#include "buffers/reductions.inc"
-                                                               }};
-
-static const program_source rows_source = {"rows", (const char[]){
-#include "buffers/rows.inc"
-                                                   }};
 
 /* ---- Tasks and teams ---- */
 
@@ -87,7 +82,7 @@ static oar_status take_tensors(const oar_node *node, const char *name, uint32_t 
 
     *tasks = find_runs(&x->shape, layout, axes);
     name_with_layout(recipe, name, layout);
-    recipe->source = node->op == OAR_OP_REDUCE ? &reductions_source : &rows_source;
+    recipe->source = node->op == OAR_OP_REDUCE ? &buffers_reductions_cl : &buffers_rows_cl;
     define(recipe, "X_TYPE", held_type(recipe, x));
     define(recipe, "WIDTH", widen_units(tasks));
     form_teams(recipe->device, tasks);

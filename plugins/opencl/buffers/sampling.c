@@ -5,15 +5,11 @@
 #include "buffers/tensor.h"
 #include "taps.h"
 
+#include "buffers/pool.inc"
+#include "buffers/sampling.inc"
+
 /* A smaller share of a window does not repay the barrier that joins it with the others. */
 #define MIN_TAPS_PER_MEMBER 4
-
-static const program_source pool_source = {"pool", (const char[]){
-#include "buffers/pool.inc"
-                                                   }};
-static const program_source sampling_source = {"sampling", (const char[]){
-#include "buffers/sampling.inc"
-                                                           }};
 
 static int4 one_channel_each(int4 size)
 {
@@ -94,7 +90,7 @@ oar_status buffer_pool(const oar_node *node, node_recipe *recipe)
 
     TRY(take_pictures(node, "pool", &op.pool.x_size, &op.pool.size, &op.tasks, recipe));
     form_teams(recipe->device, &op);
-    recipe->source = &pool_source;
+    recipe->source = &buffers_pool_cl;
     add_launch(recipe, &(kernel_launch){.kernel = "pool",
                                         .items = (int64_t)op.tasks.count * op.pool.team_size,
                                         .input_count = 1,
@@ -110,7 +106,7 @@ oar_status buffer_resize(const oar_node *node, node_recipe *recipe)
     TRY(describe_resize(node, &op.resize));
     TRY(take_pictures(node, "resize", &op.resize.x_size, &op.resize.size, &op.tasks, recipe));
 
-    recipe->source = &sampling_source;
+    recipe->source = &buffers_sampling_cl;
     add_launch(recipe,
                &(kernel_launch){
                    .kernel = "resize", .items = op.tasks.count, .input_count = 1, ARGUMENTS(op)});
@@ -125,7 +121,7 @@ oar_status buffer_grid_sample(const oar_node *node, node_recipe *recipe)
 
     add_held_input(recipe, node->inputs[1], OAR_LAYOUT_NCHW);
     op.pictures_per_grid = divider_for(op.sample.size.s[AXIS_N] / node->inputs[1]->shape.dims[0]);
-    recipe->source = &sampling_source;
+    recipe->source = &buffers_sampling_cl;
     add_launch(recipe, &(kernel_launch){.kernel = "grid_sample",
                                         .items = op.tasks.count,
                                         .inputs = {0, 1},

@@ -1,9 +1,7 @@
 /* The recipe for matmul.cl. */
 #include "images/recipes.h"
 
-static const program_source matmul_source = {"image matmul", (const char[]){
 #include "images/matmul.inc"
-                                                             }};
 
 /* The operand's axis `summed` is summed over, and the other of its last two follows the result's
  * axis `kept`. */
@@ -33,7 +31,7 @@ oar_status image_matmul(const oar_node *node, node_recipe *recipe)
         return describe_image_conv(node, &matrices, recipe);
     }
     TRY(take_images(node, NULL, recipe));
-    recipe->source = &matmul_source;
+    recipe->source = &images_matmul_cl;
     if (result->rank > 4)
         return DECLINE("its operands have rank %d, and the limit is 4", result->rank);
 

@@ -4,16 +4,14 @@
 
 #include <string.h>
 
-static const program_source moves_source = {"image moves", (const char[]){
 #include "images/moves.inc"
-                                                           }};
 
 _Static_assert(GATHER_RANK >= OAR_MAX_RANK, "gather needs a digit for each axis");
 
 oar_status image_resize(const oar_node *node, node_recipe *recipe)
 {
     TRY(take_images(node, NULL, recipe));
-    recipe->source = &moves_source;
+    recipe->source = &images_moves_cl;
 
     resize_arguments resize;
     TRY(describe_resize(node, &resize));
@@ -123,7 +121,7 @@ oar_status image_concat(const oar_node *node, node_recipe *recipe)
     if (result->dims[axis] == 1)
         return image_move(node, recipe);
     TRY(take_images(node, NULL, recipe));
-    recipe->source = &moves_source;
+    recipe->source = &images_moves_cl;
     TRY(check_rows(result, 1u << axis, "joined"));
 
     uint32_t first = 0;
@@ -138,7 +136,7 @@ oar_status image_concat(const oar_node *node, node_recipe *recipe)
 oar_status image_pad(const oar_node *node, node_recipe *recipe)
 {
     TRY(take_images(node, NULL, recipe));
-    recipe->source = &moves_source;
+    recipe->source = &images_moves_cl;
 
     const oar_shape *x = &node->inputs[0]->shape, *result = &node->outputs[0]->shape;
     pad_arguments pad = {.size = picture_size(result),

@@ -2,16 +2,14 @@
 
 #include "probe.h"
 
-static const program_source images_source = {"images", (const char[]){
 #include "images/common.inc"
-                                                       }};
 
 bool use_images(node_recipe *recipe, bool allows_halves)
 {
     const bool has_halves =
         allows_halves && recipe->device->has_half_arithmetic && recipe->precision == OAR_FLOAT16;
 
-    recipe->source = &images_source;
+    recipe->source = &images_common_cl;
     define(recipe, "USES_PTX", has_ptx(recipe->device));
     define(recipe, "HALF_PRODUCTS", has_halves);
     return has_halves;

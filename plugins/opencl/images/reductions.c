@@ -2,9 +2,7 @@
 #include "images/recipes.h"
 #include "taps.h"
 
-static const program_source rows_source = {"image rows", (const char[]){
 #include "images/rows.inc"
-                                                         }};
 
 oar_status image_pool(const oar_node *node, node_recipe *recipe)
 {
@@ -65,14 +63,14 @@ oar_status image_softmax(const oar_node *node, node_recipe *recipe)
     const uint32_t axes = 1u << node->attrs.softmax.axis;
 
     TRY(launch_over_boxes(node, "softmax", OAR_REDUCE_MAX, axes, recipe));
-    recipe->source = &rows_source;
+    recipe->source = &images_rows_cl;
     return OAR_OK;
 }
 
 oar_status image_normalize(const oar_node *node, node_recipe *recipe)
 {
     TRY(take_images(node, NULL, recipe));
-    recipe->source = &rows_source;
+    recipe->source = &images_rows_cl;
 
     const oar_shape *x = &node->inputs[0]->shape;
     const normalize_arguments normalize = {

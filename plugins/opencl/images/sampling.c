@@ -2,9 +2,7 @@
 #include "images/recipes.h"
 #include "taps.h"
 
-static const program_source sampling_source = {"image sampling", (const char[]){
 #include "images/sampling.inc"
-                                                                 }};
 
 oar_status image_grid_sample(const oar_node *node, node_recipe *recipe)
 {
@@ -13,7 +11,7 @@ oar_status image_grid_sample(const oar_node *node, node_recipe *recipe)
 
     /* Near the edge of a picture 1024 wide, halves are a quarter of a pixel apart. */
     TRY(take_images(node, node->inputs[1], recipe));
-    recipe->source = &sampling_source;
+    recipe->source = &images_sampling_cl;
     add_launch(recipe, &(kernel_launch){.kernel = "grid_sample",
                                         .items = pixel_count(sample.size),
                                         .inputs = {0, 1},
