@@ -14,8 +14,11 @@ pkgconfig_DATA += bindings/paddle_capi/paddle-capi.pc
 lib_LTLIBRARIES += bindings/paddle_capi/libpaddle_capi_shared.la
 bindings_paddle_capi_libpaddle_capi_shared_la_CPPFLAGS = \
 	$(AM_CPPFLAGS) -I$(srcdir)/bindings/paddle_capi/include
-bindings_paddle_capi_libpaddle_capi_shared_la_LIBADD = core/liboarlock.la
-bindings_paddle_capi_libpaddle_capi_shared_la_LDFLAGS = $(LIBRARY_LINKING) -Wl,-rpath,'$$ORIGIN'
+# Given liboarlock.la, libtool would put an absolute path before $ORIGIN, link again to install, and
+# fail in a folder with a space.
+bindings_paddle_capi_libpaddle_capi_shared_la_DEPENDENCIES = core/liboarlock.la
+bindings_paddle_capi_libpaddle_capi_shared_la_LDFLAGS = \
+	$(LIBRARY_LINKING) -Wl,core/.libs/liboarlock.so -Wl,-rpath,'$$ORIGIN'
 bindings_paddle_capi_libpaddle_capi_shared_la_SOURCES = \
 	bindings/paddle_capi/arguments.c bindings/paddle_capi/arguments.h \
 	bindings/paddle_capi/errors.c bindings/paddle_capi/errors.h \

@@ -72,7 +72,8 @@ def assert_sees_a_square(program):
 
 @pytest.fixture(scope="module")
 def from_clone(fresh_clone, tmp_path_factory):
-    folder, source = tmp_path_factory.mktemp("from_clone"), fresh_clone()
+    folder = tmp_path_factory.mktemp("from_clone")
+    source = fresh_clone().rename(folder / "my clone")
     do(source / "scripts/bootstrap")
     build = configure(source, f"--prefix={folder}/first")
     make(build, "install")
@@ -180,7 +181,7 @@ def test_a_legacy_program_builds_with_pkg_config(tree, tmp_path):
     source = "#include <paddle/capi.h>\nint main(void) { return paddle_init(0, 0); }"
     flags = tree.flags("--cflags", "--libs", "paddle-capi")
     do("cc", "-xc", "-", *flags, "-o", tmp_path / "legacy", input=source)
-    assert f"{tree.libdir}/libpaddle" in do("ldd", tmp_path / "legacy").stdout
+    assert f"{tree.libdir}/liboarlock.so.0" in do("ldd", tmp_path / "legacy").stdout
     call(program=tmp_path / "legacy")
 
 
