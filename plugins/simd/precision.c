@@ -28,7 +28,7 @@ static oar_status offer_precision(const oar_request *request)
     const bool has_grid = isnormal(1 / request->inputs[0]->quantization.scale);
     const bool has_halves = has_precision(HALF_DTYPE);
 
-    if (from.memory != OAR_MEMORY_HOST)
+    if (from.memory != OAR_MEMORY_HOST || request->inputs[0]->dtype != OAR_FLOAT32)
         return OAR_UNSUPPORTED;
     if (from.dtype == OAR_UINT8 ? has_grid : from.dtype == HALF_DTYPE && has_halves)
         return propose_conversion(request, "widen", OAR_FLOAT32);

@@ -21,8 +21,9 @@ oar_status image_conversion(const oar_node *node, node_recipe *recipe)
     oar_form to = {OAR_MEMORY_DEVICE, from.dtype, LAYOUT_IMAGE};
 
     if (!recipe->device->has_images || from.memory != OAR_MEMORY_DEVICE ||
-        (from.dtype != OAR_FLOAT32 && from.dtype != OAR_FLOAT16 && from.dtype != OAR_BOOL))
-        return DECLINE("only float32, float16 and bool in device memory are converted");
+        (value->dtype != OAR_FLOAT32 && value->dtype != OAR_BOOL) || from.dtype == OAR_BFLOAT16 ||
+        from.dtype == OAR_UINT8)
+        return DECLINE("only float32, at 32 or 16 bits, and bool in device memory are converted");
 
     if (from.layout == LAYOUT_IMAGE) {
         recipe->variant_count = from.dtype == OAR_BOOL ? 2 : 3;
