@@ -36,6 +36,14 @@ typedef struct case_operand {
     void (*arrange)(oar_tensor values, const struct case_operand *operand); /* may be NULL */
 } case_operand;
 
+/* One element of an operand, with another number than was drawn for it. */
+typedef struct oddity {
+    bool is_present;
+    size_t operand;
+    int64_t element;
+    double number;
+} oddity;
+
 typedef struct op_case {
     /* An ordinary case is like those in common models, so a place that has the op should take it.
      */
@@ -49,12 +57,18 @@ typedef struct op_case {
     oar_dtype dtype; /* of the result; this and its shape only where the op does not derive them */
     oar_shape shape;
 
+    oddity special;   /* a NaN or an infinity, which the case has */
+    oddity bad_index; /* for one more run, which must fail if the reference's does */
+
     test_random random;
     choice_list given, made;
 } op_case;
 
 /* Starts case number `seed` of a series. Its first choices are those given, where they can be. */
 void start_case(op_case *c, uint32_t series, uint64_t seed, const choice_list *given);
+
+/* The sample, along axis 0 of the result, that the case's special may spoil as a whole, or -1. */
+int64_t spoiled_sample(const op_case *c);
 
 /* Fills a started case. That of `convert` is just a tensor. */
 void draw_op(op_case *c, oar_op op);

@@ -250,18 +250,22 @@ static oar_status test_subject(campaign *c, const char *place, int subject, conf
 /* The device goes first: if it cannot be opened, nothing else can be tested. */
 static oar_status test_place(campaign *c, const char *place)
 {
+    size_t done = 0, total = 0;
     conform_tally *tally;
 
+    for (int subject = 0; subject < SUBJECT_DEVICE; subject++)
+        total += c->is_chosen[subject];
     if (c->is_chosen[SUBJECT_DEVICE]) {
         OAR_TRY(test_subject(c, place, SUBJECT_DEVICE, &tally));
         if (tally->failed && tally->failures.items[0].kind != FAULT_LEAK)
             return OAR_OK;
     }
     for (int subject = 0; subject < SUBJECT_DEVICE; subject++) {
-        if (c->is_chosen[subject])
-            OAR_TRY(test_subject(c, place, subject, &tally));
+        if (!c->is_chosen[subject])
+            continue;
+        OAR_TRY(test_subject(c, place, subject, &tally));
         if (c->settings->show_progress)
-            c->settings->show_progress(place, subject + 1, SUBJECT_DEVICE);
+            c->settings->show_progress(place, ++done, total);
     }
     return OAR_OK;
 }

@@ -21,7 +21,7 @@ typedef struct conform_settings {
     uint64_t case_count; /* of each op; 0 goes by how many are offered */
     choice_list choices; /* of a case that is repeated */
     int32_t threads;
-    bool is_quick;  /* no clones, leaks or failing allocations are checked */
+    bool is_quick;  /* the slow checks of trials.h are left out */
     double timeout; /* in seconds, for one call of the plugin */
     void (*show_progress)(const char *activity, size_t done, size_t total); /* may be NULL */
 } conform_settings;
@@ -39,6 +39,8 @@ typedef struct conform_settings {
     X(IN_PLACE, "wrong in place")                                                                  \
     X(STRAY_WRITE, "stray write")                                                                  \
     X(STRAY_READ, "stray read")                                                                    \
+    X(UNCHECKED_INDEX, "unchecked index")                                                          \
+    X(PACKING, "incomplete packing")                                                               \
     X(SHARED_STATE, "state shared between clones")                                                 \
     X(LEAK, "leak")                                                                                \
     X(ALLOCATION, "mishandled allocation")

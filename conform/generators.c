@@ -1,67 +1,14 @@
-/* One generator of random cases for each op; those of the ops that look things up, and of whole
- * layers, are in layers.c.
+/* One generator of random cases for each op; products.c and layers.c have some of them.
  *
  * Values stay where the op is well conditioned, and within the range of float16. */
 #include "drawing.h"
 
+#include "base/elements.h"
 #include "base/memory.h"
 
 #include <math.h>
 
-/* Few plugins take float64, but each must notice it. */
-static void use_doubles_at_times(op_case *c)
-{
-    if (!UNUSUAL(10))
-        return;
-    for (size_t i = 0; i < c->operand_count; i++) {
-        case_operand *operand = &c->operands[i];
-
-        if (operand->dtype != OAR_NO_DTYPE)
-            operand->dtype = OAR_FLOAT64;
-        if (operand->source == FROM_POOL || operand->source == FROM_DIVISION)
-            operand->source = FROM_INPUT;
-    }
-}
-
 /* ---- Element-wise ops ---- */
-
-static bool needs_positive(int32_t kind)
-{
-    return kind == OAR_UNARY_LOG || kind == OAR_UNARY_SQRT || kind == OAR_UNARY_RECIPROCAL;
-}
-
-/* The kinds with a jump or a pole, or a domain that a sum may leave. The last bit of a sum may
- * differ between places, and these would magnify it. */
-static bool is_touchy(int32_t kind)
-{
-    static const bool kinds[OAR_UNARY_COUNT] = {
-        [OAR_UNARY_FLOOR] = true, [OAR_UNARY_CEIL] = true,  [OAR_UNARY_ROUND] = true,
-        [OAR_UNARY_SIGN] = true,  [OAR_UNARY_TAN] = true,   [OAR_UNARY_ASIN] = true,
-        [OAR_UNARY_ACOS] = true,  [OAR_UNARY_ACOSH] = true, [OAR_UNARY_ATANH] = true,
-    };
-    return kinds[kind];
-}
-
-static oar_unary_attrs draw_function(op_case *c)
-{
-    /* For the kinds that have constants: the usual pair, and another. */
-    static const float constants[OAR_UNARY_COUNT][2][2] = {
-        [OAR_UNARY_LINEAR] = {{0.5f, 1}, {-1.75f, -0.3f}},
-        [OAR_UNARY_LEAKY_RELU] = {{0.1f, 0}, {1.5f, 0}},
-        [OAR_UNARY_CLIP] = {{0, 6}, {-0.25f, 0.5f}},
-        [OAR_UNARY_HARD_SIGMOID] = {{0.2f, 0.5f}, {1.0f / 6, 0.4f}},
-        [OAR_UNARY_SWISH] = {{1, 0}, {1.702f, 0}},
-        [OAR_UNARY_HARD_SWISH] = {{1.0f / 6, 0.5f}, {0.4f, 0.3f}},
-        [OAR_UNARY_ELU] = {{1, 0}, {0.3f, 0}},
-    };
-    const int32_t kind = c->is_ordinary
-                             ? PICK(OAR_UNARY_RELU, OAR_UNARY_CLIP, OAR_UNARY_LINEAR,
-                                    OAR_UNARY_SIGMOID, OAR_UNARY_HARD_SIGMOID, OAR_UNARY_HARD_SWISH)
-                             : BETWEEN(0, OAR_UNARY_COUNT - 1);
-    const float *pair = constants[kind][UNUSUAL(50)];
-
-    return (oar_unary_attrs){kind, pair[0], pair[1]};
-}
 
 static void draw_unary(op_case *c)
 {
@@ -81,7 +28,8 @@ static void draw_unary(op_case *c)
         add_operand(c, draw_shape(c, 0), domains[kind][0], domains[kind][1]);
     else
         add_operand(c, draw_shape(c, 0), needs_positive(kind) ? 0.05 : -reach, reach);
-    use_doubles_at_times(c);
+    if (UNUSUAL(10)) /* few plugins take it, but each must notice it */
+        retype_operands(c, OAR_FLOAT64);
 }
 
 /* Itself, one number for each channel of each image, one for each channel, or just one. */
@@ -128,7 +76,8 @@ static void draw_binary(op_case *c)
 static void draw_compare(op_case *c)
 {
     const oar_shape whole = draw_shape(c, 0);
-    const oar_dtype dtype = UNUSUAL(30) ? PICK(OAR_INT8, OAR_INT32, OAR_INT64) : OAR_FLOAT32;
+    const oar_dtype dtype =
+        UNUSUAL(30) ? PICK(OAR_INT8, OAR_INT32, OAR_INT64, OAR_FLOAT16, OAR_BFLOAT16) : OAR_FLOAT32;
 
     c->attrs.compare.kind = BETWEEN(0, OAR_COMPARE_COUNT - 1);
     add_typed(c, dtype, UNUSUAL(50) ? with_some_ones(c, whole, 50) : whole, -2, 2)->grain = 1;
@@ -150,198 +99,12 @@ static void draw_cast(op_case *c)
     case_operand *x = add_of_type(c, from, draw_shape(c, 0));
 
     x->low = fmax(x->low * 200, from == OAR_INT8 ? x->low : -400);
-    x->high = fmin(from == OAR_FLOAT32 ? 400 : x->high, 400);
+    x->high = fmin(oar__is_float_type(from) ? 400 : x->high, 400);
     do
-        c->dtype = PICK(OAR_FLOAT32, OAR_FLOAT64, OAR_UINT8, OAR_INT32, OAR_INT64, OAR_BOOL);
+        c->dtype = PICK(OAR_FLOAT32, OAR_FLOAT64, OAR_UINT8, OAR_INT32, OAR_INT64, OAR_BOOL,
+                        OAR_FLOAT16, OAR_BFLOAT16);
     while (c->dtype == from);
     c->shape = x->shape;
-}
-
-/* ---- Products ---- */
-
-/* Adds all four operands. Each sum has `terms` terms, and the weights keep it near 1. */
-static void add_product_operands(op_case *c, oar_shape x, oar_shape weight, oar_shape result,
-                                 int64_t channels, int64_t terms)
-{
-    oar_epilogue *epilogue = &c->attrs.epilogue;
-
-    epilogue->scale = UNUSUAL(40) ? 0.625f : 1;
-    if (CHANCE(70))
-        epilogue->activation = draw_function(c);
-
-    const int32_t kind = epilogue->activation.kind;
-    if (is_touchy(kind))
-        epilogue->activation.kind = OAR_UNARY_ABS;
-
-    const bool positive = needs_positive(kind);
-    const double bound = 1.5 / sqrt(fmax(1, (double)terms));
-    add_operand(c, x, positive ? 0 : -1, 1);
-    add_operand(c, weight, positive ? 0 : -bound, bound);
-    add_operand(c, TEST_SHAPE(channels), positive ? 1.5 : -1, positive ? 2 : 1);
-    add_operand(c, result, positive ? 0 : -1, 1);
-
-    /* In a model that trains, neither is a constant. */
-    const bool trains = CHANCE(40);
-    if (!trains && !UNUSUAL(15))
-        c->operands[OAR_PRODUCT_WEIGHT].source = FROM_CONSTANT;
-    if (trains ? UNUSUAL(15) : !UNUSUAL(15))
-        c->operands[OAR_PRODUCT_BIAS].source = FROM_CONSTANT;
-    if (UNUSUAL(15))
-        c->operands[OAR_PRODUCT_RESIDUAL].source = FROM_CONSTANT;
-    else if (oar_shape_equal(&x, &result) && CHANCE(50))
-        c->operands[OAR_PRODUCT_RESIDUAL].source = FROM_FIRST;
-
-    if (!positive && CHANCE(30))
-        c->operands[OAR_PRODUCT_BIAS].dtype = OAR_NO_DTYPE;
-    if (CHANCE(60))
-        c->operands[OAR_PRODUCT_RESIDUAL].dtype = OAR_NO_DTYPE;
-}
-
-static int64_t span_of(const oar_window *window, int32_t axis)
-{
-    return (window->sizes[axis] - 1) * window->dilations[axis] + 1;
-}
-
-/* In an ordinary case, a square of `size` that is padded by half or not at all. */
-static oar_window draw_window(op_case *c, int32_t axes, int32_t size, int32_t stride)
-{
-    const int32_t pad = CHANCE(75) ? (size - 1) / 2 : 0;
-    const bool is_irregular = UNUSUAL(75);
-    oar_window window = {0};
-
-    for (int32_t axis = 0; axis < axes; axis++) {
-        window.sizes[axis] = is_irregular || axes == 3 ? BETWEEN(1, 7 - axes) : size;
-        window.strides[axis] = is_irregular ? PICK(1, 1, 2, 3) : stride;
-        window.dilations[axis] = is_irregular ? PICK(1, 1, 1, 2, 3) : 1;
-        window.pads_begin[axis] = is_irregular ? BETWEEN(0, window.sizes[axis]) : pad;
-        window.pads_end[axis] = is_irregular ? BETWEEN(0, window.sizes[axis]) : pad;
-    }
-    return window;
-}
-
-/* Grows x to hold at least one window, and gives the room left for the window to slide in. */
-static int64_t fit_window(const oar_window *window, int32_t axis, oar_shape *x)
-{
-    const int64_t least = span_of(window, axis) - window->pads_begin[axis] - window->pads_end[axis];
-
-    x->dims[2 + axis] = OAR_MAX(x->dims[2 + axis], least);
-    return x->dims[2 + axis] - least;
-}
-
-/* Sets the channels of x and of the result: dense, depthwise, with a multiplier, or in groups. */
-static int32_t draw_groups(op_case *c, oar_shape *x, oar_shape *result, int depthwise_percent)
-{
-    if (CHANCE(depthwise_percent)) {
-        result->dims[1] = x->dims[1] * (UNUSUAL(40) ? BETWEEN(2, 3) : 1);
-        return x->dims[1];
-    }
-    if (CHANCE(c->is_ordinary ? 10 : 30)) {
-        const int32_t groups = BETWEEN(2, 4);
-        x->dims[1] = groups * (c->is_ordinary ? PICK(4, 8, 16) : BETWEEN(1, 9));
-        result->dims[1] = groups * (c->is_ordinary ? PICK(4, 8, 16) : BETWEEN(1, 9));
-        return groups;
-    }
-    result->dims[1] = CHANCE(25) ? x->dims[1] : draw_channels(c);
-    return 1;
-}
-
-static oar_shape filter_shape(const oar_window *window, int32_t rank, int64_t outer, int64_t inner)
-{
-    oar_shape shape = {rank, {outer, inner}};
-
-    for (int32_t axis = 2; axis < rank; axis++)
-        shape.dims[axis] = window->sizes[axis - 2];
-    return shape;
-}
-
-/* As in the gradient of a filter, a window that covers nearly all of x. */
-static void widen_window(op_case *c, oar_window *window, const oar_shape *x)
-{
-    for (int32_t axis = 0; axis < x->rank - 2; axis++) {
-        const int64_t fitting = (x->dims[2 + axis] - 1) / window->dilations[axis] + 1;
-        const int64_t spare = BETWEEN(0, 4);
-
-        window->sizes[axis] = OAR_MAX(1, fitting - spare);
-    }
-}
-
-static void draw_conv(op_case *c)
-{
-    oar_conv_attrs *conv = &c->attrs.conv;
-    oar_shape x = draw_image_shape(c), result = x;
-    const int32_t size = c->is_large ? PICK(1, 3) : PICK(1, 1, 3, 3, 3, 5, 7);
-
-    conv->groups = draw_groups(c, &x, &result, 30);
-    conv->window = draw_window(c, x.rank - 2, size, PICK(1, 1, 2));
-    if (UNUSUAL(25))
-        widen_window(c, &conv->window, &x);
-    for (int32_t axis = 0; axis < x.rank - 2; axis++)
-        result.dims[2 + axis] =
-            fit_window(&conv->window, axis, &x) / conv->window.strides[axis] + 1;
-
-    const oar_shape weight =
-        filter_shape(&conv->window, x.rank, result.dims[1], x.dims[1] / conv->groups);
-    add_product_operands(c, x, weight, result, result.dims[1],
-                         oar_shape_product(&weight, 1, weight.rank));
-    use_doubles_at_times(c);
-}
-
-static void draw_conv_transpose(op_case *c)
-{
-    oar_conv_attrs *conv = &c->attrs.conv;
-    oar_window *window = &conv->window;
-    oar_shape x = draw_image_shape(c), result = x;
-    const int32_t size = PICK(2, 2, 3, 4);
-
-    conv->groups = draw_groups(c, &x, &result, c->is_ordinary ? 5 : 25);
-    *window = draw_window(c, x.rank - 2, size, PICK(2, 2, 1));
-    for (int32_t axis = 0; axis < x.rank - 2; axis++) {
-        if (c->is_large)
-            x.dims[2 + axis] = (x.dims[2 + axis] + 1) / 2;
-        if (UNUSUAL(20))
-            (CHANCE(75) ? window->pads_end : window->pads_begin)[axis] = -BETWEEN(1, 2);
-
-        const int64_t reached =
-            (x.dims[2 + axis] - 1) * window->strides[axis] + span_of(window, axis);
-        if (reached <= window->pads_begin[axis] + window->pads_end[axis])
-            window->pads_begin[axis] = window->pads_end[axis] = 0;
-        result.dims[2 + axis] = reached - window->pads_begin[axis] - window->pads_end[axis];
-    }
-
-    const oar_shape weight = filter_shape(window, x.rank, x.dims[1], result.dims[1] / conv->groups);
-    add_product_operands(c, x, weight, result, result.dims[1],
-                         x.dims[1] / conv->groups * oar_shape_product(&weight, 2, weight.rank));
-}
-
-static oar_shape with_matrix(oar_shape batch, int64_t rows, int64_t columns, bool is_transposed)
-{
-    batch.dims[batch.rank++] = is_transposed ? columns : rows;
-    batch.dims[batch.rank++] = is_transposed ? rows : columns;
-    return batch;
-}
-
-static void draw_matmul(op_case *c)
-{
-    oar_matmul_attrs *matmul = &c->attrs.matmul;
-    const bool is_wide = c->is_large && CHANCE(50), is_deep = c->is_large && !is_wide;
-    const int64_t rows = is_wide ? BETWEEN(257, 300) : CHANCE(40) ? 1 : draw_channels(c);
-    const int64_t columns =
-        is_wide || (rows == 1 && CHANCE(30)) ? BETWEEN(257, 300) : draw_channels(c);
-    const int64_t terms = UNUSUAL(4) ? 0 : is_deep ? BETWEEN(200, 700) : BETWEEN(1, 70);
-    oar_shape batch = {.rank = UNUSUAL(65) ? BETWEEN(1, MAX_CASE_RANK - 2) : 0};
-
-    for (int32_t axis = 0; axis < batch.rank; axis++)
-        batch.dims[axis] = BETWEEN(1, c->is_large ? 2 : 3);
-    const oar_shape left = with_some_ones(c, batch, 20), right = with_some_ones(c, batch, 50);
-    for (int32_t axis = 0; axis < batch.rank; axis++)
-        batch.dims[axis] = OAR_MAX(left.dims[axis], right.dims[axis]);
-
-    matmul->transpose_a = UNUSUAL(30);
-    matmul->transpose_b = CHANCE(30);
-    add_product_operands(c, with_matrix(left, rows, terms, matmul->transpose_a),
-                         with_matrix(right, terms, columns, matmul->transpose_b),
-                         with_matrix(batch, rows, columns, false), columns, terms);
-    use_doubles_at_times(c);
 }
 
 /* ---- Pooling, reduction and resizing ---- */
@@ -405,8 +168,12 @@ static void draw_pool(op_case *c)
             continue;
     }
 
-    /* Mostly below zero, where a padding of zeros would win a maximum. */
-    add_operand(c, x, -3, 1);
+    if (pool->kind == OAR_POOL_MAX && UNUSUAL(20)) {
+        c->dtype = PICK(OAR_INT8, OAR_UINT8);
+        add_of_type(c, c->dtype, x);
+    } else { /* mostly below zero, where a padding of zeros would win a maximum */
+        add_operand(c, x, -3, 1);
+    }
 }
 
 static void draw_reduce(op_case *c)
@@ -427,6 +194,8 @@ static void draw_reduce(op_case *c)
         add_operand(c, x, -1, -0.1);
     else
         add_operand(c, x, 0.05, 0.5);
+    if (c->operands[0].dtype == OAR_FLOAT32 && reduce->kind != OAR_REDUCE_PRODUCT && UNUSUAL(10))
+        retype_operands(c, PICK(OAR_FLOAT16, OAR_BFLOAT16));
 }
 
 static void draw_softmax(op_case *c)
@@ -469,7 +238,10 @@ static void draw_resize(op_case *c)
         else /* a scale in the file need not give a whole size */
             *step = (float)in / ((float)out + (UNUSUAL(20) ? 0.5f : 0));
     }
-    add_operand(c, x, -1, 3);
+    if (resize->kind == OAR_RESIZE_NEAREST)
+        add_data(c, x);
+    else
+        add_operand(c, x, -1, 3);
 }
 
 /* ---- Moving data ---- */
@@ -499,7 +271,7 @@ static void draw_reshape(op_case *c)
     const int32_t kept = BETWEEN(0, OAR_MIN(x->rank, 2));
     int64_t rest = oar_shape_product(x, kept, x->rank);
 
-    c->shape.rank = BETWEEN(kept + (rest > 1), MAX_CASE_RANK);
+    c->shape.rank = BETWEEN(kept + (rest > 1), OAR_MAX(x->rank, USUAL_RANKS));
     for (int32_t axis = 0; axis < c->shape.rank; axis++)
         c->shape.dims[axis] = axis < kept ? x->dims[axis] : 1;
     for (int64_t factor = 2; rest > 1; factor++)
@@ -554,6 +326,8 @@ static void draw_pad(op_case *c)
         c->operands[0].source = FROM_INPUT;
     }
     for (int32_t axis = c->is_ordinary ? 2 : 0; axis < c->shape.rank; axis++) {
+        if (c->shape.rank > USUAL_RANKS && CHANCE(60))
+            continue;
         c->attrs.pad.begins[axis] = PICK(0, 0, 1, 3);
         c->shape.dims[axis] += c->attrs.pad.begins[axis] + PICK(0, 0, 1, 2);
     }
@@ -615,4 +389,5 @@ void draw_op(op_case *c, oar_op op)
 {
     c->op = op;
     generators[op](c);
+    draw_oddities(c);
 }

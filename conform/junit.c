@@ -92,16 +92,25 @@ static void put_suite(FILE *file, const char *plugin, const conform_report *repo
     fputs("</testsuite>\n", file);
 }
 
+static bool cannot_write(const char *path)
+{
+    return fail("cannot write '%s': %s", path, strerror(errno));
+}
+
+bool clear_junit(const char *path)
+{
+    FILE *file = fopen(path, "we");
+    return (file && fclose(file) == 0) || cannot_write(path);
+}
+
 bool write_junit(const char *path, const char *plugin, const conform_report *report)
 {
     FILE *file = fopen(path, "we");
 
-    if (file) {
-        put_suite(file, plugin, report);
+    if (!file)
+        return cannot_write(path);
+    put_suite(file, plugin, report);
 
-        const bool is_written = !ferror(file);
-        if (fclose(file) == 0 && is_written)
-            return true;
-    }
-    return fail("cannot write '%s': %s", path, strerror(errno));
+    const bool is_written = !ferror(file);
+    return (fclose(file) == 0 && is_written) || cannot_write(path);
 }

@@ -89,7 +89,7 @@ void draw_cumsum(op_case *c)
     if (UNUSUAL(30))
         add_of_type(c, PICK(OAR_INT32, OAR_INT64), x);
     else
-        add_operand(c, x, 0.05, 0.5);
+        add_typed(c, UNUSUAL(20) ? PICK(OAR_FLOAT16, OAR_BFLOAT16) : OAR_FLOAT32, x, 0.05, 0.5);
 }
 
 void draw_top_k(op_case *c)
@@ -123,15 +123,17 @@ void draw_gather(op_case *c)
         c->operands[0].source = FROM_CONSTANT;
     c->attrs.gather.axis = BETWEEN(0, x->rank - 1);
     add_indices(c, c->attrs.gather.axis);
+    c->attrs.gather.forbids_negative = c->operands[1].low == 0 && CHANCE(50);
 }
 
 void draw_scatter(op_case *c)
 {
     oar_scatter_attrs *scatter = &c->attrs.scatter;
     const oar_shape *x = add_data(c, draw_shape(c, 1));
+    const bool computes = c->dtype != OAR_BOOL && oar_dtype_size(c->dtype) != sizeof(uint16_t);
 
-    scatter->kind = c->dtype != OAR_BOOL && UNUSUAL(70) ? BETWEEN(0, OAR_SCATTER_COUNT - 1)
-                                                        : OAR_SCATTER_REPLACE;
+    scatter->kind =
+        computes && UNUSUAL(70) ? BETWEEN(0, OAR_SCATTER_COUNT - 1) : OAR_SCATTER_REPLACE;
     scatter->axis = BETWEEN(0, x->rank - 1);
     add_of_type(c, c->dtype, add_indices(c, scatter->axis));
 }

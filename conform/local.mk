@@ -16,12 +16,17 @@ conform_libengine_la_SOURCES = \
 	conform/clones.c \
 	conform/drawing.c conform/drawing.h \
 	conform/engine.c conform/engine.h \
+	conform/extensions.c \
 	conform/generators.c \
 	conform/graphs.c \
+	conform/indices.c \
 	conform/layers.c \
 	conform/ledger.c conform/ledger.h \
 	conform/lifetimes.c \
 	conform/notebook.c conform/notebook.h \
+	conform/oddities.c \
+	conform/packing.c \
+	conform/products.c \
 	conform/results.c \
 	conform/rig.c conform/rig.h \
 	conform/scene.c conform/scene.h \

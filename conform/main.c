@@ -51,7 +51,8 @@ static bool read_settings(const arguments *given, conform_settings *settings)
 static bool test_plugin(const arguments *given, const conform_settings *settings)
 {
     conform_report report = {0};
-    bool is_good = succeeded(conform(settings, &report));
+    bool is_good = (!given->junit_file || clear_junit(given->junit_file)) &&
+                   succeeded(conform(settings, &report));
 
     if (is_good) {
         (given->json ? print_report_json : print_report)(given->plugin, &report);

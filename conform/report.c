@@ -53,6 +53,11 @@ static void print_failure(const conform_tally *tally, const conform_failure *fai
     end_line();
 }
 
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 void print_report(const char *plugin, const conform_report *report)
 {
     const conform_tally *first = report->tallies.items, *end = first + report->tallies.count;
@@ -69,13 +74,13 @@ void print_report(const char *plugin, const conform_report *report)
     }
 
     if (report->failure_count)
-        print_line("%s does not conform: %" PRIu64 " cases passed and %" PRIu64 " failed", plugin,
-                   passed, failed);
+        print_line("%s does not conform: %" PRIu64 " case%s passed and %" PRIu64 " failed", plugin,
+                   passed, plural(passed), failed);
     else if (report->offers_nothing)
         print_line("%s does not conform: " NOTHING_OFFERED, plugin);
     else
-        print_line("%s conforms: %" PRIu64 " cases passed, with %" PRIu64 " candidates", plugin,
-                   passed, candidates);
+        print_line("%s conforms: %" PRIu64 " case%s passed, with %" PRIu64 " candidate%s", plugin,
+                   passed, plural(passed), candidates, plural(candidates));
 }
 
 /* ---- JSON ---- */

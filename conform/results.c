@@ -32,6 +32,16 @@ static double tolerance_of(oar_dtype precision)
     }
 }
 
+static bool is_half(oar_dtype dtype)
+{
+    return dtype == OAR_FLOAT16 || dtype == OAR_BFLOAT16;
+}
+
+static bool is_sum(const oar_node *node)
+{
+    return node->op == OAR_OP_REDUCE || node->op == OAR_OP_CUMSUM;
+}
+
 /* A sum is rounded at the size of its terms, however little of it is left. That shows in a result
  * of a few numbers, and in a product of low precision. */
 static allowance allowance_of(const trial *t, const oar_value *value)
@@ -50,6 +60,8 @@ static allowance allowance_of(const trial *t, const oar_value *value)
         if (node->op == OAR_OP_SNAP && is_in_graph) /* the last bit of a sum may move it a step */
             allowed.error = tolerance_of(OAR_INT8);
     }
+    if (is_half(value->dtype) && is_sum(t->candidate->nodes[0]))
+        allowed.error = fmax(allowed.error, tolerance_of(value->dtype));
     allowed.error *= oar_shape_count(&value->shape) < 8 ? 10 : is_in_graph ? 2 : 1;
     return allowed;
 }
@@ -58,6 +70,53 @@ static oar_tensor as_tensor(const oar_value *value, const void *data)
 {
     return (oar_tensor){value->dtype, value->shape, (void *)data};
 }
+
+/* A copy in float64. */
+static oar_tensor widen(scene *s, oar_tensor tensor)
+{
+    const int64_t count = oar_shape_count(&tensor.shape);
+    double *numbers = SCENE_NEW(s, double, count);
+
+    for (int64_t i = 0; i < count; i++)
+        numbers[i] = test_element(tensor, i);
+    return (oar_tensor){OAR_FLOAT64, tensor.shape, numbers};
+}
+
+/* ---- NaNs and infinities ---- */
+
+/* The function that the node ends with. */
+static int32_t last_function(const oar_node *node)
+{
+    if (node && oar__is_product(node))
+        return node->attrs.epilogue.activation.kind;
+    return node && node->op == OAR_OP_UNARY ? node->attrs.unary.kind : OAR_UNARY_IDENTITY;
+}
+
+/* A spoiled element is a NaN or an infinity, of which an activation may make anything. */
+static bool is_excused(double given, double wanted, int32_t function, bool may_be_spoiled)
+{
+    const bool may_lose_nan = function == OAR_UNARY_RELU || function == OAR_UNARY_CLIP;
+
+    if (isnan(wanted) && (isnan(given) || may_lose_nan))
+        return true;
+    return may_be_spoiled && (!isfinite(given) || function != OAR_UNARY_IDENTITY);
+}
+
+/* Clears, in both, the elements where the case's NaN or infinity has done what it may. */
+static void excuse_special(const scene *s, oar_tensor out, oar_tensor expected)
+{
+    const int64_t spoiled = spoiled_sample(&s->drawn), count = oar_shape_count(&out.shape);
+    const int64_t sample_size = oar_shape_product(&out.shape, 1, out.shape.rank);
+
+    for (int64_t i = 0; i < count; i++)
+        if (is_excused(test_element(out, i), test_element(expected, i), last_function(s->node),
+                       i / sample_size == spoiled)) {
+            test_set_element(out, i, 0);
+            test_set_element(expected, i, 0);
+        }
+}
+
+/* ---- Judging ---- */
 
 static double mean_size(oar_tensor tensor)
 {
@@ -92,8 +151,16 @@ static fault_kind judge(const trial *t, uint32_t index, const void *data,
                         char message[MESSAGE_SIZE])
 {
     const oar_value *value = t->candidate->outputs[index].value;
-    const oar_tensor out = as_tensor(value, data),
-                     expected = as_tensor(value, data_of(t->scene, value));
+    const bool has_special = t->scene->drawn.special.is_present && oar__is_float_type(value->dtype);
+    oar_tensor out = as_tensor(value, data), expected = as_tensor(value, data_of(t->scene, value));
+
+    if (has_special || is_half(value->dtype)) {
+        out = widen(t->scene, out);
+        expected = widen(t->scene, expected);
+    }
+    if (has_special)
+        excuse_special(t->scene, out, expected);
+
     const allowance allowed = allowance_of(t, value);
     const double size = mean_size(expected), error = test_error(out, expected);
     const double tolerance = allowed.error * fmax(1, allowed.least_size / size);

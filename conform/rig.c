@@ -193,6 +193,15 @@ void run_rig(rig *r, int32_t threads)
     check_rig(r);
 }
 
+void rewrite_input(rig *r, const oar_value *value, const void *plain)
+{
+    const oar_candidate *candidate = r->trial->candidate;
+
+    for (uint32_t i = 0; i < candidate->input_count; i++)
+        if (candidate->inputs[i].value == value)
+            rewrite_slot(r->trial->scene, r->slots[i], value, plain);
+}
+
 void rotate_inputs(rig *r)
 {
     scene *s = r->trial->scene;

@@ -45,6 +45,8 @@ void check_rig(const rig *r); /* its guards */
 /* Both of those. */
 void run_rig(rig *r, int32_t threads);
 
+void rewrite_input(rig *r, const oar_value *value, const void *plain);
+
 /* Gives it the inputs that `is_rotated` would have, in the same storage. */
 void rotate_inputs(rig *r);
 

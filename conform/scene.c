@@ -10,6 +10,7 @@
 #include "graph/op_table.h"
 #include "passes/passes.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 void *scene_array(scene *s, size_t count, size_t size)
@@ -40,22 +41,34 @@ static const void **data_slot(scene *s, const oar_value *value)
     return &s->data[oar__value(value)->index];
 }
 
-static void compute(scene *s, const oar_node *node)
+const void **data_of_inputs(scene *s, const oar_node *node)
 {
     const void **inputs = SCENE_NEW(s, const void *, node->input_count);
-    void *outputs[OAR_MAX_RESULTS];
 
     for (uint32_t i = 0; i < node->input_count; i++)
         inputs[i] = node->inputs[i] ? data_of(s, node->inputs[i]) : NULL;
+    return inputs;
+}
+
+oar_status run_reference(scene *s, const oar_node *node, const void *const *inputs, void **outputs)
+{
     for (uint32_t i = 0; i < node->output_count; i++) {
         const oar_value *value = node->outputs[i];
-
         outputs[i] = SCENE_NEW(s, char, oar__tensor_bytes(value->dtype, &value->shape));
-        *data_slot(s, value) = node->op == OAR_OP_RESHAPE ? inputs[0] : outputs[i];
     }
     note_activity("in the reference");
+    return oar__evaluate(&s->reference, node, inputs, outputs);
+}
+
+static void compute(scene *s, const oar_node *node)
+{
+    const void **inputs = data_of_inputs(s, node);
+    void *outputs[OAR_MAX_RESULTS] = {(void *)inputs[0]};
+
     if (node->op != OAR_OP_RESHAPE)
-        must(oar__evaluate(&s->reference, node, inputs, outputs));
+        must(run_reference(s, node, inputs, outputs));
+    for (uint32_t i = 0; i < node->output_count; i++)
+        *data_slot(s, node->outputs[i]) = outputs[i];
 }
 
 const void *data_of(scene *s, const oar_value *value)
@@ -98,6 +111,7 @@ const oar_value *add_value(scene *s, const case_operand *operand)
     const oar_tensor tensor = test_tensor_in(&s->graph->arena, &s->drawn.random, operand->dtype,
                                              operand->shape, operand->low, operand->high);
     const int64_t count = oar_shape_count(&tensor.shape);
+    const oddity *special = &s->drawn.special;
 
     must_have(tensor.data);
     for (int64_t i = 0; operand->grain != 0 && i < count; i++)
@@ -108,6 +122,8 @@ const oar_value *add_value(scene *s, const case_operand *operand)
     for (int64_t i = 0; tensor.dtype == OAR_FLOAT32 && i < count; i++)
         test_set_element(
             tensor, i, fit_precision(test_element(tensor, i), precision, operand->low, grid.scale));
+    if (special->is_present && operand == &s->drawn.operands[special->operand])
+        test_set_element(tensor, special->element, special->number);
 
     if (operand->source == FROM_CONSTANT)
         return oar__weight(s->graph, "constant", s->graph->value_count, tensor.dtype, &tensor.shape,
@@ -183,6 +199,7 @@ static void name_value(scene *s, const oar_value *value, char letter, size_t num
 static void finish_graph(scene *s)
 {
     FILE *stream = must_have(fmemopen(notes->description, sizeof notes->description, "w"));
+    const oddity *special = &s->drawn.special;
 
     oar__link(s->graph);
     oar__mark_quantized(s->graph);
@@ -197,6 +214,9 @@ static void finish_graph(scene *s)
     if (s->subject == OAR_OP_CONVERT)
         fprintf(stream, "x0 %s %s\n", oar_dtype_name(s->drawn.operands[0].dtype),
                 OAR_SHAPE_TEXT(&s->drawn.operands[0].shape));
+    if (special->is_present)
+        fprintf(stream, "element %" PRId64 " of operand %zu is %g\n", special->element,
+                special->operand, special->number);
     fclose(stream);
     notes->choices = s->drawn.made;
     notes->is_ordinary = s->drawn.is_ordinary;
@@ -232,6 +252,8 @@ static void build(oar_graph *graph, void *context)
         draw_graph(s);
     } else {
         draw_op(&s->drawn, s->subject);
+        if (s->place->place.precision == OAR_INT8) /* bytes have no NaN */
+            s->drawn.special.is_present = false;
         if (s->subject == OAR_OP_CONVERT)
             add_value(s, &s->drawn.operands[0]);
         else
@@ -246,7 +268,7 @@ static void build(oar_graph *graph, void *context)
     }
 }
 
-void open_scene(scene *s, oar_listed_place *places, int32_t threads, const job *task)
+void open_empty_scene(scene *s, oar_listed_place *places, int32_t threads)
 {
     *s = (scene){
         .settings.places = {.list = {places, 2, 2}, .threads = threads},
@@ -254,7 +276,6 @@ void open_scene(scene *s, oar_listed_place *places, int32_t threads, const job *
         .threads = threads,
         .reference_places = {.list = {places + 1, 1, 1}, .threads = 1},
         .costs = {.threads = threads, .ignores_cache = true},
-        .subject = task->subject,
     };
     oar__ferry_start(
         &s->ferry,
@@ -264,7 +285,12 @@ void open_scene(scene *s, oar_listed_place *places, int32_t threads, const job *
     s->reference = (oar_workshop){&s->reference_places, s->graph, s->workshop->holdings, NULL};
     s->graph->evaluate = oar__evaluate;
     s->graph->evaluate_context = &s->reference;
+}
 
+void open_scene(scene *s, oar_listed_place *places, int32_t threads, const job *task)
+{
+    open_empty_scene(s, places, threads);
+    s->subject = task->subject;
     note_activity("drawing the case");
     start_case(&s->drawn, task->subject, task->seed, &task->choices);
     must(oar__build(s->graph, build, s));

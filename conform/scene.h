@@ -30,10 +30,15 @@ typedef struct scene {
 
 /* `places` is the one under test and the reference. The scene must not move. */
 void open_scene(scene *s, oar_listed_place *places, int32_t threads, const job *task);
+void open_empty_scene(scene *s, oar_listed_place *places, int32_t threads);
 void close_scene(scene *s);
 
 /* The plain data of a value, as the reference computes it. */
 const void *data_of(scene *s, const oar_value *value);
+const void **data_of_inputs(scene *s, const oar_node *node);
+
+/* Gives each of `outputs` its room too. */
+oar_status run_reference(scene *s, const oar_node *node, const void *const *inputs, void **outputs);
 
 void *scene_array(scene *s, size_t count, size_t size) __attribute__((returns_nonnull));
 #define SCENE_NEW(s, type, count) ((type *)scene_array(s, count, sizeof(type)))

@@ -19,6 +19,14 @@ static bool is_named(int subject, const char *word, size_t length)
     return strncmp(subject_name(subject), word, length) == 0 && !subject_name(subject)[length];
 }
 
+static oar_status unknown_name(const char *word, size_t length)
+{
+    oar__set_message("there is no op '%.*s', only", (int)length, word);
+    for (int subject = 0; subject < SUBJECT_COUNT; subject++)
+        oar__set_message("%s%s %s", oar__message(), subject ? "," : "", subject_name(subject));
+    return OAR_BAD_ARGUMENT;
+}
+
 oar_status choose_subjects(const char *list, bool is_chosen[SUBJECT_COUNT])
 {
     memset(is_chosen, !list, SUBJECT_COUNT);
@@ -28,7 +36,7 @@ oar_status choose_subjects(const char *list, bool is_chosen[SUBJECT_COUNT])
 
         while (!is_named(subject, list, length))
             if (++subject == SUBJECT_COUNT)
-                return oar__fail(OAR_BAD_ARGUMENT, "there is no op '%.*s'", (int)length, list);
+                return unknown_name(list, length);
         is_chosen[subject] = true;
         list = list[length] ? list + length + 1 : NULL;
     }

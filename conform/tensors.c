@@ -1,5 +1,6 @@
 #include "tensors.h"
 
+#include "base/elements.h"
 #include "base/shape.h"
 
 #include <math.h>
@@ -26,12 +27,18 @@ static size_t bytes_of(oar_tensor tensor)
 
 double test_element(oar_tensor tensor, int64_t index)
 {
-#define READ(id, type)                                                                             \
-    if (tensor.dtype == (id))                                                                      \
-        return ((const type *)tensor.data)[index];
-    ELEMENT_TYPES(READ)
-#undef READ
-    return NAN;
+    return oar__load_number(tensor.data, tensor.dtype, index);
+}
+
+/* The bits of a 16-bit float, toward zero. Sizes rise with the bits, and the NaNs come last. */
+static uint16_t narrow(double number, int fraction_bits)
+{
+    uint16_t bits = 0;
+
+    for (uint16_t bit = 0x4000; bit; bit >>= 1)
+        if (isnan(number) || oar__widen(bits | bit, fraction_bits) <= fabs(number))
+            bits |= bit;
+    return number < 0 ? bits | 0x8000 : bits;
 }
 
 void test_set_element(oar_tensor tensor, int64_t index, double value)
@@ -41,6 +48,8 @@ void test_set_element(oar_tensor tensor, int64_t index, double value)
         ((type *)tensor.data)[index] = (type)value;
     ELEMENT_TYPES(WRITE)
 #undef WRITE
+    if (tensor.dtype == OAR_FLOAT16 || tensor.dtype == OAR_BFLOAT16)
+        ((uint16_t *)tensor.data)[index] = narrow(value, tensor.dtype == OAR_FLOAT16 ? 10 : 7);
 }
 
 oar_tensor test_tensor_in(oar_arena *arena, test_random *random, oar_dtype dtype, oar_shape shape,
@@ -51,7 +60,7 @@ oar_tensor test_tensor_in(oar_arena *arena, test_random *random, oar_dtype dtype
 
     for (int64_t i = 0; tensor.data && i < count; i++) {
         const double value = low < high ? test_uniform(random, low, high) : low;
-        test_set_element(tensor, i, is_floating(dtype) ? value : round(value));
+        test_set_element(tensor, i, oar__is_float_type(dtype) ? value : round(value));
     }
     return tensor;
 }

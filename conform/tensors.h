@@ -1,4 +1,4 @@
-/* Making and comparing tensors of float32, float64, the integer types and bool. */
+/* Making and comparing tensors. */
 #ifndef CONFORM_TENSORS_H
 #define CONFORM_TENSORS_H
 
@@ -21,7 +21,8 @@ double test_element(oar_tensor tensor, int64_t index);
 void test_set_element(oar_tensor tensor, int64_t index, double value);
 
 /* |out - reference| / max(|reference|, 0.001 sqrt(n)) in the L2 norm. Equal infinities count as no
- * error. It is infinite if there is a NaN, if types or shapes differ, or if integers do. */
+ * error. It is infinite if there is a NaN, if types or shapes differ, or if integers or
+ * 16-bit floats do. */
 double test_error(oar_tensor out, oar_tensor reference);
 
 bool test_same_bits(oar_tensor a, oar_tensor b);

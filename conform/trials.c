@@ -28,7 +28,7 @@ static void watch_memory_faults(void)
     sigaction(SIGSEGV, &action, NULL);
 }
 
-static bool is_right_in(const trial *t, rig_style style, char message[MESSAGE_SIZE])
+bool is_right_in(const trial *t, rig_style style, char message[MESSAGE_SIZE])
 {
     rig r;
 
@@ -47,6 +47,9 @@ static _Noreturn void explain(const trial *t, fault_kind fault, const char *mess
 
     if (is_right_in(t, (rig_style){.is_fed = true}, unused))
         found(FAULT_UNSTEADY, "it is right in one run and wrong in another: %s", message);
+    if (t->scene->store.entries_made && !t->candidate->is_view && is_right_if_packed_anew(t))
+        found(FAULT_PACKING, "it is wrong once another candidate has packed its constant: %s",
+              message);
     if (!is_right_in(t, (rig_style){.slots.start = START_ZERO}, unused))
         found(fault, "%s", message);
     found(FAULT_DIRTY_PADDING,
@@ -139,9 +142,12 @@ static void try_candidate(scene *s, const oar_option *option, oar_request reques
     check_results(&t);
     if (!t.candidate->is_view) {
         check_in_place(&t);
+        check_bad_index(&t);
         if (s->slow_checks && (is_first_of_its_name(s, name) || s->slow_checks == SLOW_FOR_ALL)) {
             check_clones(&t);
             check_lifetimes(&t, request);
+            check_packing(&t);
+            check_timer(&t);
         }
     }
     close_trial(&t);

@@ -4,14 +4,29 @@
 
 #include "rig.h"
 
-/* Finds the scene's candidates and tries each. The slow checks are those of clones and lifetimes. A
- * name is new until the worker has met it on that place. */
+/* Finds the scene's candidates and tries each. The slow checks are those of clones, lifetimes,
+ * packing and timers. A name is new until the worker has met it on that place. */
 void try_candidates(scene *s);
 
-/* results.c: how outputs depart from the reference, with the words in `message`, or FAULT_NONE. */
 #define MESSAGE_SIZE 512
+
+/* One run in a rig of its own. If it is wrong, `message` says how. */
+bool is_right_in(const trial *t, rig_style style, char message[MESSAGE_SIZE]);
+
+/* results.c: how outputs depart from the reference, with the words in `message`, or FAULT_NONE. */
 fault_kind judge_outputs(const trial *t, const void **outputs, char message[MESSAGE_SIZE]);
 bool are_same_outputs(const trial *t, const void **a, const void **b);
+
+/* indices.c */
+void check_bad_index(const trial *t);
+
+/* packing.c */
+void check_packing(const trial *t);
+bool is_right_if_packed_anew(const trial *t);
+
+/* extensions.c. The scene is an empty one. */
+void check_timer(const trial *t);
+void check_borrowing(scene *s);
 
 /* clones.c */
 void check_clones(const trial *t);

@@ -30,27 +30,51 @@ static void require_use(oar_status status)
 
 /* ---- Starting ---- */
 
+static const char *file_in(worker *w, const char *folder, const char *name)
+{
+    return must_have(oar__arena_text(&w->arena, "%s/%s.so", folder, name));
+}
+
+static const char *join_paths(worker *w, const char *first, const char *second)
+{
+    return must_have(oar__arena_text(&w->arena, "%s:%s", first, second));
+}
+
+static const char *name_of_file(worker *w, const char *path)
+{
+    const char *file = basename(path), *suffix = oar__plugin_suffix(file);
+    return suffix ? must_have(oar__arena_text(&w->arena, "%.*s", (int)(suffix - file), file)) : "";
+}
+
+/* Every file that a search for the name would come to, whether it is there or not. */
+static const char *files_of_name(worker *w)
+{
+    const char *path = getenv("OARLOCK_PLUGIN_PATH"), *files = "";
+    char *entries = must_have(oar__arena_text(&w->arena, "%s", path ? path : "")), *rest;
+
+    for (char *entry = strtok_r(entries, ":", &rest); entry; entry = strtok_r(NULL, ":", &rest)) {
+        files = join_paths(w, files, file_in(w, entry, w->name));
+        if (strcmp(name_of_file(w, entry), w->name) == 0)
+            files = join_paths(w, files, entry);
+    }
+    return join_paths(w, files, file_in(w, w->settings->folder, w->name));
+}
+
+/* The search path has only files, so that no other plugin is loaded and can be at fault. */
 static void locate_plugin(worker *w)
 {
-    const char *given = w->settings->plugin, *ending = strrchr(given, '.');
-    const char *others = getenv("OARLOCK_PLUGIN_PATH");
-    const bool has_ending = ending && strcmp(ending, ".so") == 0;
-    const bool is_file = has_ending || strchr(given, '/');
+    const char *given = w->settings->plugin;
+    const bool has_suffix = oar__plugin_suffix(given), is_file = has_suffix || strchr(given, '/');
 
     if (is_file && access(given, R_OK) != 0)
         found(FAULT_UNUSABLE, "cannot read '%s': %s", given, strerror(errno));
-    if (is_file && (!has_ending || strchr(given, ':')))
+    if (is_file && (!has_suffix || strchr(given, ':')))
         found(FAULT_UNUSABLE, "a plugin's file is NAME.so, with no colon in its path, and not '%s'",
               given);
 
-    const char *file = basename(given);
-    w->name =
-        is_file ? must_have(oar__arena_text(&w->arena, "%.*s", (int)(ending - file), file)) : given;
-    w->search_path = must_have(oar__arena_text(&w->arena, "%s:%s",
-                                               is_file  ? given
-                                               : others ? others
-                                                        : "",
-                                               w->settings->folder));
+    w->name = is_file ? name_of_file(w, given) : given;
+    w->search_path = join_paths(w, is_file ? given : files_of_name(w),
+                                file_in(w, w->settings->folder, REFERENCE));
 }
 
 static void show_log(void *context, oar_log_level level, const char *message)
@@ -84,8 +108,10 @@ static oar_places resolve(worker *w, oar_runtime *runtime, const char *list)
 
 static void start(worker *w)
 {
-    const oar_runtime_options installed = {
-        .size = sizeof installed, .plugin_path = w->settings->folder, .cache_folder = ""};
+    const oar_runtime_options installed = {.size = sizeof installed,
+                                           .plugin_path =
+                                               file_in(w, w->settings->folder, REFERENCE),
+                                           .cache_folder = ""};
 
     note_activity("in loading");
     locate_plugin(w);
@@ -178,6 +204,9 @@ static void test_case(worker *w, const job *task)
     if (task->subject == SUBJECT_DEVICE) {
         notes->candidate_count = 1;
         check_life(live_as_device, w->places[0].device, !oar__has_own_memory(w->places[0].device));
+        open_empty_scene(&s, w->places, w->settings->threads);
+        check_borrowing(&s);
+        close_scene(&s);
         return;
     }
     open_scene(&s, w->places, w->settings->threads, task);

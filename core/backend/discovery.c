@@ -85,7 +85,7 @@ static oar_status add_backend(oar_runtime *runtime, const char *name, const char
     return backend->report.problem ? OAR_OK : OAR_NO_MEMORY;
 }
 
-static const char *plugin_suffix(const char *file)
+const char *oar__plugin_suffix(const char *file)
 {
     const char *suffix = strrchr(file, '.');
     return suffix && strcmp(suffix, ".so") == 0 ? suffix : NULL;
@@ -94,7 +94,7 @@ static const char *plugin_suffix(const char *file)
 static oar_status add_file(oar_runtime *runtime, const char *folder, const char *file)
 {
     const char *name =
-        oar__arena_text(&runtime->arena, "%.*s", (int)(plugin_suffix(file) - file), file);
+        oar__arena_text(&runtime->arena, "%.*s", (int)(oar__plugin_suffix(file) - file), file);
     const char *path = oar__arena_text(&runtime->arena, "%s/%s", folder, file);
 
     return name && path ? add_backend(runtime, name, path) : OAR_NO_MEMORY;
@@ -115,7 +115,7 @@ static oar_status search_folder(oar_runtime *runtime, const char *given)
         return status == OAR_NO_MEMORY ? status : OAR_OK;
 
     for (size_t i = 0; i < count; i++)
-        if (plugin_suffix(files[i]))
+        if (oar__plugin_suffix(files[i]))
             OAR_TRY(add_file(runtime, folder, files[i]));
     return OAR_OK;
 }
@@ -126,7 +126,7 @@ static oar_status search_entry(oar_runtime *runtime, char *entry)
     char folder[PATH_MAX];
     struct stat about;
 
-    if (!plugin_suffix(entry) || stat(entry, &about) != 0 || S_ISDIR(about.st_mode))
+    if (!oar__plugin_suffix(entry) || stat(entry, &about) != 0 || S_ISDIR(about.st_mode))
         return search_folder(runtime, entry);
 
     const char *file = oar__arena_text(&runtime->arena, "%s", basename(entry));

@@ -47,6 +47,9 @@ struct oar_runtime {
 /* Fills a new runtime with the plugins of `path`, and then with the installed ones. */
 oar_status oar__find_plugins(oar_runtime *runtime, const char *path);
 
+/* Where the ".so" that ends a plugin's file starts, or NULL for another file. */
+const char *oar__plugin_suffix(const char *file);
+
 /* NULL if no plugin has this name. */
 oar_backend *oar__find_backend(const oar_runtime *runtime, const char *name);
 

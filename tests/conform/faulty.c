@@ -201,6 +201,9 @@ const oar_plugin *oar_plugin_entry(const oar_core *services)
         .run = run,
         .unbind = unbind,
     };
+
+    if (getenv("FAULTY_CRASHES_ON_LOADING"))
+        abort();
     core = services;
     return &plugin;
 }

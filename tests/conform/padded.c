@@ -4,6 +4,7 @@
 #include "planting.h"
 
 #define LANES 4
+#define LARGEST_BUFFER (1 << 20)
 #define SLACK 64 /* after each block, so that a planted overrun harms nothing else */
 
 const oar_core *core;
@@ -55,6 +56,49 @@ static oar_status download(void *queue, void *to, oar_buffer from, uint64_t byte
     (void)queue;
     (void)threads;
     memcpy(to, address_of(from), bytes);
+    return OAR_OK;
+}
+
+static oar_status start_timer(void *queue)
+{
+    (void)queue;
+    return OAR_OK;
+}
+
+static oar_status stop_timer(void *queue, double *time_us)
+{
+    (void)queue;
+    *time_us = has_fault("negative_time") ? -1 : 1;
+    return OAR_OK;
+}
+
+static oar_status find_handle(void *queue, const char *name, void **handle)
+{
+    *handle = queue;
+    return has_fault("any_handle") ? OAR_OK : FAIL(OAR_BAD_ARGUMENT, "there is no '%s'", name);
+}
+
+static oar_status borrow(void *device, void *block, uint64_t bytes, int32_t is_written,
+                         oar_origin *origin)
+{
+    (void)device;
+    (void)is_written;
+    if (bytes > LARGEST_BUFFER && !has_fault("unmeasured_buffer"))
+        return FAIL(OAR_BAD_ARGUMENT, "the buffer is too small");
+    *origin = (oar_origin){has_fault("one_origin") ? NULL : block, 0};
+    return OAR_OK;
+}
+
+static void give_back(void *device, void *block)
+{
+    (void)device;
+    (void)block;
+}
+
+static oar_status copy(void *queue, oar_buffer to, oar_buffer from, uint64_t bytes)
+{
+    (void)queue;
+    memcpy(address_of(to), address_of(from), has_fault("copy_of_words") ? bytes / 4 * 4 : bytes);
     return OAR_OK;
 }
 
@@ -161,6 +205,12 @@ const oar_plugin *oar_plugin_entry(const oar_core *services)
         .free = free_block,
         .upload = upload,
         .download = download,
+        .start_timer = start_timer,
+        .stop_timer = stop_timer,
+        .find_handle = find_handle,
+        .borrow = borrow,
+        .give_back = give_back,
+        .copy = copy,
     };
     core = services;
     return &plugin;

@@ -48,6 +48,22 @@ FAULTS = [
     ("padded", "unpadded_conversion", "reduce", "dirty padding", "start as zeros"),
     ("padded", "device_overrun", "binary", "stray write", "past the end of output 0"),
     ("padded", "lossy_conversion", "convert", "wrong result", "where 0 is allowed"),
+    ("padded", "negative_time", "binary", "failed call", "stop_timer gives -1"),
+    ("padded", "any_handle", "device", "failed call", "find_handle"),
+    ("padded", "unmeasured_buffer", "device", "failed call", "too small"),
+    ("padded", "one_origin", "device", "failed call", "overlap"),
+    ("padded", "copy_of_words", "device", "wrong result", "copy does not"),
+    ("layered", "key_transposed", "matmul", "incomplete packing", "transpose_b"),
+    ("layered", "key_scale", "conv", "incomplete packing", "another scale"),
+    ("layered", "key_variant", "matmul", "incomplete packing", "another candidate"),
+    ("layered", "lost_nan", "matmul", "wrong result", "is 0 and not"),
+    ("layered", "lost_nan", "conv", "wrong result", "is 0 and not"),
+    ("layered", "other_row", "matmul", "wrong result", "nan and not"),
+    ("layered", "other_image", "conv", "wrong result", "nan and not"),
+    ("layered", "clamped_index", "gather", "unchecked index", "not OAR_BAD_ARGUMENT"),
+    ("layered", "narrow_index", "gather", "unchecked index", "4294967296"),
+    ("layered", "index_at_end", "gather", "stray read", "past the end of input 0"),
+    ("layered", "lasting_failure", "gather", "unsteady result", "after a run that failed"),
 ]
 
 
@@ -63,6 +79,31 @@ def test_a_fault_is_named_and_its_command_repeats_it(name, fault, op, kind, word
     assert (
         report(*line, "--option", f"{name}.fault=none", status=fault == "block")["failures"] == []
     )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "ops"),
+    [
+        ("int32", "conv,matmul"),
+        ("int64", "matmul"),
+        ("int8", "pool"),
+        ("float16", "transpose,cast,reduce"),
+        ("bfloat16", "concat,compare,cumsum"),
+    ],
+)
+def test_a_type_that_a_plugin_overlooks_is_drawn(dtype, ops):
+    result = report(*planted("layered", dtype, "--ops", ops), status=1)
+    assert {found["op"] for found in result["failures"]} == set(ops.split(","))
+    assert all(f" {dtype} " in found["case"] for found in result["failures"])
+
+
+def test_a_rank_that_a_plugin_overlooks_is_drawn():
+    result = report(*planted("layered", "rank", "--ops", "matmul,slice"), status=1)
+    assert {found["op"] for found in result["failures"]} == {"matmul", "slice"}
+
+
+def test_a_nan_may_spread_within_an_image():
+    assert report(*planted("layered", "other_row", "--ops", "conv"))["conforms"]
 
 
 @pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer has a heap of its own")
@@ -98,6 +139,7 @@ def test_a_failure_shrinks_to_the_least_size_that_has_it():
     [
         (plugin("faulty"), "unary", "relu"),
         (plugin("padded"), "graph-joined", "fours"),
+        (plugin("layered"), "gather", "plain"),
         (plugin("remote", "places/plugins"), "matmul", "remote"),
         (plugin("compiler", "places/plugins"), "graph-chain", "region"),
     ],
@@ -144,6 +186,30 @@ def test_a_file_is_not_its_own_reference(tmp_path):
     assert result["failures"][0]["kind"] == "wrong tail"
 
 
+@pytest.mark.parametrize("entry", ["", "vendor.so"])
+def test_no_other_plugin_is_loaded(tmp_path, entry):
+    shutil.copy(plugin("faulty"), tmp_path)
+    shutil.copy(plugin("padded"), tmp_path / "vendor.so")
+    path = f"{plugin('faulty')}:{tmp_path / entry}"
+    env = {**os.environ, "OARLOCK_PLUGIN_PATH": path, "FAULTY_CRASHES_ON_LOADING": "1"}
+
+    assert report("conform", "vendor", "--ops", "device", env=env)["conforms"]
+    (found,) = report("conform", "faulty", status=1, env=env)["failures"]
+    assert found["kind"] == "crash" and "in loading" in found["message"]
+
+
+def test_a_bad_junit_path_is_found_before_any_case(tmp_path):
+    done = call(*planted("faulty", "chatter", "--junit", tmp_path / "absent/x"), status=1)
+    assert "cannot write" in done.stderr and "relu" not in done.stderr + done.stdout
+
+
+def test_the_progress_and_the_verdict_count_what_was_chosen():
+    done = call("conform", "host", "--ops", "pool,pad", "--cases", 1)
+    assert "1 of 2" in done.stderr
+    done = call("conform", "host", "--ops", "pad", "--cases", 1)
+    assert done.stdout.endswith("1 case passed, with 1 candidate\n")
+
+
 def test_a_moved_installation_tests_a_plugin_by_name(tmp_path):
     shutil.copytree(BUILD / "core/.libs/oarlock", tmp_path / "oarlock")
     shutil.copy(BUILD / "core/.libs/liboarlock.so.0", tmp_path)
@@ -178,7 +244,7 @@ def test_a_plugin_that_cannot_be_used_fails_with_the_reason(tmp_path, line, word
     ("line", "words"),
     [
         ("", "no plugin"),
-        ("host --ops convolve", "no op 'convolve'"),
+        ("host --ops convolve", "no op 'convolve', only convert, conv, "),
         ("host --ops conv --case 1,2", "dots"),
         ("host --case 1", "needs --ops"),
     ],

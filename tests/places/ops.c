@@ -5,7 +5,7 @@
  *     OARLOCK_TEST_OPS      the ops, as a list
  *     OARLOCK_TEST_CASES    how many cases of each op
  *     OARLOCK_TEST_SEED     the first case's seed
- *     OARLOCK_TEST_QUICK    if it is set, no clones, leaks or failing allocations are checked */
+ *     OARLOCK_TEST_QUICK    if it is set, the slow checks of conform/trials.h are left out */
 #include "conform/engine.h"
 
 #include "base/memory.h"
