@@ -202,7 +202,8 @@ def test_the_manuals_cmake_project_builds_a_program_and_a_plugin_that_conforms(t
     assert_sees_a_square(tmp_path / "classify")
     assert "liboarlock" not in do("readelf", "-d", tmp_path / "mine.so").stdout
 
-    assert str(tree.command) in do("ctest", "--verbose", "--no-tests=error", cwd=tmp_path).stdout
+    log = do("ctest", "--verbose", cwd=tmp_path).stdout.replace("\\ ", " ")
+    assert str(tree.command) in log and "mine.so conforms" in log
     do("cmake", "--install", tmp_path, env=os.environ | {"DESTDIR": str(tmp_path / "stage")})
     assert Path(f"{tmp_path}/stage/{tree.libdir}/oarlock/mine.so").exists()
 
