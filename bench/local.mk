@@ -6,6 +6,10 @@ noinst_PROGRAMS += bench/memory
 bench_memory_SOURCES = bench/memory.c bench/measuring.c bench/measuring.h
 bench_memory_LDADD = core/liboarlock.la
 
+noinst_PROGRAMS += bench/python_floor
+bench_python_floor_SOURCES = bench/python_floor.c bench/measuring.c bench/measuring.h
+bench_python_floor_LDADD = core/liboarlock.la
+
 noinst_PROGRAMS += bench/clones
 bench_clones_SOURCES = bench/clones.c bench/clones.h bench/clones_network.c \
 	bench/clones_onnxruntime.c bench/measuring.c bench/measuring.h

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arrays import Port, Tensor
 from .errors import ArgumentError
 from .reports import TensorInfo
 
 # By name; by position, in a list or a tuple; or one array for a model with one input.
-Inputs = Mapping[str, Any] | list[Any] | tuple[Any, ...] | np.ndarray
+Inputs = Mapping[str, Any] | list[Any] | tuple[Any, ...] | ArrayLike
 
 
 class Signature:

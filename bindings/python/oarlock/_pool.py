@@ -1,5 +1,6 @@
 """Lets many threads call what the library gives to one at a time."""
 
+import contextlib
 import os
 import threading
 import weakref
@@ -25,6 +26,10 @@ class Pool:
         self.idle_clones: list[_native.Predictor] = []
         pools.add(self)
 
+    def at_rest(self) -> contextlib.AbstractContextManager[object]:
+        """Keeps other threads from changing the state, if there is any."""
+        return self.lock if self.has_state else contextlib.nullcontext()
+
     def call(
         self,
         function: "Callable[Concatenate[_native.Predictor, Arguments], Result]",
@@ -32,7 +37,7 @@ class Pool:
         **keywords: Arguments.kwargs,
     ) -> Result:
         lock = self.lock
-        if lock.acquire(self.has_state):
+        if lock.acquire(blocking=self.has_state):
             try:
                 return function(self.first, *arguments, **keywords)
             finally:

@@ -44,8 +44,8 @@ class Port:
 
     def __init__(self, role: str, info: TensorInfo) -> None:
         self.label = f"the {role} {info.name!r}"
-        self.dtype_name = info.dtype
-        self.dtype = np.dtype({"bfloat16": "float32", "unknown": None}.get(info.dtype, info.dtype))
+        self.dtype_name = "float32" if info.dtype == "unknown" else info.dtype
+        self.dtype = np.dtype("float32" if info.dtype == "bfloat16" else self.dtype_name)
 
     def tensor(self, value: Any) -> Tensor:
         """It shares the memory of an array that is contiguous, aligned and of the right type."""

@@ -1,6 +1,5 @@
 """Running a model."""
 
-import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self
 
@@ -14,7 +13,7 @@ from .placement import Pin, Placement
 from .plans import Check, Plan, Profile
 from .reports import Counters, Forecast, TensorInfo
 from .runtime import Runtime, default_runtime
-from .training import Trainable, Variables
+from .training import Snapshot, Trainable, Variables
 
 
 class Predictor(Trainable):
@@ -54,7 +53,7 @@ class Predictor(Trainable):
         disabled_passes: str | Iterable[str] = (),
         runtime: Runtime | None = None,
     ) -> None:
-        options = {
+        self._options: dict[str, Any] = {
             "places": place_list(places),
             "threads": threads,
             "fetches": listed(fetches),
@@ -70,17 +69,16 @@ class Predictor(Trainable):
             "disabled_passes": listed(disabled_passes),
             "runtime": runtime,
         }
-        self._create(as_model(model), options)
-
-    def _create(self, model: Model, options: dict[str, Any]) -> None:
-        runtime = options["runtime"] or default_runtime()
-        self._model = model
-        self._options = options
-        self._signature = Signature(model.info.inputs)
-        self._outputs = [*model.info.outputs, *map(TensorInfo, options["fetches"])]
-        self._is_training = model.info.trains
+        self._model = as_model(model)
+        self._signature = Signature(self._model.info.inputs)
+        self._outputs = [*self._model.info.outputs, *map(TensorInfo, self._options["fetches"])]
+        self._is_training = self._model.info.trains
         self._frozen = frozenset()
-        self._adopt(_native.create_predictor(runtime._handle, model._handle, options))
+        self._adopt(self._create())
+
+    def _create(self) -> "_native.Predictor":
+        runtime = self._options["runtime"] or default_runtime()
+        return _native.create_predictor(runtime._handle, self._model._handle, self._options)
 
     def _adopt(self, handle: "_native.Predictor") -> None:
         self._pool = Pool(handle, has_state=self._model.info.trains or self._is_training)
@@ -89,20 +87,23 @@ class Predictor(Trainable):
     def clone(self) -> Self:
         """A predictor that shares the plans and weights, and has a copy of the training state."""
         clone = object.__new__(type(self))
-        with self._pool.lock if self._pool.has_state else contextlib.nullcontext():
+        with self._pool.at_rest():
             vars(clone).update(vars(self))
             clone._adopt(_native.clone(self._pool.first))
         return clone
 
     __copy__ = clone
 
-    def __getstate__(self) -> tuple[Model, dict[str, Any], dict[str, Any]]:
-        return self._model, self._options, self._training_state()
+    def __getstate__(self) -> tuple[dict[str, Any], Snapshot | None]:
+        with self._pool.at_rest():
+            return vars(self) | {"_pool": None, "_variables": None}, self._snapshot()
 
-    def __setstate__(self, state: tuple[Model, dict[str, Any], dict[str, Any]]) -> None:
-        model, options, training = state
-        self._create(model, options)
-        self._resume_training(training)
+    def __setstate__(self, state: tuple[dict[str, Any], Snapshot | None]) -> None:
+        attributes, snapshot = state
+        vars(self).update(attributes)
+        self._adopt(self._create())
+        if snapshot:
+            self._resume(*snapshot)
 
     def __repr__(self) -> str:
         places = self._options["places"] or "the CPU"

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -12,6 +11,8 @@ from .arrays import Array, Port
 from .errors import ArgumentError
 from .model import Path
 from .reports import ModelInfo, Progress
+
+Snapshot = tuple[dict[str, Array], Progress]
 
 
 class Variables(Mapping[str, Array]):
@@ -82,8 +83,8 @@ class Trainable:
 
     @progress.setter
     def progress(self, progress: Progress) -> None:
-        with self._pool.lock:
-            self._pool.call(_native.set_progress, progress)
+        self._pool.has_state = True
+        self._pool.call(_native.set_progress, progress)
 
     @property
     def frozen(self) -> frozenset[str]:
@@ -114,18 +115,13 @@ class Trainable:
                 self._pool.call(_native.freeze, index, is_frozen)
             self._frozen = self._frozen.union(names) if is_frozen else self._frozen - set(names)
 
-    def _training_state(self) -> dict[str, Any]:
-        with self._pool.lock:
-            return {
-                "variables": dict(self.variables),
-                "progress": self.progress,
-                "frozen": sorted(self.frozen),
-                "training": self.training,
-            }
+    def _snapshot(self) -> Snapshot | None:
+        return (dict(self.variables), self.progress) if self._pool.has_state else None
 
-    def _resume_training(self, state: dict[str, Any]) -> None:
-        for name, value in state["variables"].items():
+    def _resume(self, variables: dict[str, Array], progress: Progress) -> None:
+        """Brings a new predictor of the library to where this one was."""
+        for name, value in variables.items():
             self.variables[name] = value
-        self.progress = state["progress"]
-        self.freeze(*state["frozen"])
-        self.training = state["training"]
+        self.progress = progress
+        self.freeze(*self._frozen)
+        self.training = self._is_training
