@@ -6,7 +6,9 @@ PYTHON_INCLUDE = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_pat
 NATIVE_PARTS = \
 	bindings/python/native/calls.c bindings/python/native/calls.h \
 	bindings/python/native/forms.h \
+	bindings/python/native/handles.c \
 	bindings/python/native/loading.c \
+	bindings/python/native/messages.c \
 	bindings/python/native/module.c \
 	bindings/python/native/records.c \
 	bindings/python/native/running.c \

@@ -41,11 +41,8 @@ class WheelHook(BuildHookInterface):
 
 
 def build(root: Path, folder: Path) -> None:
-    is_generated = (root / "configure").exists()
-    require({"make": "make", **({} if is_generated else GENERATORS)})
-    if not is_generated:
-        (root / "build-aux/m4").mkdir(parents=True, exist_ok=True)
-        execute(root, "autoreconf", "--install")
+    require({"make": "make", **({} if (root / "configure").exists() else GENERATORS)})
+    execute(root, "scripts/bootstrap")
 
     options = shlex.split(os.environ.get("OARLOCK_CONFIGURE", ""))
     execute(folder, "../configure", "--disable-dependency-tracking", "--without-check", *options)

@@ -11,6 +11,8 @@ import pytest
 from command_runner import ROOT, SHAPES, STAR, call, report, star_scores
 
 VERSION = re.search(r"AC_INIT\(\[Oarlock\], \[(.*?)\]", (ROOT / "configure.ac").read_text())[1]
+BUILD = "-m", "build", "--no-isolation"
+BUILD_SECONDS = 900
 
 PROGRAM = """
 import importlib.metadata, json, pickle, sys
@@ -31,6 +33,7 @@ def tools(tmp_path_factory):
     venv.create(folder, with_pip=True, symlinks=True)
     os.environ.pop("PYTHONPATH", None)
     os.environ.update(PIP_DISABLE_PIP_VERSION_CHECK="1", PIP_NO_COMPILE="0")  # 0 is "do not"
+    call("install", "build", "hatchling", program=folder / "bin/pip")
     return folder / "bin/python"
 
 
@@ -43,7 +46,9 @@ def home(tmp_path):
 @pytest.fixture
 def install(tools, home):
     line = "-m", "pip", "--python", home / "bin/python", "install"
-    return lambda what, **options: call(*line, what, program=tools, **options)
+    return lambda what, **options: call(
+        *line, what, program=tools, timeout=BUILD_SECONDS, **options
+    )
 
 
 def try_out(home, plugins=("host",)):
@@ -83,8 +88,7 @@ def test_from_git(install, home, fresh_clone):
 def test_from_a_wheel_of_the_sdist(tools, install, home, fresh_clone, tmp_path, monkeypatch):
     checkout = fresh_clone()
     monkeypatch.setenv("OARLOCK_CONFIGURE", "--with-opencl")
-    call("-m", "pip", "install", "build", "hatchling", program=tools)
-    call("-m", "build", "--no-isolation", "--outdir", tmp_path, checkout, program=tools)
+    call(*BUILD, "--outdir", tmp_path, checkout, program=tools, timeout=BUILD_SECONDS)
     shutil.rmtree(checkout)
     install(*tmp_path.glob(f"oarlock-{VERSION}-cp311-abi3-linux_*.whl"))
     try_out(home, ("host", "opencl"))
@@ -98,7 +102,6 @@ def test_from_a_wheel_of_the_sdist(tools, install, home, fresh_clone, tmp_path, 
 
 
 def test_a_missing_package_is_named(tools, fresh_clone, tmp_path):
-    call("-m", "pip", "install", "build", "hatchling", program=tools)
-    line = "-m", "build", "--no-isolation", "--wheel", fresh_clone()
+    line = *BUILD, "--wheel", fresh_clone()
     done = call(*line, program=tools, env=os.environ | {"PATH": str(tmp_path)}, status=1)
     assert "without make, autoconf, automake, libtool" in done.stdout + done.stderr

@@ -7,6 +7,7 @@ import numpy as np
 import oarlock
 import pytest
 from command_runner import SHAPES, report, run_to
+from config_writer import Config
 from program_writer import chain, record
 from small_models import WEIGHT, WIDTH, assert_dense, dense, dense_sample, draw
 
@@ -80,6 +81,15 @@ def test_weights_come_from_memory_a_path_or_another_model(tmp_path):
         model = oarlock.Model(program, weights=weights)
         assert_dense(*oarlock.Predictor(model).run(sample), sample)
     assert not oarlock.Model(program, weights_optional=True).info.has_weights
+
+
+def test_weights_are_drawn_from_a_seed():
+    net = Config()
+    net.data("x", 4)
+    net.fc("y", "x", (4, 3))
+    models = [oarlock.Model(net.model(), seed=seed) for seed in (0, 0, 1)]
+    first, again, other = (oarlock.Predictor(each).run(draw(1, 4))[0].tolist() for each in models)
+    assert first == again != other
 
 
 def test_a_name_may_be_any_bytes(tmp_path):

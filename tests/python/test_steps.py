@@ -61,13 +61,12 @@ def test_misuse_of_variables_is_refused(trainer):
 
 
 def test_a_seed_decides_the_start(trainer):
-    trainer.draw_variables(7)
-    drawn = oarlock.Predictor(
-        oarlock.Model(HOUSING.with_name("predict.pdmodel"), weights=oarlock.Model(HOUSING, seed=7))
-    )
-    expected = BATCH["x"] @ trainer.variables[WEIGHT]
-    np.testing.assert_allclose(*drawn.run(BATCH["x"]), expected, atol=1e-6)
-    assert trainer.progress.seed == 7
+    def drawn(seed):
+        trainer.draw_variables(seed)
+        return trainer.variables[WEIGHT].tolist()
+
+    assert drawn(7) == drawn(7) != drawn(8)
+    assert trainer.progress == oarlock.Progress(seed=8, steps=0)
 
 
 def test_a_save_goes_on_where_it_was(trainer, tmp_path):

@@ -2,14 +2,10 @@
  * the GIL, and none may enter the library again from a callback. */
 #include "calls.h"
 
-#include <stdatomic.h>
-#include <stdlib.h>
-
 /* This thread's call into the library. */
 static _Thread_local struct {
     PyThreadState *thread; /* NULL if there is none */
     PyObject *listeners;
-    struct handle *doomed; /* those that a callback let go of */
 } call;
 
 /* ---- Errors ---- */
@@ -38,129 +34,16 @@ bool check(oar_status status)
     return status == OAR_OK || fail(is_known ? classes[status] : "Error", oar_last_error());
 }
 
-/* ---- Messages. They may come from any thread, so they wait for the end of a call. ---- */
-
-typedef struct message {
-    struct message *earlier;
-    oar_log_level level;
-    char text[];
-} message;
-
-static _Atomic(message *) latest_message;
-
-void queue_message(void *Py_UNUSED(context), oar_log_level level, const char *text)
-{
-    const size_t size = strlen(text) + 1;
-    message *added = malloc(sizeof *added + size);
-
-    if (!added)
-        return;
-    *added = (message){latest_message, level};
-    memcpy(added->text, text, size);
-    while (!atomic_compare_exchange_weak(&latest_message, &added->earlier, added))
-        continue;
-}
-
-static void log_message(const message *entry)
-{
-    OWNED logger = look_up("oarlock.errors", "logger");
-    OWNED result =
-        logger ? PyObject_CallMethod(logger, entry->level == OAR_LOG_WARNING ? "warning" : "info",
-                                     "N", load(&text_form, &(const char *){entry->text}))
-               : NULL;
-}
-
-/* A call's own exception goes before one that logging raises. */
-static void log_messages(void)
-{
-    PyObject *type, *value, *traceback;
-    message *oldest = NULL;
-
-    for (message *next = atomic_exchange(&latest_message, NULL), *entry; (entry = next);
-         oldest = entry) {
-        next = entry->earlier;
-        entry->earlier = oldest; /* the list now runs the other way */
-    }
-    PyErr_Fetch(&type, &value, &traceback);
-    for (message *entry; (entry = oldest); free(entry)) {
-        oldest = entry->earlier;
-        if (!PyErr_Occurred())
-            log_message(entry);
-    }
-    if (type)
-        PyErr_Restore(type, value, traceback);
-}
-
-/* ---- The library's objects ---- */
-
-typedef struct handle {
-    void *object;
-    void (*destroy)(void *object);
-    struct handle *next_doomed;
-} handle;
-
-static void destroy_doomed(void)
-{
-    PyThreadState *thread = PyEval_SaveThread();
-
-    for (handle *doomed; (doomed = call.doomed); free(doomed)) {
-        call.doomed = doomed->next_doomed;
-        doomed->destroy(doomed->object);
-    }
-    PyEval_RestoreThread(thread);
-}
-
-static void let_go(PyObject *capsule)
-{
-    handle *doomed = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule));
-
-    doomed->next_doomed = call.doomed;
-    call.doomed = doomed;
-    if (!call.thread)
-        destroy_doomed();
-}
-
-static PyObject *wrap(const char *kind, handle contents)
-{
-    if (!contents.object)
-        return NULL;
-
-    handle *made = malloc(sizeof *made);
-    OWNED capsule = made ? PyCapsule_New(made, kind, let_go) : PyErr_NoMemory();
-    if (capsule) {
-        *made = contents;
-    } else {
-        contents.destroy(contents.object);
-        free(made);
-    }
-    return PyErr_Occurred() ? NULL : Py_NewRef(capsule);
-}
-
-#define HANDLE(kind)                                                                               \
-    static void destroy_##kind(void *object)                                                       \
-    {                                                                                              \
-        oar_##kind##_destroy(object);                                                              \
-    }                                                                                              \
-    PyObject *wrap_##kind(oar_##kind *object)                                                      \
-    {                                                                                              \
-        return wrap("oarlock." #kind, (handle){object, destroy_##kind, NULL});                     \
-    }                                                                                              \
-    int as_##kind(PyObject *capsule, void *object)                                                 \
-    {                                                                                              \
-        const handle *found = PyCapsule_GetPointer(capsule, "oarlock." #kind);                     \
-        *(oar_##kind **)object = found ? found->object : NULL;                                     \
-        return found != NULL;                                                                      \
-    }
-
-HANDLE(runtime)
-HANDLE(model)
-HANDLE(predictor)
-
 /* ---- Calls ---- */
+
+bool is_in_call(void)
+{
+    return call.thread != NULL;
+}
 
 bool begin_call(PyObject *listeners)
 {
-    if (call.thread)
+    if (is_in_call())
         return fail("UnsupportedError",
                     "a callback cannot use Oarlock, but for a Problem's methods");
     call.listeners = listeners;
@@ -174,10 +57,8 @@ bool end_call(oar_status status)
     call.thread = NULL;
     if (!PyErr_Occurred())
         check(status);
-    if (call.doomed)
-        destroy_doomed();
-    if (latest_message)
-        log_messages();
+    destroy_doomed();
+    log_messages();
     return !PyErr_Occurred();
 }
 

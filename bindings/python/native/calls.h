@@ -11,11 +11,11 @@ bool check(oar_status status);
  * functions that this call may reach. What one of those raises is what end_call fails with. */
 bool begin_call(PyObject *listeners);
 bool end_call(oar_status status);
+bool is_in_call(void);
 
 #define CALL(expression) (begin_call(NULL) && end_call(expression))
 
 /* What the library calls. */
-oar_log_fn queue_message;
 oar_measuring_fn call_on_measuring;
 oar_placement_fn call_place;
 oar_tuning_fn call_on_progress;
@@ -23,7 +23,17 @@ oar_tuning_fn call_on_progress;
 /* A candidate's position for each op of `problem`. */
 const size_t *store_choices(PyObject *choices, const oar_problem *problem, PyObject *kept);
 
-/* ---- The library's objects, as capsules that destroy them ---- */
+/* ---- messages.c ---- */
+
+oar_log_fn queue_message;
+
+/* Hands them to `logging`. An exception that is already set goes before one that this raises. */
+void log_messages(void);
+
+/* ---- handles.c ---- */
+
+/* Destroys the objects that this thread let go of during a call. */
+void destroy_doomed(void);
 
 /* They take over what a call has made. If that has set an exception, they fail with it. */
 PyObject *wrap_runtime(oar_runtime *runtime);

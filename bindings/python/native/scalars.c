@@ -73,7 +73,7 @@ static PyObject *load_text(const form *Py_UNUSED(self), const void *from)
     const char *text = *(const char *const *)from;
 
     if (!text)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "surrogateescape");
 }
 
@@ -143,7 +143,7 @@ static PyObject *load_shape(const form *Py_UNUSED(self), const void *from)
     const oar_shape *shape = from;
 
     if (shape->rank < 0)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
 
     OWNED dims = load_list(&dimension, shape->dims, (size_t)shape->rank, false);
     return dims ? PyList_AsTuple(dims) : NULL;

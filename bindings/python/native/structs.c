@@ -4,54 +4,30 @@
  * another type than its row says. */
 #include "forms.h"
 
+// clang-format off
 #define MEMBER(name) (((THIS *)0)->name)
-#define IF_IT_IS(type, name, result) _Generic(MEMBER(name), type : (result))
-#define AT(member) #member, .offset = offsetof(THIS, member)
-#define COUNTED_BY(count)                                                                          \
+#define IF_IT_IS(type, name, result) _Generic(MEMBER(name), type: (result))
+#define ROW(name, ...) {#name, .offset = offsetof(THIS, name), .form = __VA_ARGS__}
+#define COUNTED_BY(count) \
     .is_list = true, .count_offset = IF_IT_IS(size_t, count, offsetof(THIS, count))
 
-/* The rows. A struct's `kind` is its form's name, and also a typedef of its type. */
-#define PLAIN(name)                                                                                \
-    {                                                                                              \
-        AT(name), .form = FORM_OF(MEMBER(name))                                                    \
-    }
-#define RENAMED(python_name, name)                                                                 \
-    {                                                                                              \
-#python_name, .offset = offsetof(THIS, name), .form = FORM_OF(MEMBER(name))                \
-    }
-#define FLAG(name)                                                                                 \
-    {                                                                                              \
-        AT(name), .form = IF_IT_IS(int, name, &flag_form)                                          \
-    }
-#define POSITION(name)                                                                             \
-    {                                                                                              \
-        AT(name), .form = IF_IT_IS(size_t, name, &position_form)                                   \
-    }
-#define CHOICE(name, kind)                                                                         \
-    {                                                                                              \
-        AT(name), .form = IF_IT_IS(int32_t, name, &kind##_form)                                    \
-    }
-#define BITS(name, kind)                                                                           \
-    {                                                                                              \
-        AT(name), .form = IF_IT_IS(uint32_t, name, &kind##_form)                                   \
-    }
-#define INNER(name, kind)                                                                          \
-    {                                                                                              \
-        AT(name), .form = IF_IT_IS(kind##_type, name, &kind##_form)                                \
-    }
-#define POINTER(name, kind)                                                                        \
-    {                                                                                              \
-        AT(name), .form = IF_IT_IS(const kind##_type *, name, &kind##_form), .is_pointer = true    \
-    }
-#define PLAIN_LIST(name, count)                                                                    \
-    {                                                                                              \
-        AT(name), .form = FORM_OF(*MEMBER(name)), COUNTED_BY(count)                                \
-    }
-#define LIST(name, count, kind)                                                                    \
-    {                                                                                              \
-        AT(name), .form = &kind##_form, COUNTED_BY(count), \
-     .is_pointer = _Generic(MEMBER(name), const kind##_type *: false, const kind##_type *const *: true)                                       \
-    }
+/* The rows. A `kind` is the name of a form and, for a struct, also of its type. */
+#define PLAIN(name)             ROW(name, FORM_OF(MEMBER(name)))
+#define RENAMED(label, name)    {#label, FORM_OF(MEMBER(name)), .offset = offsetof(THIS, name)}
+#define FLAG(name)              ROW(name, IF_IT_IS(int, name, &flag_form))
+#define POSITION(name)          ROW(name, IF_IT_IS(size_t, name, &position_form))
+#define CHOICE(name, kind)      ROW(name, IF_IT_IS(int32_t, name, &kind##_form))
+#define BITS(name, kind)        ROW(name, IF_IT_IS(uint32_t, name, &kind##_form))
+#define INNER(name, kind)       ROW(name, IF_IT_IS(kind##_type, name, &kind##_form))
+#define PLAIN_LIST(name, count) ROW(name, FORM_OF(*MEMBER(name)), COUNTED_BY(count))
+#define POINTER(name, kind) \
+    ROW(name, IF_IT_IS(const kind##_type *, name, &kind##_form), .is_pointer = true)
+#define LIST(name, count, kind) \
+    ROW(name, &kind##_form, COUNTED_BY(count), .is_pointer = \
+        _Generic(MEMBER(name), const kind##_type *: false, const kind##_type *const *: true))
+
+#define NAMES(...) .names = (const char *const[]){__VA_ARGS__, NULL}
+// clang-format on
 
 #define RECORD(kind, python_module, python_class, ...)                                             \
     typedef THIS kind##_type;                                                                      \
@@ -67,11 +43,6 @@
 #define PROBLEM(kind, class, ...) RECORD(kind, "oarlock.placement", #class, __VA_ARGS__)
 #define TUNING(kind, class, ...) RECORD(kind, "oarlock.tuning", #class, __VA_ARGS__)
 
-#define NAMES(...)                                                                                 \
-    .names = (const char *const[])                                                                 \
-    {                                                                                              \
-        __VA_ARGS__, NULL                                                                          \
-    }
 #define CHOICES(kind, ...)                                                                         \
     static const form kind##_form = {sizeof(int32_t), .load = load_choice, .store = store_choice,  \
                                      NAMES(__VA_ARGS__)}

@@ -22,7 +22,7 @@ class Signature:
 
     def tensors(self, given: Inputs) -> list[Tensor]:
         """One for every input, in order."""
-        if isinstance(given, dict | Mapping):
+        if type(given) is dict or isinstance(given, Mapping):  # the first test is far quicker
             if given.keys() != self.names.keys():
                 raise self.refusal(self.mismatch(given))
             values = [given[info.name] for info in self.inputs]

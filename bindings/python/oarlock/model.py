@@ -21,6 +21,8 @@ class Model:
     It pickles whole, from memory, so its files may be gone or on another machine.
     """
 
+    _handle: "_native.Model"
+
     def __init__(
         self,
         source: Path | Contents,
@@ -36,10 +38,12 @@ class Model:
             "weight_fold": weight_fold,
             "weights_optional": weights_optional,
         }
-        contents = weights if isinstance(weights, Contents) else None
-        if isinstance(weights, Model):
+        contents = None
+        if isinstance(weights, Contents):
+            contents = weights
+        elif isinstance(weights, Model):
             options["weight_donor"] = weights._handle
-        elif weights is not None and contents is None:
+        elif weights is not None:
             options["weights_path"] = os.fsencode(weights)
 
         if isinstance(source, Contents):
