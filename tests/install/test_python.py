@@ -60,7 +60,7 @@ def try_out(home, plugins=("host",)):
     assert "host" in run("conform", "host", "--ops", "softmax", "--cases", "1").stdout
     assert VERSION in run("--version").stdout
 
-    words = "-c", PROGRAM, SHAPES, home / "output_1.npy"
+    words = "-c", PROGRAM, SHAPES, home / "fetch_0.npy"
     found = json.loads(call(*words, program=home / "bin/python", cwd=home).stdout)
     np.testing.assert_allclose(found["scores"], star_scores(), atol=1e-5)
     assert found["versions"] == [VERSION, VERSION] and sorted(found["plugins"]) == list(plugins)

@@ -36,14 +36,14 @@ void log_messages(void);
 void destroy_doomed(void);
 
 /* They take over what a call has made. If that has set an exception, they fail with it. */
-PyObject *wrap_runtime(oar_runtime *runtime);
-PyObject *wrap_model(oar_model *model);
-PyObject *wrap_predictor(oar_predictor *predictor);
+PyObject *wrap_runtime(oar_runtime *object);
+PyObject *wrap_model(oar_model *object);
+PyObject *wrap_predictor(oar_predictor *object);
 
 /* Converters for PyArg_ParseTuple's "O&". */
-int as_runtime(PyObject *capsule, void *runtime);
-int as_model(PyObject *capsule, void *model);
-int as_predictor(PyObject *capsule, void *predictor);
+int as_runtime(PyObject *capsule, void *object);
+int as_model(PyObject *capsule, void *object);
+int as_predictor(PyObject *capsule, void *object);
 
 /* ---- The module's functions, which _native.pyi declares ---- */
 

@@ -41,13 +41,13 @@ static PyObject *wrap(const char *kind, handle contents)
         return NULL;
 
     handle *made = malloc(sizeof *made);
-    OWNED capsule = made ? PyCapsule_New(made, kind, let_go) : PyErr_NoMemory();
-    if (capsule) {
-        *made = contents;
-    } else {
+    OWNED capsule = made ? PyCapsule_New(made, kind, let_go) : NULL;
+    if (!capsule) {
         contents.destroy(contents.object);
         free(made);
+        return PyErr_NoMemory();
     }
+    *made = contents;
     return PyErr_Occurred() ? NULL : Py_NewRef(capsule);
 }
 

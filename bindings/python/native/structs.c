@@ -6,6 +6,7 @@
 
 // clang-format off
 #define MEMBER(name) (((THIS *)0)->name)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot stand in parentheses
 #define IF_IT_IS(type, name, result) _Generic(MEMBER(name), type: (result))
 #define ROW(name, ...) {#name, .offset = offsetof(THIS, name), .form = __VA_ARGS__}
 #define COUNTED_BY(count) \
