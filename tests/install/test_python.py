@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import venv
@@ -13,6 +14,13 @@ from command_runner import ROOT, SHAPES, STAR, call, report, star_scores
 VERSION = re.search(r"AC_INIT\(\[Oarlock\], \[(.*?)\]", (ROOT / "configure.ac").read_text())[1]
 BUILD = "-m", "build", "--no-isolation"
 BUILD_SECONDS = 900
+
+# The plugin with a library of its own that is quickest to build.
+PLUGIN, OPTION, LIBRARY = (
+    ("cpu_onednn", "--with-onednn", b"libdnnl.so")
+    if platform.machine() == "x86_64"
+    else ("opencl", "--with-opencl", b"libOpenCL.so")
+)
 
 PROGRAM = """
 import importlib.metadata, json, pickle, sys
@@ -63,7 +71,7 @@ def try_out(home, plugins=("host",)):
     words = "-c", PROGRAM, SHAPES, home / "fetch_0.npy"
     found = json.loads(call(*words, program=home / "bin/python", cwd=home).stdout)
     np.testing.assert_allclose(found["scores"], star_scores(), atol=1e-5)
-    assert found["versions"] == [VERSION, VERSION] and sorted(found["plugins"]) == list(plugins)
+    assert found["versions"] == [VERSION, VERSION] and sorted(found["plugins"]) == sorted(plugins)
     assert all(
         path.startswith(str(home)) for path in [*found["plugins"].values(), *found["library"]]
     )
@@ -87,18 +95,18 @@ def test_from_git(install, home, fresh_clone):
 
 def test_from_a_wheel_of_the_sdist(tools, install, home, fresh_clone, tmp_path, monkeypatch):
     checkout = fresh_clone()
-    monkeypatch.setenv("OARLOCK_CONFIGURE", "--with-opencl")
+    monkeypatch.setenv("OARLOCK_CONFIGURE", OPTION)
     call(*BUILD, "--outdir", tmp_path, checkout, program=tools, timeout=BUILD_SECONDS)
     shutil.rmtree(checkout)
     install(*tmp_path.glob(f"oarlock-{VERSION}-cp311-abi3-linux_*.whl"))
-    try_out(home, ("host", "opencl"))
+    try_out(home, ("host", PLUGIN))
 
     # As on a machine that lacks the library.
-    (plugin,) = home.rglob("opencl.so")
-    plugin.write_bytes(plugin.read_bytes().replace(b"libOpenCL.so", b"libAbsent.so"))
-    assert "libAbsent" in json.dumps(report("devices", program=home / "bin/oarlock"))
-    words = "run", SHAPES, "-i", STAR, "--places", "opencl,host"
-    assert "opencl" in call(*words, program=home / "bin/oarlock").stderr
+    (plugin,) = home.rglob(f"{PLUGIN}.so")
+    plugin.write_bytes(plugin.read_bytes().replace(LIBRARY, LIBRARY.upper()))
+    assert LIBRARY.upper().decode() in json.dumps(report("devices", program=home / "bin/oarlock"))
+    words = "run", SHAPES, "-i", STAR, "--places", f"{PLUGIN},host"
+    assert PLUGIN in call(*words, program=home / "bin/oarlock").stderr
 
 
 def test_a_missing_package_is_named(tools, fresh_clone, tmp_path):
