@@ -20,7 +20,7 @@ examples_ocr_ocr_SOURCES = \
 	examples/ocr/ocr.h \
 	examples/ocr/recognize.c
 
-EXTRA_DIST += examples/housing examples/ocr/README.md examples/placement \
+EXTRA_DIST += examples/housing examples/ocr/README.md examples/placement examples/ray \
 	examples/shapes examples/train_shapes.py
 
 # These have Makefiles of their own, for an installed Oarlock.

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from command_runner import ROOT
 
@@ -49,3 +49,13 @@ def blocks_in(page: str, text: str) -> list[Block]:
 
 def blocks_of(page: str) -> list[Block]:
     return blocks_in(page, (ROOT / page).read_text())
+
+
+def with_one_script(blocks: list[Block]) -> list[Block]:
+    """Blocks of Python share their variables, so they become one, after the others."""
+    scripts = [block for block in blocks if block.language == "python"]
+    text = ""
+    for block in scripts:
+        text += "\n" * (block.line - text.count("\n")) + block.text
+    others = [block for block in blocks if block not in scripts]
+    return others + [replace(block, text=text) for block in scripts[:1]]

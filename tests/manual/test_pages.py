@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 import readers_files
-from command_runner import ROOT, call, report, require_places
+from command_runner import BUILD, ROOT, call, report, require_places
 from exemptions import EXEMPTIONS, without_exemptions
-from pages import PAGES, Block, blocks_in, blocks_of
+from pages import PAGES, Block, blocks_in, blocks_of, with_one_script
 from staging import environment_of, install
 
 FRAMES = Path(__file__).parent / "frames"
@@ -40,6 +40,10 @@ class Reader:
 
     def try_sh(self, block):
         self.shell(block.text)
+
+    def try_python(self, block):
+        (self.folder / "page.py").write_text(block.text)
+        assert not call("-W", "error", "page.py", program="python3", **self.options).stderr
 
     def try_c(self, block):
         """The page's frame gives the fragment its variables, and checks what it did."""
@@ -68,6 +72,7 @@ def environment(prefix, tmp_path_factory):
     variables = environment_of(prefix)
     variables["PATH"] = f"{prefix}/bin:{Path(sys.executable).parent}:{variables['PATH']}"
     variables.setdefault("OARLOCK_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    variables["PYTHONPATH"] = str(BUILD / "python")
     variables.pop("OARLOCK", None)
     return variables
 
@@ -83,7 +88,7 @@ def folder(prefix, tmp_path):
 
 def examples_of(page):
     blocks = (without_exemptions(block) for block in blocks_of(page) if block.language != "text")
-    return [block for block in blocks if block.text.strip()]
+    return with_one_script([block for block in blocks if block.text.strip()])
 
 
 @pytest.mark.parametrize("page", filter(examples_of, PAGES))
@@ -117,9 +122,14 @@ def test_blocks_are_found_in_every_form():
     assert blocks[0].parts() == ["b \\\n c\n", "d\n"]
 
 
+def test_a_pages_python_is_one_script_with_the_pages_line_numbers():
+    blocks = blocks_in("page", "```python\na\n```\n```sh\nb\n```\n```python\nc\n```\n")
+    assert [block.text for block in with_one_script(blocks)] == ["b\n", "\na" + "\n" * 6 + "c\n"]
+
+
 @pytest.mark.parametrize(
     "language, text",
-    [("", "true\n"), ("ruby", "1\n"), ("sh", "false | true\ntrue\n"), ("c", "(void)mine;\n")],
+    [("", "true\n"), ("python", "a\n"), ("sh", "false | true\ntrue\n"), ("c", "(void)mine;\n")],
 )
 def test_a_wrong_or_unknown_block_fails(tmp_path, environment, language, text):
     with pytest.raises(AssertionError):
