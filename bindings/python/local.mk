@@ -33,8 +33,9 @@ python/oarlock/_native.abi3.so: $(NATIVE_PARTS) core/liboarlock.la
 python/oarlock/bin/oarlock: $(oarlock_OBJECTS) core/liboarlock.la
 	$(AM_V_CCLD)$(call link_in_package,../lib,$(oarlock_OBJECTS)) $(filter-out %.la,$(oarlock_LDADD))
 
+# With `make -j all python`, it waits, or two makes would build the same files.
 .PHONY: python python-parts
-python: $(BUILT_SOURCES)
+python: $(BUILT_SOURCES) $(filter all check,$(MAKECMDGOALS))
 	@$(MAKE) $(AM_MAKEFLAGS) python-parts
 
 python-parts: python/oarlock/_native.abi3.so python/oarlock/bin/oarlock all-local $(plugin_PROGRAMS)
