@@ -115,7 +115,8 @@ BUILT_SOURCES += $(OPENCL_KERNELS:.cl=.inc)
 CLEANFILES += $(OPENCL_KERNELS:.cl=.inc)
 
 # FOLDER/NAME.inc defines the program_source FOLDER_NAME_cl.
-$(OPENCL_KERNELS:.cl=.inc): $(OPENCL_KERNELS) $(OPENCL_PARTS) plugins/opencl/embed.awk
+$(OPENCL_KERNELS:.cl=.inc): $(OPENCL_KERNELS) $(OPENCL_PARTS) plugins/opencl/embed.awk \
+		plugins/opencl/local.mk
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && name=$@ && name=$${name#plugins/opencl/} && name=$${name%.inc} && \
 	$(AWK) -f $(srcdir)/plugins/opencl/embed.awk -v root=$(srcdir)/plugins/opencl \
 		-v start=$$name.cl >$@.text && \
