@@ -5,30 +5,30 @@
 
 #include <string.h>
 
-#define MAGIC "Oarlock1"
+#define MAGIC "Oarlock"
+#define FORMAT_VERSION 1
 
 typedef struct header {
     char magic[sizeof MAGIC - 1];
+    uint8_t version; /* every format starts with these two */
     uint64_t file_size;
     oar_key checksum; /* of all that follows */
 } header;
 
-/* Comes before a weight's data. Not every weight has a name of its own, so the name only checks. */
+/* Comes before a weight's data. Not every weight has a name of its own, so the key only checks. */
 typedef struct label {
     uint64_t index, size;
-    oar_key name;
+    oar_key declaration;
 } label;
 
 static label label_of(const oar_variable *weight)
 {
-    return (label){weight->index,
-                   oar__tensor_bytes(weight->declared.dtype, &weight->declared.shape),
-                   oar__name_key(weight->declared.name)};
-}
+    const oar_tensor_info *declared = &weight->declared;
+    oar_key key = oar__name_key(declared->name);
 
-static oar_bytes after(oar_bytes bytes, size_t count)
-{
-    return (oar_bytes){(const uint8_t *)bytes.data + count, bytes.size - count};
+    key = oar__hash_more(key, &declared->dtype, sizeof declared->dtype);
+    key = oar__hash_more(key, declared->shape.dims, (size_t)declared->shape.rank * sizeof(int64_t));
+    return (label){weight->index, oar__tensor_bytes(declared->dtype, &declared->shape), key};
 }
 
 /* ---- Writing ---- */
@@ -66,7 +66,7 @@ size_t oar__write_bundle(const oar_program *program, void *bundle)
         size += sizeof about + about.size;
     }
     if (start) {
-        header head = {.file_size = program->file.size};
+        header head = {.version = FORMAT_VERSION, .file_size = program->file.size};
 
         write_file(program, start + sizeof head);
         memcpy(head.magic, MAGIC, sizeof head.magic);
@@ -95,13 +95,18 @@ oar_status oar__split_bundle(oar_bytes bundle, oar_bytes *file, oar_bytes *weigh
     if (bundle.size < sizeof head)
         return refuse_damage();
     memcpy(&head, bundle.data, sizeof head);
+    if (head.version != FORMAT_VERSION)
+        return oar__fail(OAR_BAD_MODEL,
+                         "the exported model has format version %d, but Oarlock %s reads only "
+                         "version %d; it comes from a later release, or is damaged",
+                         head.version, PACKAGE_VERSION, FORMAT_VERSION);
 
-    const oar_bytes rest = after(bundle, sizeof head);
+    const oar_bytes rest = oar__bytes_after(bundle, sizeof head);
     if (head.file_size > rest.size ||
         !oar__same_key(head.checksum, oar__hash(rest.data, rest.size)))
         return refuse_damage();
     *file = (oar_bytes){rest.data, head.file_size};
-    *weights = after(rest, head.file_size);
+    *weights = oar__bytes_after(rest, head.file_size);
     return OAR_OK;
 }
 
@@ -113,7 +118,7 @@ static oar_status take_weight(oar_program *program, const label *about, const vo
 
     if (!weight || memcmp(about, &expected, sizeof expected) != 0)
         return oar__fail(OAR_BAD_MODEL, "the exported model's weights do not fit its program; it "
-                                        "may come from another version of Oarlock");
+                                        "may come from a later release of Oarlock");
     if (!weight->data)
         weight->data = oar__arena_copy(&program->arena, data, about->size);
     return weight->data ? OAR_OK : OAR_NO_MEMORY;
@@ -121,11 +126,11 @@ static oar_status take_weight(oar_program *program, const label *about, const vo
 
 oar_status oar__take_bundled_weights(oar_program *program, oar_bytes weights)
 {
-    for (label about; weights.size; weights = after(weights, about.size)) {
+    for (label about; weights.size; weights = oar__bytes_after(weights, about.size)) {
         if (weights.size < sizeof about)
             return refuse_damage();
         memcpy(&about, weights.data, sizeof about);
-        weights = after(weights, sizeof about);
+        weights = oar__bytes_after(weights, sizeof about);
         if (about.size > weights.size)
             return refuse_damage();
         OAR_TRY(take_weight(program, &about, weights.data));

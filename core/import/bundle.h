@@ -1,5 +1,8 @@
 /* A whole model in one piece of memory: its program file, and then the weights that lie elsewhere.
- * The program goes through its format's own reader again, so a bundle needs no more trust. */
+ * The program goes through its format's own reader again, so a bundle needs no more trust.
+ *
+ * Users store bundles, so every later release must read each format version. A weight is found by
+ * its variable's index, which is therefore part of the format. tests/python/stored has samples. */
 #ifndef OAR_IMPORT_BUNDLE_H
 #define OAR_IMPORT_BUNDLE_H
 

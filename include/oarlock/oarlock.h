@@ -105,8 +105,8 @@ OAR_API void oar_model_destroy(oar_model *model);
 
 /* Writes the whole model, as it was opened, in one piece that oar_model_open_memory takes as its
  * program. It reads no file. `*size` is the capacity of `data`, and becomes the size that is
- * needed; with a `data` of NULL, that is all. The piece is for sending to another process with this
- * version of Oarlock, not for keeping. */
+ * needed; with a `data` of NULL, that is all. Every later release opens the piece; an earlier one
+ * opens it too, or fails and says why. */
 OAR_API oar_status oar_model_export(const oar_model *model, void *data, size_t *size);
 
 /* The sizes of a model's weight files. */

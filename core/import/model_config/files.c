@@ -10,11 +10,6 @@
 /* The key of field 1, if that is a text or a message. */
 #define FIRST_FIELD 0x0a
 
-static oar_bytes after(oar_bytes bytes, size_t count)
-{
-    return (oar_bytes){(const uint8_t *)bytes.data + count, bytes.size - count};
-}
-
 /* ---- Telling them apart ---- */
 
 /* It starts with the network's type, such as "nn". A ProgramDesc has a block there. */
@@ -34,7 +29,8 @@ static bool starts_as_trainer(oar_bytes start)
 
     while (last < start.size && last < 5 && bytes[last] >= 0x80)
         last++;
-    return last < start.size && bytes[0] == FIRST_FIELD && starts_as_model(after(start, last + 1));
+    return last < start.size && bytes[0] == FIRST_FIELD &&
+           starts_as_model(oar__bytes_after(start, last + 1));
 }
 
 static bool starts_as_config(oar_bytes start)
@@ -47,7 +43,7 @@ static uint64_t merged_length(oar_bytes start)
 {
     uint64_t length;
 
-    if (start.size < sizeof length || !starts_as_config(after(start, sizeof length)))
+    if (start.size < sizeof length || !starts_as_config(oar__bytes_after(start, sizeof length)))
         return 0;
     memcpy(&length, start.data, sizeof length);
     return length <= INT32_MAX ? length : 0;
@@ -96,10 +92,10 @@ oar_status oar__read_model_config(const oar_model_source *source, oar_program *p
     const Oar__Config__Model *model;
 
     if (length) {
-        config = after(config, sizeof length);
+        config = oar__bytes_after(config, sizeof length);
         if (length > config.size)
             return oar__fail(OAR_BAD_MODEL, "%s is cut short within its config", source->label);
-        records = records.data ? records : after(config, length);
+        records = records.data ? records : oar__bytes_after(config, length);
         config.size = length;
     }
 
