@@ -27,7 +27,6 @@ EXEMPTIONS = [Exemption(*row) for row in [
     ("docs/install.md", "(?!cc )", "whole builds, and CMake", "tests/install/test_c.py"),
     ("docs/ray.md", "", "Ray must be kept off the network", "tests/ray"),
     ("docs/conform.md", "", "it takes minutes", "tests/conform/test_conform.py"),
-    ("docs/install.md", "(?!cc )", "whole builds", "tests/install/test_c.py"),
     ("docs/plugins.md", "", "run elsewhere", "tests/cli/test_plugin_examples.py"),
     ("docs/onnx.md", ".*pytest ", "it runs other tests", "tests/onnx/test_nodes.py"),
     ("docs/placement.md", ".*mobilenet_v2", "a benchmark's model", "bench/placement.py"),

@@ -1,5 +1,6 @@
 """What becomes of each kind of array. The model's output is its input."""
 
+import copy
 import pickle
 import tracemalloc
 import weakref
@@ -35,6 +36,21 @@ class Foreign:
         return TABLE
 
 
+class PaddleBfloat16(Foreign):
+    """As in Paddle, its array holds its bits."""
+
+    dtype = "paddle.bfloat16"
+
+    def cpu(self):
+        return self
+
+    def astype(self, dtype):
+        return TABLE.astype(dtype)
+
+    def __array__(self, dtype=None, copy=None):
+        return (TABLE.view("uint32") >> 16).astype("uint16")
+
+
 @pytest.mark.parametrize(
     "value",
     [
@@ -49,6 +65,9 @@ class Foreign:
         TABLE.tolist(),
         memoryview(TABLE),
         Foreign(),
+        PaddleBfloat16(),
+        np.ma.masked_array(TABLE, False),
+        TABLE.view(np.matrix),
     ],
 )
 def test_any_form_of_the_same_numbers_gives_the_same(echo, value):
@@ -87,6 +106,7 @@ def test_values_that_fit_are_converted(echo, dtype, value):
         ("float32", ["1"], "U1"),
         ("float32", [1j], "complex"),
         ("float32", None, "object"),
+        ("float32", np.ma.masked_equal(TABLE, 5), "masked"),
         ("float32", [[1], [2, 3]], "inhomogeneous"),
         ("float32", np.zeros([1] * 9), "8 axes"),
     ],
@@ -94,6 +114,15 @@ def test_values_that_fit_are_converted(echo, dtype, value):
 def test_a_value_that_would_be_lost_is_refused(echo, dtype, value, words):
     with pytest.raises(oarlock.ArgumentError, match=f"the input 'x'.*{words}"):
         echo(value, dtype)
+
+
+@pytest.mark.parametrize("value", [[[1, 2]], [[1, 2], [3, 4]], (0.5,)])
+def test_a_list_that_may_be_the_inputs_or_the_one_input_is_refused(tmp_path, value):
+    predictor = oarlock.Predictor(chain(tmp_path, [-1, -1]))
+    with pytest.raises(oarlock.ArgumentError, match="ambiguous"):
+        predictor.run(value)
+    for inputs in {"x": value}, np.array(value), [np.array(value)]:
+        assert predictor.run(inputs)[0].shape == np.shape(value)
 
 
 def test_bfloat16_travels_as_float32(echo):
@@ -119,7 +148,8 @@ def test_a_fitting_input_is_neither_copied_nor_kept(tmp_path):
 def test_sequences_go_in_and_come_out(echo):
     lod = [[0, 1, 2], [0, 1, 3]]
     output = echo(oarlock.LoDArray(TABLE.astype("float64"), map(np.array, lod)), levels=2)
-    for array in output, pickle.loads(pickle.dumps(output)):
+    copies = output.copy(), copy.copy(output), copy.deepcopy(output)
+    for array in output, pickle.loads(pickle.dumps(output)), *copies:
         assert array.lod == lod and array.tolist() == TABLE.tolist()
     assert not output[:1].lod
 
@@ -143,10 +173,14 @@ def test_sequences_are_not_left_over_from_the_last_run(tmp_path):
         predictor.run(TABLE)
 
 
-def test_a_model_config_takes_a_sparse_matrix(tmp_path):
+def test_any_model_takes_a_sparse_matrix(tmp_path, echo):
     sparse = pytest.importorskip("scipy.sparse")
     net, rows = Config(), np.maximum(draw(3, 20), 0)
     net.data("x", 20)
     net.fc("y", "x", (20, 4))
-    (output,) = oarlock.Predictor(net.save(tmp_path)).run(sparse.coo_matrix(rows))
+    predictor = oarlock.Predictor(net.save(tmp_path / "config"))
+    (output,) = predictor.run(sparse.coo_matrix(rows))
     np.testing.assert_allclose(output, net.affine("y", rows), atol=1e-5)
+    with pytest.raises(oarlock.ArgumentError, match="3 columns, not 20"):
+        predictor.run(sparse.coo_matrix(rows.T))
+    np.testing.assert_array_equal(echo(sparse.coo_matrix(rows)), rows)

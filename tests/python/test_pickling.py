@@ -4,6 +4,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import oarlock
@@ -11,10 +12,11 @@ import pytest
 from command_runner import SHAPES, VECTOR_PLUGIN, call, require_places
 from config_writer import Config
 from program_writer import field
-from small_models import WIDTH, assert_dense, dense, dense_sample, draw
+from small_models import WIDTH, assert_dense, dense, dense_sample, draw, housing_batch
 
 X = draw(1, 4)
 TERMS = draw(8, 4, seed=2)
+STORED = Path(__file__).parent / "stored"  # as earlier releases wrote them: never write them anew
 
 
 def onnx_sum(folder, external):
@@ -83,6 +85,51 @@ def test_a_plan_goes_along(tmp_path):
     predictor = pickle.loads(data)
     assert (predictor.counters.threads, predictor.output_names[1]) == (3, "relu_0.tmp_0")
     assert predictor.plan().steps[-1].place.startswith("host")
+
+
+class Labelled(oarlock.Predictor):
+    def __init__(self, label):
+        super().__init__(SHAPES, pins={"softmax*": "host"})
+        self.label = label
+
+
+def test_a_subclass_goes_along_with_its_pins():
+    predictor = pickle.loads(pickle.dumps(Labelled("shapes")))
+    assert (type(predictor), predictor.label) == (Labelled, "shapes")
+    assert predictor.plan().steps[-1].place.startswith("host")
+
+
+def test_a_clone_passes_on_its_progress():
+    predictor, progress = oarlock.Predictor(SHAPES), oarlock.Progress(seed=3, steps=4)
+    predictor.progress = progress
+    assert pickle.loads(pickle.dumps(predictor.clone())).progress == progress
+
+
+def test_pickles_of_format_1_still_load():
+    """Each weight holds 1, 2, 3... in row-major order."""
+    stored = pickle.loads((STORED / "predictors_1.pickle").read_bytes())
+    counting, batch = np.arange(1, 14, dtype="float32"), housing_batch()
+    weight, bias = counting[:12].reshape(4, 3), counting[:3]
+
+    np.testing.assert_allclose(*stored["onnx"].run(X), X + 8 * counting[:4], atol=1e-5)
+    np.testing.assert_allclose(*stored["config"].run(X), X @ weight + bias, atol=1e-5)
+    trainer = stored["trainer"]
+    loss = ((batch["x"] @ counting[:, None] + 1 - batch["y"]) ** 2).mean()
+    assert trainer.run(batch)[0] == pytest.approx(loss, rel=1e-5)
+    assert (trainer.progress, trainer.frozen) == (oarlock.Progress(7, 9), {"fc_0.b_0"})
+    assert (trainer.training, trainer.counters.threads) == (False, 3)
+
+
+@pytest.mark.parametrize(
+    "now, later, kind, words",
+    [
+        (b"Oarlock\1", b"Oarlock\2", oarlock.ModelError, "format version 2, .*later release"),
+        (b"strict", b"future", TypeError, "future"),
+    ],
+)
+def test_what_a_later_release_adds_is_refused_by_name(now, later, kind, words):
+    with pytest.raises(kind, match=words):
+        pickle.loads(pickle.dumps(oarlock.Predictor(SHAPES)).replace(now, later))
 
 
 def test_another_machine_plans_for_its_own_hardware(tmp_path, monkeypatch):

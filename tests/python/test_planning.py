@@ -190,6 +190,21 @@ def test_a_tuned_plan_keeps_its_bound(model, coarse, bound, outcome):
     assert any("int8" in step.place for step in tuned.plan().steps) == (outcome == "tuned")
 
 
+def test_samples_may_come_in_one_array_that_is_filled_again(model, coarse):
+    def refilled():
+        arrays = {name: array.copy() for name, array in SAMPLES[0].items()}
+        for sample in SAMPLES:
+            for name, array in arrays.items():
+                array[...] = sample[name]
+            yield arrays
+
+    listed, generated = (
+        oarlock.tune(model, samples, 0.05, timed=False, **coarse)
+        for samples in (SAMPLES, refilled())
+    )
+    assert (generated.tuning, generated.held_out) == (listed.tuning, listed.held_out)
+
+
 def test_a_signal_stops_tuning(model, coarse):
     calls = []
     oarlock.tune(

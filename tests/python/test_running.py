@@ -110,6 +110,9 @@ def test_a_name_may_be_any_bytes(tmp_path):
         ({"policy": "luck"}, oarlock.ArgumentError, "policy: 'luck' is none of .*'cost'"),
         ({"disabled_passes": "all"}, oarlock.ArgumentError, "'all' is none of .*'snaps'"),
         ({"pins": {"*": None}}, oarlock.ArgumentError, "place"),
+        ({"place": "opencl"}, oarlock.ArgumentError, "not a function; .*`places`"),
+        ({"on_measuring": True}, oarlock.ArgumentError, "on_measuring: True is not a function"),
+        ({"plan": {"steps": []}}, oarlock.ArgumentError, "plan: .*export_plan"),
         ({"plan": "/no/such/plan"}, oarlock.FileError, "/no/such/plan"),
     ],
 )

@@ -1,6 +1,6 @@
 """Matching what a call is given with a model's inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,29 +8,39 @@ from numpy.typing import ArrayLike
 
 from .arrays import Port, Tensor
 from .errors import ArgumentError
-from .reports import TensorInfo
+from .reports import ModelInfo
 
 # By name; by position, in a list or a tuple; or one array for a model with one input.
 Inputs = Mapping[str, Any] | list[Any] | tuple[Any, ...] | ArrayLike
 
 
 class Signature:
-    def __init__(self, inputs: list[TensorInfo]) -> None:
-        self.inputs = inputs
-        self.names = dict.fromkeys(info.name for info in inputs)
-        self.ports = [Port("input", info) for info in inputs]
+    def __init__(self, model: ModelInfo) -> None:
+        is_config = model.format == "Paddle ModelConfig"
+        self.inputs = model.inputs
+        self.names = dict.fromkeys(info.name for info in self.inputs)
+        self.ports = [
+            Port("input", info, takes_sparse_rows=is_config and info.dtype == "float32")
+            for info in self.inputs
+        ]
 
     def tensors(self, given: Inputs) -> list[Tensor]:
         """One for every input, in order."""
         if type(given) is dict or isinstance(given, Mapping):  # the first test is far quicker
             if given.keys() != self.names.keys():
                 raise self.refusal(self.mismatch(given))
-            values = [given[info.name] for info in self.inputs]
+            values: Sequence[Any] = [given[info.name] for info in self.inputs]
         else:
-            values = list(given) if isinstance(given, list | tuple) else [given]
+            values = self.by_position(given) if isinstance(given, list | tuple) else [given]
             if len(values) != len(self.ports):
                 raise self.refusal(f"{len(values)} inputs were given by position")
         return list(map(Port.tensor, self.ports, values))
+
+    def by_position(self, given: Sequence[Any]) -> Sequence[Any]:
+        """[[1, 2]] may be a list of one input or a batch of one row, and a guess may well run."""
+        if len(self.ports) == 1 and given and type(given[0]) in (list, tuple, int, float, bool):
+            raise self.refusal("a list of lists or numbers is ambiguous: name it, or make an array")
+        return given
 
     def zeros(self) -> list[Any]:
         """Inputs of the declared shapes, with 1 for each open dimension."""

@@ -1,10 +1,11 @@
 """Options in the one form that the library takes, which can also travel to another machine."""
 
 import dataclasses
+import os
 import pathlib
 from collections.abc import Iterable, Mapping
 
-from .errors import FileError
+from .errors import ArgumentError, FileError
 from .model import Path
 from .placement import Pin
 
@@ -23,9 +24,18 @@ def pin_fields(pins: Mapping[str, str] | Iterable[Pin]) -> list[dict[str, str | 
     return [dataclasses.asdict(pin) for pin in pins]
 
 
-def plan_text(plan: Path) -> str | bytes:
-    if isinstance(plan, str) and plan.lstrip().startswith("{"):
+def callback(name: str, function: object) -> object:
+    if function is not None and not callable(function):
+        hint = "; a list of places goes to `places`" if name == "place" else ""
+        raise ArgumentError(f"{name}: {function!r} is not a function{hint}")
+    return function
+
+
+def plan_text(plan: Path | bytes) -> str | bytes:
+    if isinstance(plan, bytes) or (isinstance(plan, str) and plan.lstrip().startswith("{")):
         return plan
+    if not isinstance(plan, str | os.PathLike):
+        raise ArgumentError("plan: it must be the JSON of `export_plan`, or the path of that")
     try:
         return pathlib.Path(plan).read_bytes()
     except OSError as error:

@@ -1,5 +1,6 @@
 """From what users have to the tensors that the library takes."""
 
+import math
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -15,11 +16,11 @@ Array = NDArray[Any]
 Tensor = tuple[str, Array, Sequence[Sequence[int]]]  # the library's type, the data, and the LoD
 
 
-class LoDArray(np.ndarray):
+class LoDArray(np.ndarray[Any, np.dtype[Any]]):
     """An array whose rows are divided into sequences: a `lod` of [[0, 3, 7]] is two, of 3 and 4.
 
-    The last level counts rows, and each one before it counts the sequences of the next. Slices and
-    results of arithmetic have no `lod`.
+    The last level counts rows, and each one before it counts the sequences of the next. Copies and
+    pickles keep the `lod`; slices, casts and results of arithmetic have none.
     """
 
     lod: Sequence[Sequence[int]] = ()
@@ -35,23 +36,31 @@ class LoDArray(np.ndarray):
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return LoDArray, (self.view(np.ndarray), self.lod)
 
-    def __deepcopy__(self, memo: object) -> "LoDArray":
-        return LoDArray(self.copy(), self.lod)
+    def copy(self, order: Any = "C") -> Self:
+        return type(self)(super().copy(order), self.lod)
+
+    def __copy__(self) -> Self:
+        return self.copy("K")
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy("K")
 
 
 class Port:
     """Makes tensors for one input or variable of a model."""
 
-    def __init__(self, role: str, info: TensorInfo) -> None:
+    def __init__(self, role: str, info: TensorInfo, takes_sparse_rows: bool = False) -> None:
         self.label = f"the {role} {info.name!r}"
         self.dtype_name = "float32" if info.dtype == "unknown" else info.dtype
         self.dtype = np.dtype("float32" if info.dtype == "bfloat16" else self.dtype_name)
+        self.shape = info.shape or ()
+        self.takes_sparse_rows = takes_sparse_rows
 
     def tensor(self, value: Any) -> Tensor:
         """It shares the memory of an array that is contiguous, aligned and of the right type."""
         try:
-            if type(value) is not np.ndarray and hasattr(value, "tocsr"):
-                return sparse_rows(value.tocsr())
+            if self.takes_sparse_rows and is_sparse(value):
+                return sparse_rows(value.tocsr(), math.prod(size or 1 for size in self.shape[1:]))
             array = converted(as_array(value), self.dtype)
         except (TypeError, ValueError, OverflowError) as error:
             raise ArgumentError(f"{self.label} cannot be {self.dtype_name}: {error}") from None
@@ -65,11 +74,25 @@ class Port:
 def as_array(value: Any) -> Array:
     if type(value) is np.ndarray:
         return value
-    if hasattr(value, "detach"):  # a tensor of PyTorch or Paddle
-        value = value.detach().cpu()
-        value = value.float() if str(value.dtype) == "torch.bfloat16" else value
+    if isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
+        raise ArgumentError("some of its elements are masked; give them values with `filled`")
+    if is_sparse(value):
+        value = value.toarray()
+    elif hasattr(value, "detach"):
+        value = without_bfloat16(value.detach().cpu())
     array = np.asarray(value)
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
+
+def is_sparse(value: Any) -> bool:
+    return hasattr(value, "tocsr")
+
+
+def without_bfloat16(tensor: Any) -> Any:
+    """PyTorch makes no array of that type, and Paddle makes one of its bits, as integers."""
+    if str(tensor.dtype) == "torch.bfloat16":
+        return tensor.float()
+    return tensor.astype("float32") if str(tensor.dtype) == "paddle.bfloat16" else tensor
 
 
 def converted(array: Array, dtype: np.dtype[Any]) -> Array:
@@ -97,7 +120,9 @@ def bfloat16_bits(floats: Array) -> Array:
     return rounded.astype(np.uint16).reshape(floats.shape)
 
 
-def sparse_rows(matrix: Any) -> Tensor:
-    """A matrix of SciPy, as a ModelConfig takes it."""
+def sparse_rows(matrix: Any, width: int) -> Tensor:
+    """A matrix of SciPy, as a ModelConfig takes it. The library does not learn its width."""
+    if matrix.shape[-1] != width:
+        raise ValueError(f"it is a sparse matrix of {matrix.shape[-1]} columns, not {width}")
     entries = np.column_stack([matrix.indices, matrix.data])
     return "float64", converted(entries, np.dtype("float64")), [matrix.indptr]

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from . import _native
 from ._inputs import Inputs, Signature
-from ._options import listed, pin_fields, place_list, plan_text
+from ._options import callback, listed, pin_fields, place_list, plan_text
 from ._pool import Pool
 from .arrays import Array, Tensor
 from .model import Model, ModelSource, Path, as_model
@@ -14,6 +14,11 @@ from .plans import Check, Plan, Profile
 from .reports import Counters, Forecast, TensorInfo
 from .runtime import Runtime, default_runtime
 from .training import Snapshot, Trainable, Variables
+
+# Users store pickles, so one holds only public things, and no attribute that a predictor makes for
+# itself: the model, the options by their keywords, the state of training, and a subclass's own.
+Pickled = tuple[Model, dict[str, Any], Snapshot | None, dict[str, Any]]
+OWN = {"_options", "_model", "_signature", "_outputs", *Trainable.__annotations__}
 
 
 class Predictor(Trainable):
@@ -46,7 +51,7 @@ class Predictor(Trainable):
         measuring: Literal["never", "once", "each_shape"] | None = None,
         measuring_seconds: float | None = None,
         pins: Mapping[str, str] | Iterable[Pin] = (),
-        plan: Path | None = None,
+        plan: Path | bytes | None = None,
         place: Placement | None = None,
         on_measuring: Callable[[int, int], object] | None = None,
         reuse: Literal["keep_inputs", "none", "all"] | None = None,
@@ -63,25 +68,24 @@ class Predictor(Trainable):
             "measuring_seconds": measuring_seconds,
             "pins": pin_fields(pins),
             "plan": None if plan is None else plan_text(plan),
-            "place": place,
-            "on_measuring": on_measuring,
+            "place": callback("place", place),
+            "on_measuring": callback("on_measuring", on_measuring),
             "reuse": reuse,
             "disabled_passes": listed(disabled_passes),
             "runtime": runtime,
         }
         self._model = as_model(model)
-        self._signature = Signature(self._model.info.inputs)
+        self._signature = Signature(self._model.info)
         self._outputs = [*self._model.info.outputs, *map(TensorInfo, self._options["fetches"])]
         self._is_training = self._model.info.trains
         self._frozen = frozenset()
-        self._adopt(self._create())
 
-    def _create(self) -> "_native.Predictor":
-        runtime = self._options["runtime"] or default_runtime()
-        return _native.create_predictor(runtime._handle, self._model._handle, self._options)
+        runtime = runtime or default_runtime()
+        handle = _native.create_predictor(runtime._handle, self._model._handle, self._options)
+        self._adopt(handle, self._model.info.trains)
 
-    def _adopt(self, handle: "_native.Predictor") -> None:
-        self._pool = Pool(handle, has_state=self._model.info.trains or self._is_training)
+    def _adopt(self, handle: "_native.Predictor", has_state: bool) -> None:
+        self._pool = Pool(handle, has_state)
         self._variables = Variables(self._pool, self._model.info)
 
     def clone(self) -> Self:
@@ -89,19 +93,20 @@ class Predictor(Trainable):
         clone = object.__new__(type(self))
         with self._pool.at_rest():
             vars(clone).update(vars(self))
-            clone._adopt(_native.clone(self._pool.first))
+            clone._adopt(_native.clone(self._pool.first), self._pool.has_state)
         return clone
 
     __copy__ = clone
 
-    def __getstate__(self) -> tuple[dict[str, Any], Snapshot | None]:
-        with self._pool.at_rest():
-            return vars(self) | {"_pool": None, "_variables": None}, self._snapshot()
+    def __getstate__(self) -> Pickled:
+        options = self._options | {"pins": [Pin(**fields) for fields in self._options["pins"]]}
+        attributes = {name: value for name, value in vars(self).items() if name not in OWN}
+        return self._model, options, self._snapshot(), attributes
 
-    def __setstate__(self, state: tuple[dict[str, Any], Snapshot | None]) -> None:
-        attributes, snapshot = state
+    def __setstate__(self, state: Pickled) -> None:
+        model, options, snapshot, attributes = state
         vars(self).update(attributes)
-        self._adopt(self._create())
+        Predictor.__init__(self, model, **options)
         if snapshot:
             self._resume(*snapshot)
 

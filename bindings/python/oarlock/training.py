@@ -12,7 +12,7 @@ from .errors import ArgumentError
 from .model import Path
 from .reports import ModelInfo, Progress
 
-Snapshot = tuple[dict[str, Array], Progress]
+Snapshot = tuple[dict[str, Array], Progress, frozenset[str], bool]
 
 
 class Variables(Mapping[str, Array]):
@@ -116,12 +116,16 @@ class Trainable:
             self._frozen = self._frozen.union(names) if is_frozen else self._frozen - set(names)
 
     def _snapshot(self) -> Snapshot | None:
-        return (dict(self.variables), self.progress) if self._pool.has_state else None
+        if not self._pool.has_state:
+            return None
+        with self._pool.lock:
+            return dict(self.variables), self.progress, self.frozen, self.training
 
-    def _resume(self, variables: dict[str, Array], progress: Progress) -> None:
-        """Brings a new predictor of the library to where this one was."""
+    def _resume(
+        self, variables: dict[str, Array], progress: Progress, frozen: frozenset[str], is_on: bool
+    ) -> None:
         for name, value in variables.items():
             self.variables[name] = value
         self.progress = progress
-        self.freeze(*self._frozen)
-        self.training = self._is_training
+        self.freeze(*frozen)
+        self.training = is_on

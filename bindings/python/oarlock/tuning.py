@@ -1,12 +1,13 @@
 """Trading precision for speed. oarlock/tuning.h explains each field of the result."""
 
+import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from . import _native
 from ._inputs import Inputs, Signature
-from ._options import place_list
+from ._options import callback, place_list
 from .model import ModelSource, as_model
 from .runtime import Runtime, default_runtime
 
@@ -75,8 +76,9 @@ def tune(
     on_progress: called as on_progress(activity, done, total). What it raises ends the search.
     """
     model = as_model(model)
-    signature = Signature(model.info.inputs)
-    tensors = [signature.tensors(sample) for sample in samples]
+    signature = Signature(model.info)
+    # Copies, since a generator may fill one array again and again.
+    tensors = [copy.deepcopy(signature.tensors(sample)) for sample in samples]
     options = {
         "max_error": max_error,
         "places": place_list(places),
@@ -84,6 +86,6 @@ def tune(
         "held_out": held_out,
         "is_untimed": not timed,
         "measuring_seconds": measuring_seconds,
-        "on_progress": on_progress,
+        "on_progress": callback("on_progress", on_progress),
     }
     return _native.tune((runtime or default_runtime())._handle, model._handle, tensors, options)
