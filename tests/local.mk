@@ -24,3 +24,9 @@ include tests/simd/local.mk
 
 TESTS += $(check_PROGRAMS)
 endif
+
+# `make check-all-but LEFT_OUT=tests/simd` neither builds nor runs that folder's suite.
+.PHONY: check-all-but
+check-all-but:
+	$(MAKE) $(AM_MAKEFLAGS) check check_PROGRAMS='$(filter-out $(LEFT_OUT)/%,$(check_PROGRAMS))' \
+		check_LTLIBRARIES='$(filter-out $(LEFT_OUT)/%,$(check_LTLIBRARIES))'
