@@ -222,12 +222,22 @@ TEST_EACH(precision_changes_in_either_layout, layout, OAR_LAYOUT_PRIVATE)
 {
     oar_tensor x = FLOATS(1, -2, 0.5f, INFINITY);
     x.shape = TEST_SHAPE(1, 2, 2);
+    const oar_value value = {.dtype = OAR_FLOAT32, .shape = x.shape};
     const oar_tensor halves[] = {VECTOR(OAR_FLOAT16, uint16_t, 0x3c00, 0xc000, 0x3800, 0x7c00),
                                  VECTOR(OAR_BFLOAT16, uint16_t, 0x3f80, 0xc000, 0x3f00, 0x7f80)};
 
     for (size_t i = 0; i < OAR_LENGTH(halves); i++) {
         const oar_tensor half = convert(x, layout, halves[i].dtype, layout);
         assert_elements(half, halves[i]);
-        assert_elements(convert(half, layout, OAR_FLOAT32, layout), x);
+        assert_elements(convert_value(value, half, layout, OAR_FLOAT32, layout), x);
     }
+}
+
+TEST(a_value_of_halves_keeps_its_type)
+{
+    const oar_value value = {.dtype = OAR_FLOAT16, .shape = TEST_SHAPE(1, 2, 2)};
+
+    ck_assert_int_eq(ask_to_convert(&value, (oar_form){OAR_MEMORY_HOST, OAR_FLOAT16, 0}), OAR_OK);
+    ck_assert_uint_eq(proposal_count, 1);
+    ck_assert_int_eq(proposals[0].output.form.dtype, OAR_FLOAT16);
 }
