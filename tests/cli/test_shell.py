@@ -9,6 +9,7 @@ import pytest
 from command_runner import BUILD, OARLOCK, ROOT, call, unavailable
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
+INSERT_ALL = "\x1b*"  # readline's keys for every completion
 
 
 def commands():
@@ -46,23 +47,28 @@ def test_the_page_names_only_options_that_exist(page):
     assert not re.search("@[A-Z_]+@", page)
 
 
-def completions(line, folder):
-    """Splits the line where bash would."""
+def typed(keys, folder):
+    """The line that an interactive bash holds after these keys."""
     if not BASH_COMPLETION.exists():
         unavailable("needs bash-completion")
-    script = """source "$1"; source "$2"; COMP_LINE=$3 COMP_POINT=${#3}; shift 3
-        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _oarlock "$1"; echo "${COMPREPLY[@]}" """
-    words = re.findall(r"[=:]|[^ =:]+|(?<= )$", line)
-    sources = BASH_COMPLETION, ROOT / "tools/completion/oarlock"
-    settings = {"PATH": f"{OARLOCK.parent}:{os.environ['PATH']}", "OCL_ICD_VENDORS": str(folder)}
-    options = {"program": "bash", "cwd": folder, "env": os.environ | settings}
-    done = call("-c", script, "bash", *sources, line, *words, **options)
-    assert not done.stderr
-    return " ".join(sorted(done.stdout.split()))
+    script = f"""source {BASH_COMPLETION}; source "$COMPLETION"
+        bind -x '"\\C-t": echo "$READLINE_LINE"; READLINE_LINE='\n{keys}\x14\n"""
+    settings = {
+        "COMPLETION": str(ROOT / "tools/completion/oarlock"),
+        "PATH": f"{OARLOCK.parent}:{os.environ['PATH']}",
+        "OCL_ICD_VENDORS": str(folder),
+        "HISTFILE": "",
+        "INPUTRC": os.devnull,
+        "TERM": "dumb",
+    }
+    options = {"cwd": folder, "env": os.environ | settings, "start_new_session": True}
+    done = call("--norc", "-i", program="bash", input=script, **options)
+    assert not re.search("(bash|sed|grep): (?!cannot set terminal|no job control)", done.stderr)
+    return done.stdout.strip()
 
 
 @pytest.mark.parametrize(
-    ("line", "expected"),
+    ("start", "expected"),
     [
         ("co", "compress conform"),
         ("--v", "--version"),
@@ -71,18 +77,41 @@ def completions(line, folder):
         ("bench m --r", "--reuse --runs"),
         ("run m --r", "--reuse"),
         ("run m --policy ", "cost priority"),
-        ("run m --reuse=k", "keep-inputs"),
         ("run m -o ", "more"),
         ("plan m -o ", "model.onnx more"),
-        ("run m -i x=mod", "model.onnx"),
         ("run m --threads ", ""),
         ("run m --places auto,ho", "auto,host auto,host:fp32 auto,host:fp32:nchw"),
-        ("run m --places host:fp32:", "nchw"),
-        ("run m --pin-type conv=ho", "host host:fp32 host:fp32:nchw"),
-        ("walk --", ""),
+        ("walk --", "--"),
     ],
 )
-def test_completion(line, expected, tmp_path):
+def test_the_choices_for_a_word(start, expected, tmp_path):
     (tmp_path / "model.onnx").touch()
     (tmp_path / "more").mkdir()
-    assert completions(f"oarlock {line}", tmp_path) == expected
+    line = f"oarlock {start}"
+    assert typed(line + INSERT_ALL, tmp_path) == f"{line.rpartition(' ')[0]} {expected}".strip()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "oarlock run m --reuse=k|eep-inputs",
+        "oarlock run m --places host:fp32:|nchw",
+        "oarlock run m --places 'auto,host:fp32:n|chw'",
+        "oarlock run m --pin-type conv=ho|st",
+        "oarlock run m --pin-type 'pool max=host:fp32:n|chw'",
+        "oarlock run m --pin='conv*'=host:fp32:n|chw",
+        r"oarlock run m --input=x=my\ p|icture.png",
+        r"oarlock run m -i a.png x=my|\ picture.png",
+        'oarlock run m -i "x=my p|icture.png"',
+        "oarlock run m -i x=12:|30.png",
+        "oarlock run m --weights rate=|1.onnx",
+        "oarlock run 12:3|0.png",
+        "oarlock conform ho|st",
+        r"the\ build/oarlock ru|n",
+    ],
+)
+def test_a_tab_at_the_bar_adds_the_rest(line, tmp_path):
+    for name in "my picture.png", "12:30.png", "rate=1.onnx":
+        (tmp_path / name).touch()
+    (tmp_path / "the build").symlink_to(BUILD)
+    assert typed(line.split("|")[0] + "\t", tmp_path) == line.replace("|", "")
