@@ -20,7 +20,6 @@ pkginclude_HEADERS = include/oarlock/inspection.h \
 	include/oarlock/oarlock.h include/oarlock/ops.h include/oarlock/placement.h \
 	include/oarlock/plugin.h include/oarlock/plugin_helpers.h \
 	include/oarlock/tuning.h include/oarlock/types.h
-dist_doc_DATA = $(srcdir)/docs/*
 
 # Installed files find each other by relative paths, so that their tree may move.
 path_from_to = $(shell realpath -ms --relative-to='$1' '$2')
@@ -39,7 +38,7 @@ pkgconfig_DATA =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy .gitignore LICENSE README.md pyproject.toml scripts
+EXTRA_DIST = .clang-format .clang-tidy .gitignore pyproject.toml scripts
 
 include core/local.mk
 include core/import/local.mk
@@ -56,9 +55,14 @@ include tools/local.mk
 include bindings/python/local.mk
 include conform/local.mk
 include packaging/local.mk
+include packaging/manual.mk
 include examples/local.mk
 include bench/local.mk
 include tests/local.mk
+
+# These hold the installed folders or the list of plugins, which configuring again may change.
+# The libraries and the command follow from the first.
+$(filter %discovery.lo,$(core_libcore_la_OBJECTS)) $(plugin_LTLIBRARIES): Makefile
 
 # The same arrangement in the build tree, so that nothing needs installing to run.
 all-local: $(plugin_LTLIBRARIES)
@@ -70,7 +74,7 @@ all-local: $(plugin_LTLIBRARIES)
 
 # Libtool's descriptions of shared libraries are clutter. Without them it cannot uninstall.
 LIBRARY_NAMES = $(notdir $(lib_LTLIBRARIES:.la=))
-OWN_FOLDERS = $(plugindir) $(pkgincludedir) $(paddleincludedir) $(docdir) $(cmakedir)
+OWN_FOLDERS = $(plugindir) $(pkgincludedir) $(paddleincludedir) $(cmakedir) $(MANUAL_FOLDERS)
 
 install-exec-hook:
 	cd "$(DESTDIR)$(libdir)" && rm -f $(LIBRARY_NAMES:=.la)

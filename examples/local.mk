@@ -19,10 +19,3 @@ examples_ocr_ocr_SOURCES = \
 	examples/ocr/network.c \
 	examples/ocr/ocr.h \
 	examples/ocr/recognize.c
-
-EXTRA_DIST += examples/housing examples/ocr/README.md examples/placement examples/ray \
-	examples/shapes examples/train_shapes.py
-
-# These have Makefiles of their own, for an installed Oarlock.
-EXTRA_DIST += examples/accelerator/Makefile $(srcdir)/examples/accelerator/*.[ch] \
-	examples/plugin/Makefile examples/plugin/dense.c

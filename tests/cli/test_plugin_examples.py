@@ -232,8 +232,3 @@ def test_the_other_code_is_quoted_from_the_examples():
     code = "".join(file.read_text() for folder in EXAMPLES.values() for file in folder.glob("*.c"))
     for block in blocks("c")[1:]:
         assert " ".join(block.split()) in " ".join(code.split())
-
-
-def test_the_manual_is_installed(prefix):
-    pages = {file.name for file in (ROOT / "docs").iterdir()}
-    assert {file.name for file in (prefix / "share/doc/oarlock").iterdir()} == pages

@@ -28,7 +28,7 @@ def make(build, *words):
 
 def configure(source, *options):
     build = source / "build"
-    build.mkdir()
+    build.mkdir(exist_ok=True)
     call("--quiet", *options, program="../configure", cwd=build)
     return build
 
@@ -74,6 +74,9 @@ def assert_sees_a_square(program):
 def from_clone(fresh_clone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("from_clone")
     source = fresh_clone().rename(folder / "my clone")
+    for name in "configure", "Makefile.in":  # as an older commit would have left them
+        shutil.copy("/bin/false", source / name)
+        os.utime(source / name, (0, 0))
     do(source / "scripts/bootstrap")
     build = configure(source, f"--prefix={folder}/first")
     make(build, "install")
@@ -94,6 +97,10 @@ def from_tarball(from_clone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("from_tarball")
     source, stage = unpack(from_clone.tarball, folder), folder / "stage"
     shipped = {name: (source / name).stat().st_mtime_ns for name in files_in(source)}
+    do(source / "scripts/bootstrap")
+
+    # Nothing of an earlier configuration may stay: neither its folders nor its list of plugins.
+    make(configure(source, *["--with-onednn"] * IS_X86), "plugin_LTLIBRARIES=")
     build = configure(source, f"--prefix={folder}/second", f"--libdir={folder}/second/lib64")
 
     make(build, "install", f"DESTDIR={stage}")
@@ -218,10 +225,25 @@ def test_a_library_is_versioned_and_exports_its_own_names(tree, name, prefix):
     assert names and all(re.match(f"{prefix}[a-z]", name) for name in names)
 
 
-def test_the_tree_has_its_manuals_and_no_clutter(tree):
+def test_a_plugin_exports_only_its_entry(tree):
+    plugins = list(tree.libdir.glob("oarlock/*.so"))
+    names = do("nm", "-D", "--defined-only", "-j", *plugins).stdout.split()
+    assert names == ["oar_plugin_entry"] * len(plugins)
+
+
+def test_the_manual_has_all_that_it_links_to_or_runs(tree, from_clone):
+    manual = tree.prefix / "share/doc/oarlock"
+    wanted = {name for name in from_clone.tracked if name.startswith(("docs/", "examples/"))}
+    assert wanted - files_in(manual) == {"examples/local.mk"}
+    assert os.access(manual / "examples/housing/fit", os.X_OK)
+    for page in manual.rglob("*.md"):
+        links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+        assert not [link for link in links if not (page.parent / link).exists()], page
+
+
+def test_the_tree_has_its_man_page_and_completion_and_no_clutter(tree):
     assert list(tree.prefix.glob("share/man/man1/oarlock.1*"))
     assert (tree.prefix / "share/bash-completion/completions/oarlock").exists()
-    assert (tree.prefix / "share/doc/oarlock/install.md").exists()
     assert not [file for file in files_in(tree.prefix) if file.endswith((".la", ".a"))]
 
 
@@ -241,6 +263,10 @@ def test_cmake_takes_only_versions_that_fit(from_clone, tmp_path):
 
 def test_the_tarball_holds_the_whole_project(from_clone, from_tarball):
     assert from_clone.tracked - from_tarball.shipped == {".ci/run"}
+
+
+def test_a_plugin_that_was_configured_away_is_not_missed(from_tarball):
+    assert list(from_tarball.tree.plugins()) == ["host"]
 
 
 def test_a_build_changes_no_source_and_distclean_leaves_nothing(from_tarball):
