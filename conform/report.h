@@ -4,7 +4,7 @@
 
 #include "engine.h"
 
-#define NOTHING_OFFERED "it offers none of the ops that were tested"
+#define NOTHING_OFFERED "it offers none of the cases that were drawn"
 
 void print_report(const char *plugin, const conform_report *report);
 void print_report_json(const char *plugin, const conform_report *report);
