@@ -1,20 +1,17 @@
 #include "device.h"
 
+#include "abilities.h"
 #include "images/image.h"
 #include "program.h"
 
-#include <CL/cl_ext.h>
 #include <stdio.h>
 #include <string.h>
 
 #define MAX_PLATFORMS 16
 #define MAX_DEVICES 64
-#define TENSOR_TILE_BYTES                                                                          \
-    (48 << 10) /* the local memory that the tiles for tensor cores count on                        \
-                */
-#define TEXT_SIZE 256
-#define NVIDIA_VENDOR_ID 0x10de
-#define EXTENSIONS_SIZE 16384
+
+/* The local memory that the tiles for tensor cores count on. */
+#define TENSOR_TILE_BYTES (48 << 10)
 
 /* So that the kernels can multiply two lengths in an int. */
 #define MAX_IMAGE_SIDE 32768
@@ -33,7 +30,8 @@ static struct {
     found_device devices[MAX_DEVICES];
     uint32_t count;
     const char *why_none;
-    cl_int error; /* of a device that could not be described */
+    const char *lack; /* of a device that was left out */
+    cl_int error;     /* of a device that could not be described */
 } found = {.once = PTHREAD_ONCE_INIT};
 
 #define BUFFER_PLACES                                                                              \
@@ -54,49 +52,6 @@ static const oar_place phone_places[] = {IMAGE_PLACES, BUFFER_PLACES};
 static bool is_phone(const char *name)
 {
     return strstr(name, "Adreno") || strstr(name, "Mali");
-}
-
-/* Questions to one device, and the first error among the answers. */
-typedef struct inquiry {
-    cl_device_id id;
-    cl_int error;
-} inquiry;
-
-/* A property of the given type; zero if the driver does not answer. */
-#define PROPERTY(asked, type, name) (*(type *)read_property(asked, name, &(type){0}, sizeof(type)))
-
-static void *read_property(inquiry *asked, cl_device_info name, void *value, size_t size)
-{
-    const cl_int error = clGetDeviceInfo(asked->id, name, size, value, NULL);
-
-    if (asked->error == CL_SUCCESS)
-        asked->error = error;
-    return value;
-}
-
-static bool is_usable(inquiry *asked)
-{
-    return PROPERTY(asked, cl_bool, CL_DEVICE_AVAILABLE) &&
-           PROPERTY(asked, cl_bool, CL_DEVICE_COMPILER_AVAILABLE) &&
-           PROPERTY(asked, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= GROUP_SIZE;
-}
-
-static bool has_extension(cl_device_id id, const char *name)
-{
-    char text[EXTENSIONS_SIZE] = "";
-    clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof text - 1, text, NULL);
-    return strstr(text, name) != NULL;
-}
-
-/* Other compilers would print their complaints about PTX. */
-static bool may_have_tensor_cores(cl_device_id id)
-{
-    cl_uint vendor = 0, major = 0;
-
-    clGetDeviceInfo(id, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
-    if (vendor == NVIDIA_VENDOR_ID)
-        clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
-    return major >= 8;
 }
 
 static void add_device(cl_platform_id platform, cl_device_id id, bool is_cpu, bool has_images)
@@ -134,12 +89,12 @@ static void add_devices(cl_platform_id platform, bool wants_cpus)
         inquiry asked = {.id = ids[i]};
         const bool is_cpu = PROPERTY(&asked, cl_device_type, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
         const bool has_images = PROPERTY(&asked, cl_bool, CL_DEVICE_IMAGE_SUPPORT);
-        const bool can_be_used = is_usable(&asked);
+        const char *lack = find_lack(&asked);
 
         if (asked.error != CL_SUCCESS)
             found.error = asked.error;
-        else if (!can_be_used)
-            found.why_none = "no OpenCL device has a compiler and work groups of 128";
+        else if (lack)
+            found.lack = lack;
         else if (is_cpu == wants_cpus)
             add_device(platform, ids[i], is_cpu, has_images);
     }
@@ -165,7 +120,9 @@ oar_status list_device(uint32_t index, const oar_device_info **info)
     pthread_once(&found.once, find_devices);
     if (found.count == 0) {
         TRY(check_driver(found.error, "describe a device"));
-        return FAIL(OAR_BAD_PLACE, "%s", found.why_none);
+        return found.lack
+                   ? FAIL(OAR_BAD_PLACE, "no OpenCL device will do: one lacks %s", found.lack)
+                   : FAIL(OAR_BAD_PLACE, "%s", found.why_none);
     }
     if (index >= found.count)
         return FAIL(OAR_BAD_PLACE, "the last OpenCL device is number %" PRIu32, found.count - 1);
@@ -202,7 +159,7 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .chores = clCreateCommandQueue(context, id, 0, &error),
         .is_cpu = info->is_cpu,
         .has_images = info->place_count == LENGTH(places),
-        .has_half_arithmetic = has_extension(id, "cl_khr_fp16"),
+        .has_half_arithmetic = has_sound_halves(id),
         .is_phone = is_phone(listed->name),
         .shares_host_memory = PROPERTY(&asked, cl_bool, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .max_width = smaller(PROPERTY(&asked, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
@@ -210,7 +167,7 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
             smaller(PROPERTY(&asked, size_t, CL_DEVICE_IMAGE2D_MAX_HEIGHT), MAX_IMAGE_SIDE),
         .max_block_bytes = PROPERTY(&asked, cl_ulong, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .max_local_bytes = PROPERTY(&asked, cl_ulong, CL_DEVICE_LOCAL_MEM_SIZE),
-        .max_group_size = PROPERTY(&asked, size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+        .max_group_size = longest_group(&asked),
         .compute_units = PROPERTY(&asked, cl_uint, CL_DEVICE_MAX_COMPUTE_UNITS),
         .probe_lock = PTHREAD_MUTEX_INITIALIZER,
         .needs_probe = may_have_tensor_cores(id),

@@ -64,6 +64,7 @@ plugins_opencl_opencl_la_CPPFLAGS = \
 plugins_opencl_opencl_la_LDFLAGS = $(PLUGIN_LINKING)
 plugins_opencl_opencl_la_LIBADD = $(OPENCL_LIBS) -lm
 plugins_opencl_opencl_la_SOURCES = \
+	plugins/opencl/abilities.c plugins/opencl/abilities.h \
 	plugins/opencl/arithmetic.h \
 	plugins/opencl/buffers/attention.c \
 	plugins/opencl/buffers/chains.c \

@@ -15,7 +15,7 @@
 #define MAX_LAUNCH_INPUTS 8
 #define MAX_FILTERS 2
 
-/* A device takes at least 1024 bytes of parameters, and the operands need some. */
+/* Devices with under 1024 bytes of parameters are left out, and the operands need some. */
 #define MAX_ARGUMENT_BYTES 768
 
 /* Among a launch's inputs, the recipe's scratch: float32 numbers, which it may also write. */

@@ -222,6 +222,33 @@ TEST(an_output_may_be_an_input_a_constant_or_another_output)
                  TEST_OPTIONS(.places = FP32_IMAGES), 127, 126, 1, 0x55, 0x2a, 0x2b, 127);
 }
 
+static void build_empty_twice(test_network *net)
+{
+    const oar_value *none = oar__narrow(net->graph, relu(net, net->inputs[0]), 2, 0, 0);
+
+    test_output(net, none);
+    test_output(net, none);
+}
+
+/* OpenCL refuses a copy of no bytes. */
+TEST(empty_outputs_may_lie_on_the_device)
+{
+    oar_model *model = test_model(&(test_recipe){.build = build_empty_twice, .output_count = 2});
+    oar_predictor *predictor = test_predictor(model, TEST_OPTIONS(.places = FP32_IMAGES));
+    const oar_tensor x = test_random_tensor(1, SHAPE);
+
+    ASSERT_OK(oar_predictor_set_input(predictor, 0, &x));
+    for (size_t i = 0; i < 2; i++) {
+        cl_mem buffer = new_buffer(predictor, CL_MEM_READ_WRITE, BYTES, NULL);
+        ASSERT_OK(oar_predictor_borrow_device_output(predictor, i, buffer, BYTES));
+        clReleaseMemObject(buffer);
+    }
+    ASSERT_OK(oar_predictor_run(predictor));
+    ck_assert_uint_eq(bytes_of(test_result(predictor, 1)), 0);
+    oar_predictor_destroy(predictor);
+    oar_model_destroy(model);
+}
+
 /* The first input's value decides a shape, and so does a computed one. */
 static void build_stages(test_network *net)
 {

@@ -189,11 +189,19 @@ static cl_int pose(cl_int error, cl_device_info name, void *value)
 {
     const mock_device *device = &mock.device;
 
-    if (mock.is_posing && name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV && device->probe) {
+    if (!mock.is_posing || !value)
+        return error;
+    for (size_t i = 0; i < OAR_LENGTH(device->answers); i++) {
+        if (name == device->answers[i].name) {
+            memcpy(value, device->answers[i].value, device->answers[i].size);
+            return CL_SUCCESS;
+        }
+    }
+    if (name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV && device->probe) {
         *(cl_uint *)value = 9;
         return CL_SUCCESS;
     }
-    if (!mock.is_posing || error != CL_SUCCESS || !value)
+    if (error != CL_SUCCESS)
         return error;
     if (name == CL_DEVICE_VENDOR_ID && device->probe)
         *(cl_uint *)value = NVIDIA;
@@ -418,6 +426,8 @@ OAR_API cl_int clEnqueueCopyBuffer(cl_command_queue commands, cl_mem from, cl_me
                                    size_t from_offset, size_t to_offset, size_t bytes,
                                    cl_uint count, const cl_event *after, cl_event *event)
 {
+    if (bytes == 0) /* as in OpenCL 1.2; some drivers let it pass */
+        return CL_INVALID_VALUE;
     COMMAND(false, true,
             REAL(clEnqueueCopyBuffer)(commands, from, to, from_offset, to_offset, bytes, count,
                                       after, event));

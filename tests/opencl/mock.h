@@ -40,6 +40,13 @@ typedef struct mock_fault {
         failure, kinds, error, #error                                                              \
     }
 
+/* What the device answers to one question. */
+typedef struct mock_answer {
+    cl_device_info name;
+    const void *value;
+    size_t size;
+} mock_answer;
+
 /* Members left zero are as on the real device, except that its memory is never the host's. */
 typedef struct mock_device {
     bool shares_host_memory, lacks_images, cannot_pin;
@@ -49,6 +56,7 @@ typedef struct mock_device {
     const char *probe; /* unless NULL, it claims tensor cores, and this stands in for their probe */
     size_t max_group_size;
     cl_ulong max_local_bytes;
+    mock_answer answers[2];
 } mock_device;
 
 typedef struct mock_counts {

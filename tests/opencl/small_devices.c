@@ -1,6 +1,19 @@
 /* Devices with less than this one has. The mock fails a test at anything past their limits. */
 #include "opencl/mock.h"
 
+#include "base/memory.h"
+
+#include <CL/cl_ext.h>
+
+#define NUMBER(name, type, ...)                                                                    \
+    {                                                                                              \
+        name, (const type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__})                           \
+    }
+#define TEXT(name, text)                                                                           \
+    {                                                                                              \
+        name, text, sizeof(text)                                                                   \
+    }
+
 /* Each kind of kernel that shares local memory, at sizes that would repay large tiles. */
 static void build_many_kinds(test_network *net)
 {
@@ -66,4 +79,53 @@ TEST_EACH(a_phone_prefers_images_and_any_other_device_buffers, index, 3)
                                              test_random_tensor(1, TEST_SHAPE(1, 8, 5, 5)));
     test_assert_ran_on(predictor, "conv", index < 2 ? FP32_IMAGES : FP32_BUFFERS);
     oar_predictor_destroy(predictor);
+}
+
+/* ---- What the standard allows, and the kernels cannot bear ---- */
+
+static const struct {
+    mock_answer answer;
+    const char *lack;
+} lacks[] = {
+    {TEXT(CL_DEVICE_VERSION, "OpenCL 1.1 Mesa 22.3.6"), "lacks OpenCL 1.2"},
+    {NUMBER(CL_DEVICE_COMPILER_AVAILABLE, cl_bool, CL_FALSE), "lacks a compiler"},
+    {NUMBER(CL_DEVICE_ENDIAN_LITTLE, cl_bool, CL_FALSE), "byte order"},
+    {NUMBER(CL_DEVICE_MAX_WORK_GROUP_SIZE, size_t, 64), "work groups of 128"},
+    {NUMBER(CL_DEVICE_MAX_WORK_ITEM_SIZES, size_t, 64, 256, 256), "work groups of 128"},
+    {TEXT(CL_DEVICE_PROFILE, "EMBEDDED_PROFILE"), "64-bit integers"},
+    {NUMBER(CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config, CL_FP_ROUND_TO_NEAREST), "NaNs"},
+    {NUMBER(CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config, CL_FP_ROUND_TO_ZERO | CL_FP_INF_NAN),
+     "nearest"},
+    {NUMBER(CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong, 1024), "local memory"},
+    {NUMBER(CL_DEVICE_MAX_PARAMETER_SIZE, size_t, 256), "parameters"},
+};
+
+TEST_EACH(a_device_that_lacks_something_is_left_out_with_the_reason, index, OAR_LENGTH(lacks))
+{
+    start_mock((mock_device){.answers = {lacks[index].answer}});
+
+    oar_model *model = test_model(&(test_recipe){.build = build_relu});
+    oar_predictor *predictor;
+    ASSERT_FAILS(
+        oar_predictor_create(test_runtime(), model, TEST_OPTIONS(.places = "opencl"), &predictor),
+        OAR_BAD_PLACE, lacks[index].lack);
+    oar_model_destroy(model);
+}
+
+TEST(an_embedded_device_that_has_it_all_is_used)
+{
+    start_mock((mock_device){.answers = {TEXT(CL_DEVICE_PROFILE, "EMBEDDED_PROFILE"),
+                                         TEXT(CL_DEVICE_EXTENSIONS, "cl_khr_icd cles_khr_int64")}});
+    oar_predictor_destroy(run_like_host(&(test_recipe){.build = build_relu}, FP32_BUFFERS,
+                                        test_random_tensor(1, TEST_SHAPE(2, 3))));
+}
+
+/* PoCL could not compile a product of halves. */
+TEST(halves_that_round_toward_zero_are_not_multiplied)
+{
+    start_mock((mock_device){
+        .answers = {TEXT(CL_DEVICE_EXTENSIONS, "cl_khr_fp16"),
+                    NUMBER(CL_DEVICE_HALF_FP_CONFIG, cl_device_fp_config, CL_FP_ROUND_TO_ZERO)}});
+    oar_predictor_destroy(run_like_host(&(test_recipe){.build = build_conv}, FP16_IMAGES,
+                                        test_random_tensor(1, TEST_SHAPE(1, 8, 5, 5))));
 }
