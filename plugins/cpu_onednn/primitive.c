@@ -137,6 +137,11 @@ oar_status onednn_start(const char **name)
     const dnnl_version_t *version = dnnl_version();
     const char *isa = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
 
+    /* Any other runtime would start threads of its own, and SYCL's returns before its work is done.
+     */
+    if (version->cpu_runtime != DNNL_RUNTIME_OMP && version->cpu_runtime != DNNL_RUNTIME_SEQ)
+        return core->fail(OAR_BAD_PLACE, "this oneDNN was built for TBB, SYCL or a thread pool; "
+                                         "it must be built for OpenMP, or without threads");
     TRY(onednn_status(dnnl_engine_create(&engine, dnnl_cpu, 0)));
     snprintf(text, sizeof text, "CPU (oneDNN %d.%d.%d, %s)", version->major, version->minor,
              version->patch, isa);
