@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
-#include "import/model_config/files.h"
+#include "import/model_config/signature.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

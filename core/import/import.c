@@ -8,6 +8,7 @@
 #include "import/format.h"
 #include "import/locate.h"
 #include "import/model_config/files.h"
+#include "import/model_config/signature.h"
 #include "import/onnx/model_proto.h"
 #include "import/paddle/folds.h"
 #include "import/paddle/pir.h"

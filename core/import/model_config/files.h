@@ -5,9 +5,6 @@
 
 #include "import/format.h"
 
-/* Whether a file starts as one of the three does. */
-bool oar__is_model_config(oar_bytes start);
-
 oar_read_fn oar__read_model_config;
 
 #endif
