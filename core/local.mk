@@ -6,6 +6,7 @@ core_libcore_la_LIBADD = core/import/libimport.la $(CORE_LIBS) -lltdl -ldl -lm
 core_libcore_la_SOURCES = \
 	core/base/arena.c core/base/arena.h \
 	core/base/cache.c core/base/cache.h \
+	core/base/cancel.c core/base/cancel.h \
 	core/base/clock.c core/base/clock.h \
 	core/base/cores.c core/base/cores.h \
 	core/base/elements.h \

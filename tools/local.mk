@@ -17,6 +17,7 @@ oarlock_SOURCES = \
 	tools/forecasts.c tools/forecasts.h \
 	tools/info.c \
 	tools/inputs.c tools/inputs.h \
+	tools/interruption.c tools/interruption.h \
 	tools/json.c tools/json.h \
 	tools/lod.c tools/lod.h \
 	tools/main.c \

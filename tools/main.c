@@ -1,5 +1,6 @@
 /* The oarlock command. */
 #include "command_table.h"
+#include "interruption.h"
 #include "json.h"
 
 #include <locale.h>
@@ -80,5 +81,8 @@ int main(int argc, char **argv)
     start_json();
 
     const int status = dispatch(argc - 1, argv + 1);
-    return finish_output() || status != STATUS_DONE ? status : STATUS_FAILED;
+    const bool is_written = finish_output();
+
+    obey_interruption();
+    return is_written || status != STATUS_DONE ? status : STATUS_FAILED;
 }

@@ -158,8 +158,11 @@ bool feed_inputs(session *work)
     return true;
 }
 
-static bool succeeded_with_inputs(const session *work, oar_status status)
+static bool succeeded_with_inputs(session *work, oar_status status)
 {
+    work->was_cancelled = status == OAR_CANCELLED;
+    if (work->was_cancelled)
+        return false;
     if (succeeded(status))
         return true;
 

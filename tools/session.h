@@ -14,6 +14,7 @@ typedef struct session {
     oar_tensor *inputs;          /* one for each of the model's */
     oar_lod *lods;               /* likewise: the sequences that the command line gives */
     const char *lacks_sequences; /* an input that declares sequences, but was given none */
+    bool was_cancelled;          /* a run was, and no message has said so */
 } session;
 
 bool open_runtime(session *work);

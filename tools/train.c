@@ -6,6 +6,7 @@
 #include "clock.h"
 #include "commands.h"
 #include "inputs.h"
+#include "interruption.h"
 #include "json.h"
 #include "tensor.h"
 #include "variables.h"
@@ -238,7 +239,8 @@ static bool take_step(trainer *job)
                             taken / job->epoch_steps);
     }
     if (!run_batch(job, chosen, &job->epoch, &loss))
-        return fail("step %" PRIu64 " failed, on a batch of %" PRId64 " samples", taken + 1,
+        return !job->work->was_cancelled &&
+               fail("step %" PRIu64 " failed, on a batch of %" PRId64 " samples", taken + 1,
                     chosen.count);
 
     job->progress.steps++;
@@ -277,6 +279,16 @@ static bool save(trainer *job)
     return true;
 }
 
+/* A cancelled step has changed nothing, so all those before it can be saved. */
+static void save_on_interruption(trainer *job)
+{
+    const uint64_t steps = job->progress.steps;
+
+    remark("interrupted after step %" PRIu64, steps);
+    if (steps >= job->first_step && steps > job->saved_step)
+        save(job);
+}
+
 static bool take_steps(trainer *job)
 {
     const char *folder = job->work->given->output_folder;
@@ -285,10 +297,16 @@ static bool take_steps(trainer *job)
     if (job->progress.steps)
         remark("going on after step %" PRIu64, job->progress.steps);
     job->reported_ms = now_ms();
-    while (done && job->progress.steps < job->last_step)
+    defer_interruptions(job->work->predictor);
+    while (done && job->progress.steps < job->last_step && !is_interrupted())
         done = take_step(job) && (!save_is_due(job) || save(job)) &&
                (!report_is_due(job) || report_progress(job));
+    defer_interruptions(NULL);
 
+    if (done ? job->progress.steps < job->last_step : job->work->was_cancelled) {
+        save_on_interruption(job);
+        done = false;
+    }
     if (!done && folder && job->saved_step)
         remark("'%s' holds the save after step %" PRIu64, folder, job->saved_step);
     else if (!done && folder)

@@ -1,6 +1,7 @@
 /* oarlock tune: the fastest plan of mixed precision within an error. */
 #include "commands.h"
 #include "files.h"
+#include "interruption.h"
 #include "json.h"
 #include "samples.h"
 
@@ -194,7 +195,7 @@ static oar_status show_tuning(void *context, const char *activity, size_t done, 
 {
     (void)context;
     show_progress(activity, done, total);
-    return OAR_OK;
+    return is_interrupted() ? OAR_CANCELLED : OAR_OK;
 }
 
 static void report(const findings *found)
@@ -223,8 +224,11 @@ bool tune_command(session *work)
     };
     sample_set samples = {0};
     oar_tuning *tuning = NULL;
-    const bool done = check_writable(file) && open_model(work, false) && open_runtime(work) &&
-                      load_samples(work, given->sample_folder, &samples) &&
+    const bool is_ready = check_writable(file) && open_model(work, false) && open_runtime(work) &&
+                          load_samples(work, given->sample_folder, &samples);
+
+    defer_interruptions(NULL);
+    const bool done = is_ready &&
                       succeeded(oar_tune(work->runtime, work->model, samples.items, samples.count,
                                          &options, &tuning)) &&
                       write_text_file(file, tuning->plan);

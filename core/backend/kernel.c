@@ -1,6 +1,7 @@
 #include "backend/kernel.h"
 
 #include "backend/storage.h"
+#include "base/cancel.h"
 #include "base/status.h"
 #include "graph/constants.h"
 #include "graph/op_table.h"
@@ -38,6 +39,7 @@ oar_status oar__prepare(oar_workshop *workshop, const oar_option *option, void *
     };
 
     *kernel = NULL;
+    OAR_TRY(oar__check_cancel());
     if (!device->plugin->prepare)
         return OAR_OK;
     return name_failure(option, device->plugin->prepare(device->handle, &open.preparation, kernel));

@@ -1,6 +1,7 @@
 /* Walks a program in running order, and keeps track of what each variable holds. */
 #include "import/trace.h"
 
+#include "base/cancel.h"
 #include "base/shape.h"
 #include "graph/constants.h"
 #include "graph/op_table.h"
@@ -178,6 +179,7 @@ static void lower_op(tracer *t, const oar_source_op *source)
 {
     oar_lowering *op = &t->op;
 
+    oar__require(op->graph, oar__check_cancel());
     op->graph->source_type = source->type;
     op->graph->source_name = oar__declared_result(source).name;
     op->graph->op_nodes.count = 0;

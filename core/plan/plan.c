@@ -1,5 +1,6 @@
 #include "plan/plan.h"
 
+#include "base/cancel.h"
 #include "base/status.h"
 #include "graph/constants.h"
 #include "passes/passes.h"
@@ -31,6 +32,8 @@ const char *oar__plan_text(oar_planner *planner, const char *format, ...)
 bool oar__collect(oar_planner *planner, const oar_listed_place *place, oar_request request,
                   oar_arena *arena, oar_options *options)
 {
+    oar__require(planner->graph, oar__check_cancel());
+
     const oar_status status =
         oar__ask(place, planner->job->settings->places.threads, request, arena, options);
 

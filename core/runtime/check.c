@@ -389,6 +389,7 @@ oar_status oar_predictor_check(oar_predictor *predictor, double max_error,
     OAR_REQUIRE_ARGUMENT(report);
     *report = NULL;
     OAR_ENTER_PREDICTOR(predictor);
+    OAR_CANCELLABLE(&predictor->cancel);
     if (!(max_error >= 0))
         return oar__fail(OAR_BAD_ARGUMENT, "the greatest error cannot be %g", max_error);
     if (!oar__has_reference(&predictor->family->settings.places))

@@ -101,7 +101,7 @@ static oar_status add_forecast(oar_predictor *predictor, const char *place, cons
     const oar_status status = draft_stages(predictor, forecast);
     pthread_mutex_unlock(&predictor->family->lock);
 
-    if (status == OAR_NO_MEMORY)
+    if (status == OAR_NO_MEMORY || status == OAR_CANCELLED)
         return status;
     if (status != OAR_OK) {
         *forecast = (oar_forecast){
@@ -137,6 +137,7 @@ oar_status oar_predictor_compare(oar_predictor *predictor, const oar_forecast *c
     *forecasts = NULL;
     *count = 0;
     OAR_ENTER_PREDICTOR(predictor);
+    OAR_CANCELLABLE(&predictor->cancel);
     OAR_TRY(oar__begin_report(predictor));
 
     oar_runtime *runtime = predictor->family->runtime;

@@ -1,5 +1,6 @@
 #include "runtime/instance.h"
 
+#include "base/cancel.h"
 #include "base/status.h"
 
 typedef struct oar_bound_step {
@@ -136,6 +137,7 @@ static oar_status bind_steps(oar_instance *instance)
 
         if (!step->is_prepared || mine->is_bound || mine->lacks_block)
             continue;
+        OAR_TRY(oar__check_cancel());
         OAR_TRY(oar__bind(step->work.option, step->kernel, &mine->binding, &mine->instance));
         mine->is_bound = true;
     }
@@ -215,6 +217,7 @@ static oar_status run_steps(oar_queue *queues, const oar_instance *instance, int
         const oar_step *step = &instance->plan->steps.items[s];
         bound_step *mine = &instance->steps[s];
 
+        OAR_TRY(oar__check_cancel());
         mine->binding.threads = threads;
         OAR_TRY(watcher ? watcher->run_step(watcher->context,
                                             &(oar_watched_step){step, mine->binding.inputs,

@@ -2,6 +2,7 @@
 #ifndef OAR_RUNTIME_PREDICTOR_H
 #define OAR_RUNTIME_PREDICTOR_H
 
+#include "base/cancel.h"
 #include "base/memory.h"
 #include "runtime/executor.h"
 #include "runtime/state.h"
@@ -31,6 +32,7 @@ struct oar_predictor {
     oar_executor executor;
     oar_side inputs, outputs;
     oar_state state;
+    oar_cancel cancel;
     bool has_outputs;
     oar_arena report;
 };

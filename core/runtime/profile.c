@@ -81,6 +81,7 @@ oar_status oar_predictor_profile(oar_predictor *predictor, int32_t runs,
     OAR_REQUIRE_ARGUMENT(profile);
     *profile = NULL;
     OAR_ENTER_PREDICTOR(predictor);
+    OAR_CANCELLABLE(&predictor->cancel);
     if (runs < 1)
         return oar__fail(OAR_BAD_ARGUMENT, "a profile takes at least one run, not %d", runs);
     OAR_TRY(oar_predictor_plan(predictor, &plan));

@@ -228,6 +228,7 @@ oar_status oar_predictor_plan(oar_predictor *predictor, const oar_plan_report **
     OAR_REQUIRE_ARGUMENT(report);
     *report = NULL;
     OAR_ENTER_PREDICTOR(predictor);
+    OAR_CANCELLABLE(&predictor->cancel);
     OAR_TRY(oar__begin_report(predictor));
 
     oar_plan_report *made = OAR_NEW(&predictor->report, oar_plan_report, 1);

@@ -33,6 +33,7 @@ static oar_status export(oar_predictor *predictor, bool is_plan, const char **js
     OAR_REQUIRE_ARGUMENT(json);
     *json = NULL;
     OAR_ENTER_PREDICTOR(predictor);
+    OAR_CANCELLABLE(&predictor->cancel);
     OAR_TRY(oar__begin_report(predictor));
 
     const size_t count = predictor->executor.last + 1;

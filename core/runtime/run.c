@@ -119,6 +119,7 @@ static oar_status give_up_inputs(oar_predictor *predictor)
 oar_status oar_predictor_run(oar_predictor *predictor)
 {
     OAR_ENTER_PREDICTOR(predictor);
+    OAR_CANCELLABLE(&predictor->cancel);
     predictor->has_outputs = false;
     OAR_TRY(reach_last_stage(predictor));
     OAR_TRY(check_overlaps(predictor, &predictor->inputs));
@@ -134,10 +135,16 @@ oar_status oar_predictor_run(oar_predictor *predictor)
 
     OAR_TRY(oar__run_last_stage(&predictor->executor, predictor->inputs.tensors,
                                 predictor->outputs.tensors));
+    OAR_TRY(oar__commit_call());
     for (size_t i = 0; i < predictor->outputs.count; i++)
         if (predictor->outputs.ports[i].block)
             predictor->outputs.tensors[i].data = NULL;
     oar__end_step(&predictor->state);
     predictor->has_outputs = true;
     return OAR_OK;
+}
+
+int oar_predictor_cancel(oar_predictor *predictor)
+{
+    return predictor && oar__cancel(&predictor->cancel);
 }

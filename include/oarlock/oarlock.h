@@ -330,6 +330,14 @@ OAR_API oar_status oar_predictor_set_lod(oar_predictor *predictor, size_t index,
 /* Runs the model, planning first if the input shapes are new. */
 OAR_API oar_status oar_predictor_run(oar_predictor *predictor);
 
+/* Ends the predictor's call that is under way, and returns whether there is one. If so, a run fails
+ * with OAR_CANCELLED and changes no variable; any other call that plans or runs fails likewise,
+ * unless it has no op left. If not, nothing happens, now or later. Clones are not affected.
+ *
+ * Safe from any thread, a callback or a signal handler, as long as the predictor exists. It does
+ * not wait: the call returns after the op at hand and the work that devices already have. */
+OAR_API int oar_predictor_cancel(oar_predictor *predictor);
+
 /* An output of the last run, if that succeeded. The data is valid until the next run. */
 OAR_API oar_status oar_predictor_output(const oar_predictor *predictor, size_t index,
                                         oar_tensor *tensor);

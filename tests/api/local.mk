@@ -4,6 +4,7 @@ tests_api_suite_LDADD = $(TEST_LIBS)
 tests_api_suite_LDFLAGS = $(TEST_SCARCITY)
 tests_api_suite_SOURCES = \
 	tests/api/buffers.c \
+	tests/api/cancels.c \
 	tests/api/clones.c \
 	tests/api/crowds.c \
 	tests/api/exhaustion.c \

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import platform
+import signal
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,17 @@ def failure(*words: object, status: int = 1, **options: Any) -> str:
     assert not done.stdout
     assert done.stderr.startswith("oarlock: ")
     return done.stderr
+
+
+def launch(*words: object) -> subprocess.Popen[str]:
+    """A command that goes on meanwhile. It heeds Ctrl-C, even if the tests run in the background."""
+    return subprocess.Popen(
+        [str(word) for word in (OARLOCK, *words)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
 
 
 def unavailable(reason: str) -> None:

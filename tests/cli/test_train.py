@@ -4,11 +4,12 @@ import os
 import re
 import resource
 import shutil
+import signal
 import subprocess
 
 import numpy as np
 import pytest
-from command_runner import OARLOCK, ROOT, SHAPES, STAR, call, failure, report, run_to
+from command_runner import OARLOCK, ROOT, SHAPES, STAR, call, failure, launch, report, run_to
 
 HOUSING = ROOT / "examples/housing"
 LINE = HOUSING / "train.pdmodel"
@@ -180,6 +181,21 @@ def test_a_killed_run_leaves_a_save_that_is_whole(tmp_path, data, out):
         process.kill()
 
     steps = report("train", out, *data, "--batch=5", "-o", out)["steps"]
+    call(*start, "--steps", steps, "-o", tmp_path / "whole")
+    assert contents(out) == contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_saves_its_steps(tmp_path, data, out, number):
+    start = "train", LINE, *data, "--batch=5"
+    with launch(*start, "--epochs=100000000", "--save-every=2000000000", "-o", out) as process:
+        assert "epoch 1/" in process.stderr.readline()
+        process.send_signal(number)
+        message = process.stderr.read()
+    assert process.returncode == -number and "failed" not in message
+
+    steps = re.search(r"interrupted after step (\d+)", message)[1]
+    assert f"holds the save after step {steps}\n" in message
     call(*start, "--steps", steps, "-o", tmp_path / "whole")
     assert contents(out) == contents(tmp_path / "whole")
 

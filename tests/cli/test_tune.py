@@ -1,7 +1,9 @@
 """`tune` as a user meets it. The test plugin `coarse` states its costs, so choices are certain."""
 
+import fcntl
 import os
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from command_runner import (
     call,
     error,
     failure,
+    launch,
     report,
     run_to,
     unavailable,
@@ -260,3 +263,17 @@ def test_a_model_that_trains_is_refused(tmp_path, plan):
     model = ROOT / "examples/housing/train.pdmodel"
     message = failure("tune", model, "--samples", tmp_path, "--max-error", 0.1, "-o", plan)
     assert "tune its export for inference" in message and not plan.exists()
+
+
+def test_an_interruption_leaves_the_earlier_plan(coarse, line, samples, plan):
+    """Its log is longer than the pipe, so the command cannot finish while nothing reads that."""
+    for rows in range(1, 201):
+        np.save(samples / f"{rows}.npy", np.ones((rows, WIDTH), "float32"))
+    plan.write_text("earlier")
+    with launch(*line, "--max-error=0.05", "--verbose", *COARSE) as process:
+        fcntl.fcntl(process.stderr, fcntl.F_SETPIPE_SZ, 4096)
+        assert os.read(process.stderr.fileno(), 1)
+        process.send_signal(signal.SIGINT)
+        assert "the tuning was stopped" in process.stderr.read()
+    assert process.returncode == -signal.SIGINT and plan.read_text() == "earlier"
+    assert {path.name for path in plan.parent.iterdir()} == {"model", "samples", plan.name}

@@ -97,3 +97,28 @@ def test_a_child_is_refused_if_another_thread_was_in_a_call():
         meeting.wait()
         step.result()
     assert trainer.progress.steps == 1
+
+
+def test_a_cancel_ends_the_calls_of_all_threads(tmp_path):
+    """The predictor is busy, so the other thread gets a clone of the pool's."""
+    started, go_on = threading.Event(), threading.Event()
+
+    def wait(problem, choices):
+        started.set()
+        assert go_on.wait(PATIENCE)
+
+    predictor = oarlock.Predictor(dense(tmp_path), place=wait)
+    assert not predictor.cancel()
+    with ThreadPoolExecutor(1) as threads, predictor._pool.lock:
+        run = threads.submit(predictor.run, SAMPLE)
+        assert started.wait(PATIENCE)
+        reached = predictor.cancel()
+        go_on.set()
+        assert reached and isinstance(run.exception(PATIENCE), oarlock.CancelledError)
+    assert_dense(*predictor.run(SAMPLE), SAMPLE)
+
+
+def test_a_callback_may_cancel(tmp_path):
+    predictor = oarlock.Predictor(dense(tmp_path), place=lambda *_: predictor.cancel() and None)
+    with pytest.raises(oarlock.CancelledError, match="cancelled"):
+        predictor.run(SAMPLE)

@@ -28,6 +28,7 @@ bool check(oar_status status)
         [OAR_BAD_SHAPE] = "ShapeError",         [OAR_BAD_PLACE] = "PlaceError",
         [OAR_UNSUPPORTED] = "UnsupportedError", [OAR_TOO_LARGE] = "UnsupportedError",
         [OAR_DEVICE_FAILED] = "DeviceError",    [OAR_BAD_PLUGIN] = "DeviceError",
+        [OAR_CANCELLED] = "CancelledError",
     };
     const bool is_known = (size_t)status < sizeof classes / sizeof *classes;
 

@@ -93,6 +93,16 @@ FUNCTION(run)
     return Py_XNewRef(outputs);
 }
 
+/* It takes no lock, so it keeps the GIL, and works in a callback too. */
+FUNCTION(cancel)
+{
+    oar_predictor *predictor;
+
+    if (!PyArg_ParseTuple(arguments, "O&", as_predictor, &predictor))
+        return NULL;
+    return PyBool_FromLong(oar_predictor_cancel(predictor));
+}
+
 /* ---- Reports ---- */
 
 FUNCTION(plan)
@@ -160,6 +170,7 @@ FUNCTION(check)
 }
 
 PyMethodDef running_functions[] = {
-    ENTRY(run),     ENTRY(plan),    ENTRY(export_plan), ENTRY(export_problem),
-    ENTRY(compare), ENTRY(profile), ENTRY(check),       {0},
+    ENTRY(run),         ENTRY(cancel),         ENTRY(plan),
+    ENTRY(export_plan), ENTRY(export_problem), ENTRY(compare),
+    ENTRY(profile),     ENTRY(check),          {0},
 };

@@ -8,6 +8,7 @@ from . import _native
 from .arrays import LoDArray
 from .errors import (
     ArgumentError,
+    CancelledError,
     DeviceError,
     Error,
     FileError,
@@ -29,6 +30,7 @@ __version__ = _native.VERSION
 
 __all__ = [
     "ArgumentError",
+    "CancelledError",
     "DeviceError",
     "Error",
     "FileError",

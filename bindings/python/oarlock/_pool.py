@@ -23,6 +23,7 @@ class Pool:
         self.first = first
         self.has_state = has_state
         self.lock = threading.RLock()  # of `first`
+        self.clones: list[_native.Predictor] = []
         self.idle_clones: list[_native.Predictor] = []
         pools.add(self)
 
@@ -47,10 +48,15 @@ class Pool:
             clone = self.idle_clones.pop()
         except IndexError:
             clone = _native.clone(self.first)
+            self.clones.append(clone)
         try:
             return function(clone, *arguments, **keywords)
         finally:
             self.idle_clones.append(clone)
+
+    def cancel(self) -> bool:
+        reached = [_native.cancel(predictor) for predictor in (self.first, *self.clones)]
+        return any(reached)
 
 
 pools: weakref.WeakSet[Pool] = weakref.WeakSet()

@@ -39,3 +39,7 @@ class DeviceError(Error):
 
 class OutOfMemoryError(Error, MemoryError):
     """The host or a device is full."""
+
+
+class CancelledError(Error):
+    """`Predictor.cancel` has ended the call."""

@@ -154,6 +154,13 @@ class Predictor(Trainable):
         tensors = self._signature.tensors(inputs)
         return self._pool.call(_native.run, self._options, tensors, len(self._outputs))
 
+    def cancel(self) -> bool:
+        """Makes the calls that are planning or running, in all threads, raise `CancelledError`.
+
+        It returns whether there are any. Later calls, and those of a `clone`, are not affected.
+        """
+        return self._pool.cancel()
+
     # ---- Plans. With no inputs, they are for the declared shapes, with 1 for what is open. ----
 
     def plan(self, inputs: Inputs | None = None) -> Plan:

@@ -5,6 +5,7 @@
  * up to twice as quick as within a network. So there each run is timed alone, on stirred caches. */
 #include "plan/costs/trial.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/shape.h"
@@ -165,6 +166,7 @@ static void stir_caches(const trial *t)
 
 static oar_status time_batch(trial *t, int repeats, double *time_us)
 {
+    OAR_TRY(oar__check_cancel());
     if (t->work->option && t->crowd.data)
         stir_caches(t);
 
