@@ -5,8 +5,10 @@ core_libcore_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS) $(PLUGIN_PACKAGES) \
 core_libcore_la_LIBADD = core/import/libimport.la $(CORE_LIBS) -lltdl -ldl -lm
 core_libcore_la_SOURCES = \
 	core/base/arena.c core/base/arena.h \
+	core/base/budget.c core/base/budget.h \
 	core/base/cache.c core/base/cache.h \
 	core/base/cancel.c core/base/cancel.h \
+	core/base/cgroups.c core/base/cgroups.h \
 	core/base/clock.c core/base/clock.h \
 	core/base/cores.c core/base/cores.h \
 	core/base/elements.h \
@@ -28,6 +30,7 @@ core_libcore_la_SOURCES = \
 	core/graph/moving_rules.c \
 	core/graph/op_table.c core/graph/op_table.h \
 	core/graph/shape_rules.c core/graph/shape_rules.h \
+	core/graph/weighing.c core/graph/weighing.h \
 	core/graph/window_rules.c \
 	core/backend/candidate.c core/backend/candidate.h \
 	core/backend/devices.c \

@@ -44,6 +44,7 @@ static int execute(const command *chosen, int count, char **line)
         print_help(chosen);
     } else {
         session work = {.given = &given};
+        oar_set_memory_limit(given.memory_limit);
         status = chosen->run(&work) ? STATUS_DONE : STATUS_FAILED;
         close_session(&work);
     }

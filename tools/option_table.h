@@ -49,6 +49,8 @@ static const option_entry options[] = {
      "draw the weights at random, as before any training"},
     {TAKES_MODEL, 0, "weight-fold", "N", A_COUNT, FIELD(weight_fold),
      "read 8-bit weight files that were written with this fold"},
+    {TAKES_MODEL, 0, "memory-limit", "SIZE", A_SIZE, FIELD(memory_limit),
+     "such as 2G (default: 90% of what the machine or cgroup has)"},
     {TAKES_COPY, 0, "fold", "N", A_COUNT, FIELD(fold),
      "cut each weight into about N chunks with their own ranges (default: 1)"},
 

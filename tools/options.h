@@ -31,6 +31,7 @@ typedef struct arguments {
     const char *model, *weights;
     seed_option weight_seed;
     int32_t weight_fold;
+    uint64_t memory_limit;
     bool help, json, verbose;
 
     word_list inputs, shapes, lods, lengths;

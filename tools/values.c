@@ -64,6 +64,21 @@ static bool parse_seed(const char *text, void *field)
     return isdigit((unsigned char)*text) && !*end && !errno;
 }
 
+static bool parse_size(const char *text, void *field)
+{
+    static const char units[] = "KMGT";
+    char *end;
+    double bytes = strtod(text, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+
+    if (unit)
+        bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
+    if (end[unit != NULL] || !(bytes >= 1 && bytes < 0x1p64))
+        return false;
+    *(uint64_t *)field = (uint64_t)bytes;
+    return true;
+}
+
 static bool parse_threads(const char *text, void *field)
 {
     return parse_count(text, field) && *(int32_t *)field <= OAR_MAX_THREADS;
@@ -251,6 +266,7 @@ static const struct {
     [WORD_LIST] = {append_word, "a value"},
     [A_COUNT] = {parse_count, "a whole number from 1 to 2147483647"},
     [A_SEED] = {parse_seed, "a whole number from 0 to 2^64 - 1"},
+    [A_SIZE] = {parse_size, "a number of bytes, such as 512M or 1.5G"},
     [A_TEAM] = {parse_threads, "a whole number from 1 to 1024"},
     [SHAPE_LIST] = {append_shape, "up to 8 sizes, such as 1x3x224x224, or scalar"},
     [LOD_LIST] = {append_lod, "up to 4 levels of offsets, such as 0,3,7 or 0,2/0,3,7"},

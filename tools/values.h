@@ -11,6 +11,7 @@ typedef enum value_kind {
     WORD_LIST,
     A_COUNT,
     A_SEED,
+    A_SIZE,
     A_TEAM,
     SHAPE_LIST,
     LOD_LIST,

@@ -1,7 +1,9 @@
 #include "base/memory.h"
 
+#include "base/budget.h"
 #include "base/status.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,8 +18,14 @@ void *oar__allocate_dirty(size_t bytes)
     void *memory = NULL;
 
     allocations++;
+    if (oar__check_budget(bytes) != OAR_OK)
+        return NULL;
     if (bytes > PTRDIFF_MAX || posix_memalign(&memory, alignment, bytes ? bytes : 1) != 0) {
         oar__set_message("out of memory: %zu bytes could not be allocated", bytes);
+        return NULL;
+    }
+    if (oar__charge(malloc_usable_size(memory)) != OAR_OK) { /* the size that oar__free can know */
+        free(memory);
         return NULL;
     }
     if (alignment == HUGE_PAGE) /* it is only advice, so failure does no harm */
@@ -33,6 +41,8 @@ void *oar__allocate(size_t bytes)
 
 void oar__free(void *memory)
 {
+    if (memory)
+        oar__refund(malloc_usable_size(memory));
     free(memory);
 }
 

@@ -1,4 +1,5 @@
-/* Every allocation of the core and of its plugins. A NULL result has set the message. */
+/* Every allocation of the core and of its plugins, within the limit of base/budget.h. A NULL
+ * result has set the message. */
 #ifndef OAR_BASE_MEMORY_H
 #define OAR_BASE_MEMORY_H
 

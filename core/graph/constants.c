@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "graph/build.h"
 #include "graph/op_table.h"
+#include "graph/weighing.h"
 
 #include <math.h>
 #include <string.h>
@@ -243,6 +244,8 @@ oar_status oar__compute(oar_graph *graph, const oar_value *value, const void **d
     const size_t bottom = graph->to_compute.count;
     oar_value_record *wanted = oar__unreshaped(value);
 
+    if (!wanted->data)
+        OAR_TRY(oar__weigh(graph, value));
     if (!OAR_APPEND(&graph->arena, graph->to_compute, wanted))
         return OAR_NO_MEMORY;
 

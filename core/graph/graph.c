@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* A rule may make a node for each item of a list, and one list may serve many ops. */
+#define MAX_TENSORS 500000
+
 void oar__graph_clear(oar_graph *graph)
 {
     oar__arena_clear(&graph->arena);
@@ -76,6 +79,9 @@ oar_value_record *oar__add_value(oar_graph *graph, oar_dtype dtype, const oar_sh
     oar__require(graph, oar__check_shape(shape));
     if (!oar_dtype_size(dtype))
         oar__refuse(graph, OAR_BAD_MODEL, "a tensor has no element type");
+    if (graph->value_count == MAX_TENSORS)
+        oar__refuse(graph, OAR_TOO_LARGE, "the graph is past the limit of %d ops and tensors",
+                    MAX_TENSORS);
 
     oar_value_record *value = OAR_ARRAY(graph, oar_value_record, 1);
     value->view.size = sizeof value->view;

@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/map.h"
 
 #include <oarlock/ops.h>
 
@@ -79,6 +80,10 @@ typedef struct oar_graph {
     void *evaluate_context;
     oar_arena bulk; /* large computed constants, which are dropped once they have been packed */
     OAR_LIST(oar_value_record *) in_bulk, to_compute;
+    struct {
+        oar_map keys;
+        double operations, stored_elements;
+    } weighed; /* the known values that graph/weighing.h has seen */
 
     /* A value whose contents a lowering needs, and only a run can give. The graph is then a stage:
      * it ends there, and the next one lowers the same op of the model again. */

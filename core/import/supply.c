@@ -1,5 +1,6 @@
 #include "import/supply.h"
 
+#include "base/budget.h"
 #include "base/shape.h"
 #include "base/status.h"
 #include "import/drawing.h"
@@ -93,8 +94,22 @@ static oar_status draw(oar_program *program, oar_variable *weight, uint64_t seed
     return OAR_OK;
 }
 
+static uint64_t count_lacking_bytes(const oar_program *program)
+{
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < program->variables.count; i++) {
+        const oar_variable *weight = program->variables.items[i];
+        if (lacks_data(weight))
+            bytes += oar__tensor_bytes(weight->declared.dtype, &weight->declared.shape);
+    }
+    return bytes;
+}
+
 oar_status oar__draw_weights(oar_program *program, uint64_t seed)
 {
+    if (oar__check_budget(count_lacking_bytes(program)) != OAR_OK)
+        return oar__fail_within(OAR_NO_MEMORY, "the weights to draw");
     for (size_t i = 0; i < program->variables.count; i++)
         if (lacks_data(program->variables.items[i]))
             OAR_TRY(draw(program, program->variables.items[i], seed));

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "graph/constants.h"
+#include "graph/weighing.h"
 
 #include <oarlock/oarlock.h>
 
@@ -53,5 +54,6 @@ void oar__run_passes(oar_graph *graph, uint32_t disabled)
         if (!(disabled & passes[i].bit))
             passes[i].run(graph);
     oar__link(graph);
+    oar__weigh_constants(graph);
     oar__mark_quantized(graph);
 }

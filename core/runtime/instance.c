@@ -148,7 +148,10 @@ static oar_status bind_steps(oar_instance *instance)
 oar_status oar__instance_bind(oar_instance *instance, oar_workspace *workspace)
 {
     instance->is_ready = false;
-    OAR_TRY(oar__reserve(workspace, instance->plan, instance->bases));
+
+    const oar_status status = oar__reserve(workspace, instance->plan, instance->bases);
+    if (status != OAR_OK)
+        return oar__fail_within(status, "the working memory");
     instance->generation = workspace->generation;
     return bind_steps(instance);
 }

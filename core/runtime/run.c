@@ -90,14 +90,17 @@ static oar_status open_output(oar_predictor *predictor, size_t index, const oar_
     oar_port *output = &predictor->outputs.ports[index];
     const size_t bytes = oar__tensor_bytes(value->dtype, &value->shape);
 
-    if (!output->is_borrowed)
-        OAR_TRY(oar__make_room(&output->own, bytes));
-    else if (output->borrowed.capacity < bytes)
+    if (!output->is_borrowed && oar__make_room(&output->own, bytes) != OAR_OK)
+        return oar__fail_within(OAR_NO_MEMORY, "the output '%s' (%s)",
+                                oar__port_name(predictor, &predictor->outputs, index),
+                                OAR_SHAPE_TEXT(&value->shape));
+    if (output->is_borrowed && output->borrowed.capacity < bytes)
         return oar__fail(OAR_BAD_ARGUMENT,
                          "the output '%s' (%s) needs %zu bytes, but its buffer has %zu",
                          predictor->family->output_names[index], OAR_SHAPE_TEXT(&value->shape),
                          bytes, output->borrowed.capacity);
-    else if (!output->block && !oar__is_aligned(output->borrowed.data, value->dtype))
+    if (output->is_borrowed && !output->block &&
+        !oar__is_aligned(output->borrowed.data, value->dtype))
         return oar__fail(OAR_BAD_ARGUMENT, "the buffer of the output '%s' is not aligned for %s",
                          predictor->family->output_names[index], oar_dtype_name(value->dtype));
 

@@ -25,6 +25,15 @@ OAR_API const char *oar_version(void);
 OAR_API const char *oar_last_error(void);
 OAR_API const char *oar_status_name(oar_status status);
 
+/* ---- Memory. Any thread may call these at any time. See docs/limits.md. ---- */
+
+/* Bounds the host memory that all of the process's models, plans and predictors hold together. A
+ * call that would pass it fails with OAR_NO_MEMORY; what is held already stays. 0 is the default:
+ * nine tenths of what the machine, the cgroup and the resource limits allow. */
+OAR_API void oar_set_memory_limit(uint64_t bytes);
+OAR_API uint64_t oar_memory_limit(void);
+OAR_API uint64_t oar_memory_in_use(void);
+
 /* ---- Runtime: plugins and devices. Any thread may use it at any time. ---- */
 
 typedef void oar_log_fn(void *context, oar_log_level level, const char *message);

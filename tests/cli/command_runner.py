@@ -51,7 +51,7 @@ def failure(*words: object, status: int = 1, **options: Any) -> str:
 
 
 def launch(*words: object) -> subprocess.Popen[str]:
-    """A command that goes on meanwhile. It heeds Ctrl-C, even if the tests run in the background."""
+    """A command that goes on meanwhile. It heeds Ctrl-C, even if the tests ignore that."""
     return subprocess.Popen(
         [str(word) for word in (OARLOCK, *words)],
         stdout=subprocess.PIPE,

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 ELEMENT_TYPES = {
     "bool": 0,
@@ -16,6 +17,7 @@ ELEMENT_TYPES = {
     "bfloat16": 22,
 }
 DENSE_TENSOR = 7
+ATTRIBUTE_FORMS = {int: (0, 3), float: (1, 4), str: (2, 5), bool: (6, 10)}  # kind and field
 
 
 def varint(value: int) -> bytes:
@@ -32,9 +34,10 @@ def field(number: int, value: int | float | str | bytes) -> bytes:
     return varint(number << 3 | 2) + varint(len(data)) + data
 
 
-def attribute(name: str, value: int | float) -> bytes:
-    kind, number = (1, 4) if isinstance(value, float) else (0, 3)
-    return field(1, name) + field(2, kind) + field(number, value)
+def attribute(name: str, value: int | float | str | Sequence[int]) -> bytes:
+    kind, number = ATTRIBUTE_FORMS.get(type(value), (3, 6))
+    items = [value] if type(value) in ATTRIBUTE_FORMS else value
+    return field(1, name) + field(2, kind) + b"".join(field(number, item) for item in items)
 
 
 def description(shape: Sequence[int], dtype: str) -> bytes:
@@ -61,8 +64,10 @@ class Program:
         kind = field(1, DENSE_TENSOR) + field(3, dense)
         self.block += field(3, field(1, name) + field(2, kind) + field(3, is_weight))
 
-    def op(self, kind: str, inputs: Sequence[str], output: str, **attributes: int | float) -> None:
-        parts = [field(1, field(1, "XY"[i]) + field(2, name)) for i, name in enumerate(inputs)]
+    def op(self, kind: str, inputs: Sequence[Any], output: str, **attributes: Any) -> None:
+        """An input may be a dict of other slots."""
+        slots = [one if isinstance(one, dict) else {"XY"[i]: one} for i, one in enumerate(inputs)]
+        parts = [field(1, field(1, s) + field(2, name)) for one in slots for s, name in one.items()]
         parts += [field(2, field(1, "Out") + field(2, output)), field(3, kind)]
         parts += [field(4, attribute(name, value)) for name, value in attributes.items()]
         self.block += field(4, b"".join(parts))

@@ -3,6 +3,7 @@ tests_core_suite_CPPFLAGS = $(TEST_INCLUDES)
 tests_core_suite_LDADD = $(TEST_LIBS)
 tests_core_suite_LDFLAGS = -Wl,--wrap=sched_getaffinity,--wrap=sched_setaffinity,--wrap=sched_getcpu
 tests_core_suite_SOURCES = \
+	tests/core/budget.c \
 	tests/core/cache.c \
 	tests/core/cores.c \
 	tests/core/map.c \

@@ -144,3 +144,19 @@ def test_it_finds_the_commands_devices():
     assert [device.places for device in oarlock.devices()] == [each["places"] for each in listed]
     with pytest.raises(oarlock.ArgumentError, match="colour"):
         oarlock.Runtime(plugin_options={"host.colour": 1})
+
+
+def test_the_memory_limit(tmp_path):
+    predictor, sample = oarlock.Predictor(dense(tmp_path)), dense_sample()
+    default = oarlock.memory_limit()
+    assert 0 < oarlock.memory_in_use() < default
+    try:
+        oarlock.set_memory_limit(1000)
+        with pytest.raises(oarlock.OutOfMemoryError, match="the limit of 1000 bytes"):
+            predictor.run(sample)
+    finally:
+        oarlock.set_memory_limit(None)
+    assert oarlock.memory_limit() == default
+    assert_dense(*predictor.run(sample), sample)
+    with pytest.raises(oarlock.ArgumentError):
+        oarlock.set_memory_limit(-1)

@@ -1,6 +1,25 @@
 /* Making runtimes, models and predictors. */
 #include "calls.h"
 
+/* ---- Memory ---- */
+
+FUNCTION(set_memory_limit)
+{
+    unsigned long long bytes;
+
+    if (!PyArg_ParseTuple(arguments, "K", &bytes))
+        return NULL;
+    oar_set_memory_limit(bytes);
+    return Py_NewRef(Py_None);
+}
+
+FUNCTION(memory)
+{
+    (void)arguments;
+    return Py_BuildValue("KK", (unsigned long long)oar_memory_in_use(),
+                         (unsigned long long)oar_memory_limit());
+}
+
 /* ---- Runtimes ---- */
 
 FUNCTION(create_runtime)
@@ -166,6 +185,8 @@ FUNCTION(counters)
 }
 
 PyMethodDef loading_functions[] = {
+    ENTRY(set_memory_limit),
+    ENTRY(memory),
     ENTRY(create_runtime),
     ENTRY(plugins),
     ENTRY(measure),

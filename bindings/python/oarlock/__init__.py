@@ -23,7 +23,15 @@ from .placement import Pin, Problem, solve
 from .plans import Plan
 from .predictor import Predictor
 from .reports import Progress, TensorInfo
-from .runtime import Runtime, devices, measure, plugins
+from .runtime import (
+    Runtime,
+    devices,
+    measure,
+    memory_in_use,
+    memory_limit,
+    plugins,
+    set_memory_limit,
+)
 from .tuning import Tuning, tune
 
 __version__ = _native.VERSION
@@ -51,7 +59,10 @@ __all__ = [
     "UnsupportedError",
     "devices",
     "measure",
+    "memory_in_use",
+    "memory_limit",
     "plugins",
+    "set_memory_limit",
     "solve",
     "tune",
 ]

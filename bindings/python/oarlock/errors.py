@@ -38,7 +38,7 @@ class DeviceError(Error):
 
 
 class OutOfMemoryError(Error, MemoryError):
-    """The host or a device is full."""
+    """The host or a device is full, or `memory_limit` is reached."""
 
 
 class CancelledError(Error):

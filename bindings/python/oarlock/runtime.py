@@ -1,11 +1,13 @@
-"""Plugins and their devices."""
+"""Plugins, their devices, and the memory of the process."""
 
 import functools
+import math
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from . import _native
+from .errors import ArgumentError
 from .model import Path
 from .reports import Device, Plugin, Rates
 
@@ -71,3 +73,22 @@ def devices() -> list[Device]:
 def measure(place: str, threads: int | None = None) -> Rates:
     """Times one place, and keeps the result for later estimates."""
     return default_runtime().measure(place, threads)
+
+
+def set_memory_limit(size: int | None) -> None:
+    """Bounds the bytes of host memory that all of this process's models and predictors hold.
+
+    None is the default: nine tenths of what the machine or the cgroup has.
+    """
+    if size is not None and not 0 < size < 2**64:
+        raise ArgumentError(f"the memory limit cannot be {size} bytes")
+    _native.set_memory_limit(0 if size is None else math.ceil(size))
+
+
+def memory_limit() -> int:
+    return _native.memory()[1]
+
+
+def memory_in_use() -> int:
+    """The bytes that count against `memory_limit`."""
+    return _native.memory()[0]

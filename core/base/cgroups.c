@@ -1,0 +1,106 @@
+#include "base/cgroups.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef uint64_t limit_fn(const char *folder);
+
+static const char *root_folder = "";
+
+void oar__read_cgroups_from(const char *folder)
+{
+    root_folder = folder;
+}
+
+/* ---- One group. No limit reads "max" or -1. ---- */
+
+static uint64_t processors_of(const char *folder)
+{
+    char line[64], *rest;
+    long quota = strtol(oar__read_line(folder, "cpu.max", line, sizeof line), &rest, 10);
+    long period = strtol(rest, NULL, 10);
+
+    if (quota <= 0) {
+        quota = strtol(oar__read_line(folder, "cpu.cfs_quota_us", line, sizeof line), NULL, 10);
+        period = strtol(oar__read_line(folder, "cpu.cfs_period_us", line, sizeof line), NULL, 10);
+    }
+    return quota > 0 && period > 0 ? (uint64_t)((quota + period - 1) / period) : UINT64_MAX;
+}
+
+static uint64_t bytes_of(const char *folder)
+{
+    char line[64];
+
+    if (!*oar__read_line(folder, "memory.max", line, sizeof line))
+        oar__read_line(folder, "memory.limit_in_bytes", line, sizeof line);
+
+    const long long bytes = strtoll(line, NULL, 10);
+    return bytes > 0 ? (uint64_t)bytes : UINT64_MAX;
+}
+
+/* ---- All of them ---- */
+
+/* From a group up to the root of its hierarchy. */
+static uint64_t least_along(const char *hierarchy, const char *group, limit_fn *limit_of)
+{
+    char folder[PATH_MAX];
+    const int root_length = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup%s%s", root_folder,
+                                     *hierarchy ? "/" : "", hierarchy);
+    uint64_t least = UINT64_MAX;
+
+    strncat(folder, group, sizeof folder - strlen(folder) - 1);
+    for (; strlen(folder) >= (size_t)root_length; *strrchr(folder, '/') = '\0') {
+        const uint64_t limit = limit_of(folder);
+        least = OAR_MIN(least, limit);
+    }
+    return least;
+}
+
+/* A line reads "0::/group" under version 2, and "4:cpu,cpuacct:/group" under version 1. */
+static const char *hierarchy_of(const char *line, const char *controller)
+{
+    const char *named = strchr(line, ':');
+    const size_t length = strlen(controller);
+
+    if (strncmp(line, "0::", 3) == 0)
+        return "";
+    if (!named || strncmp(named + 1, controller, length) != 0)
+        return NULL;
+    return named[1 + length] == ',' || named[1 + length] == ':' ? controller : NULL;
+}
+
+static uint64_t least_limit(const char *controller, limit_fn *limit_of)
+{
+    char line[PATH_MAX / 2];
+    uint64_t least = UINT64_MAX;
+
+    snprintf(line, sizeof line, "%s/proc/self/cgroup", root_folder);
+
+    FILE *file = fopen(line, "re");
+    while (file && fgets(line, sizeof line, file)) {
+        const char *hierarchy = hierarchy_of(line, controller);
+
+        line[strcspn(line, "\n")] = '\0';
+        if (hierarchy && strchr(line, '/')) {
+            const uint64_t limit = least_along(hierarchy, strchr(line, '/'), limit_of);
+            least = OAR_MIN(least, limit);
+        }
+    }
+    if (file)
+        fclose(file);
+    return least;
+}
+
+uint64_t oar__cgroup_processors(void)
+{
+    return least_limit("cpu", processors_of);
+}
+
+uint64_t oar__cgroup_bytes(void)
+{
+    return least_limit("memory", bytes_of);
+}
