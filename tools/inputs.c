@@ -240,7 +240,7 @@ static bool decode_file(const file_contents *file, const char *columns,
         return read_npy(file, tensor) && (!columns || keep_columns(columns, file->path, tensor)) &&
                shape_array(request, file->path, shape);
     if (!columns && request->is_data_set)
-        columns = "1-"; /* which allows a header */
+        columns = "1-"; /* as a table, whose first row decides the separator */
     return read_numbers(file, columns, request->declared->dtype, tensor) &&
            shape_table(request, file->path, shape->dims[0], shape->dims[1], shape);
 }

@@ -9,6 +9,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
+#include <wctype.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
@@ -82,7 +84,7 @@ static const char *skip_quoted(const char *text)
 static bool read_cell(text_reader *reader)
 {
     const char *start = reader->next + strspn(reader->next, blanks(reader));
-    const char *unquoted = reader->choice ? skip_quoted(start) : start;
+    const char *unquoted = skip_quoted(start);
     size_t length = unquoted - start + strcspn(unquoted, cell_ends(reader));
     span *cells =
         make_room(reader->cells, reader->cell_count, &reader->cell_capacity, sizeof *cells);
@@ -226,15 +228,128 @@ static void find_separator(text_reader *reader)
     reader->separator = reader->has_tabs ? ' ' : has_semicolons ? ';' : has_commas ? ',' : ' ';
 }
 
-/* A row with some numbers may be data with a mistake in it, so it is never dropped by guess. */
-static bool is_header(const text_reader *reader)
+/* ---- Titles and headers ---- */
+
+/* A row with a value may be data with a mistake in it, so it is never dropped by guess. A value is
+ * what has a digit before any letter, such as "5%" or "1,5", or a word that stands for one. */
+typedef enum cell_kind { NEITHER, WORD, VALUE } cell_kind;
+
+static bool is_among(span cell, const char *const *words)
 {
+    for (; *words; words++)
+        if (strlen(*words) == cell.length && strncasecmp(cell.start, *words, cell.length) == 0)
+            return true;
+    return false;
+}
+
+static cell_kind kind_of_cell(span cell)
+{
+    static const char *const gaps[] = {"na", "n/a", "null", "none", NULL};
     number value;
 
-    for (size_t i = 0; i < reader->cell_count; i++)
-        if (parse_cell(reader->dtype, reader->cells[i], &value))
-            return names_columns(reader->choice);
+    if (parse_cell(OAR_BOOL, cell, &value))
+        return VALUE;
+    if (is_among(cell, gaps) || (cell.length && cell.start[0] == '#')) /* #N/A, #DIV/0! */
+        return NEITHER;
+    for (size_t at = 0; at < cell.length; at++) {
+        wchar_t character = 0;
+
+        mbrtowc(&character, cell.start + at, cell.length - at, &(mbstate_t){0});
+        if (iswalnum(character))
+            return iswdigit(character) ? VALUE : WORD;
+    }
+    return NEITHER;
+}
+
+static bool is_all_words(const text_reader *reader)
+{
+    bool has_word = false;
+
+    for (size_t i = 0; i < reader->cell_count; i++) {
+        const cell_kind kind = kind_of_cell(reader->cells[i]);
+        if (kind == VALUE)
+            return false;
+        has_word |= kind == WORD;
+    }
+    return has_word;
+}
+
+typedef struct row_outline {
+    bool starts_with_word, is_all_words;
+    bool is_divided; /* by more than spaces */
+    size_t cell_count;
+    const char *rest;
+    size_t rest_line;
+} row_outline;
+
+/* Looks at the next row that is not blank, as if it were a table's first. */
+static bool outline_row(const char *path, const char *text, size_t line, row_outline *outline)
+{
+    text_reader row = {.path = path, .next = text, .line = line, .choice = ""};
+
+    while (*row.next && row_is_over(&row))
+        skip_line(&row);
+    find_separator(&row);
+
+    const bool is_read = read_cells(&row);
+    skip_line(&row);
+    if (is_read)
+        *outline = (row_outline){
+            .starts_with_word = kind_of_cell(row.cells[0]) == WORD,
+            .is_all_words = is_all_words(&row),
+            .is_divided = row.cell_count > 1 && (row.has_tabs || row.separator != ' '),
+            .cell_count = row.cell_count,
+            .rest = row.next,
+            .rest_line = row.line,
+        };
+    free(row.cells);
+    return is_read;
+}
+
+/* A phrase such as "Prices of 2024" above a row of cells, or words above a header. Words in as many
+ * cells as the row below has are the header themselves. */
+static bool is_title(const row_outline *row, const row_outline *below)
+{
+    if (row->starts_with_word && !row->is_divided && below->is_divided)
+        return true;
+    return row->is_all_words && below->is_all_words &&
+           (!row->is_divided || row->cell_count < below->cell_count);
+}
+
+static void skip_row(text_reader *reader, const row_outline *row)
+{
+    reader->next = row->rest;
+    reader->line = row->rest_line;
+}
+
+/* Passes over titles, and over the header too unless columns are chosen. */
+static bool skip_heading(text_reader *reader)
+{
+    row_outline row, below;
+
+    if (!outline_row(reader->path, reader->next, reader->line, &row))
+        return false;
+    for (; row.starts_with_word || row.is_all_words; row = below) {
+        if (!outline_row(reader->path, row.rest, row.rest_line, &below))
+            return false;
+        if (!is_title(&row, &below))
+            break;
+        skip_row(reader, &row);
+    }
+    if (row.is_all_words && !reader->choice)
+        skip_row(reader, &row);
     return true;
+}
+
+static bool is_header(const text_reader *reader)
+{
+    return is_all_words(reader) || names_columns(reader->choice);
+}
+
+static bool is_total(const text_reader *reader)
+{
+    static const char *const labels[] = {"total", "totals", "grand total", "sum", NULL};
+    return is_among(reader->cells[0], labels);
 }
 
 /* ---- The whole text ---- */
@@ -253,6 +368,8 @@ static bool take_row(text_reader *reader)
         if (names)
             return true;
     }
+    if (is_total(reader))
+        return fail_in_line(reader, "%s", "this is a row of totals; put a '# ' in front of it");
     if (reader->cell_count != reader->width)
         return fail_in_line(reader,
                             "the row's length is %zu, but that of the rows before it is %zu",
@@ -266,7 +383,7 @@ static bool take_row(text_reader *reader)
 
 static bool read_rows(text_reader *reader, oar_shape *shape)
 {
-    for (reader->line = 1; *reader->next; skip_line(reader)) {
+    for (; *reader->next; skip_line(reader)) {
         if (row_is_over(reader))
             continue;
         if (reader->choice && reader->width == 0)
@@ -293,7 +410,9 @@ bool read_numbers(const file_contents *file, const char *choice, oar_dtype dtype
     if (starts_with(file, BYTE_ORDER_MARK))
         reader.next += strlen(BYTE_ORDER_MARK);
 
-    const bool done = read_rows(&reader, &tensor->shape);
+    reader.line = 1;
+
+    const bool done = skip_heading(&reader) && read_rows(&reader, &tensor->shape);
     tensor->dtype = dtype;
     tensor->data = reader.data;
     free(reader.cells);

@@ -80,3 +80,11 @@ def test_words_from_a_file_need_their_offsets(tmp_path, models):
     line = models / "text_lstm_lod", "-i", numbers(tmp_path, 7)
     assert "'words'; give their offsets with --lod" in failure("run", *line)
     assert run_to(tmp_path, *line, "--lod", "0,3,7").shape == (2, 2)
+
+
+@pytest.mark.parametrize("text", ["3,4", "3;4;;", "\ufeffWords\r\n\r\nlength\r\n3\r\n\r\n4\r\n"])
+def test_lengths_however_they_are_saved(tmp_path, text):
+    (tmp_path / "lengths").write_bytes(text.encode())
+    model = chain(tmp_path / "model", [-1, 1], ["relu"], levels=1)
+    result = report("run", model, "-i", numbers(tmp_path, 7), "--lengths", tmp_path / "lengths")
+    assert result["outputs"][0]["lod"] == [[0, 3, 7]]
