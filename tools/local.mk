@@ -13,6 +13,7 @@ oarlock_SOURCES = \
 	tools/conform.c \
 	tools/devices.c \
 	tools/drawings.h \
+	tools/exif.c tools/exif.h \
 	tools/files.c tools/files.h \
 	tools/forecasts.c tools/forecasts.h \
 	tools/info.c \

@@ -1,7 +1,8 @@
-/* Pixels are taken as they are stored, as training code takes them: no gamma, colour profile or
- * EXIF rotation applies, and alpha is dropped. */
+/* Samples are taken as they are stored, as training code takes them: no gamma or colour profile
+ * applies. */
 #include "picture.h"
 
+#include "exif.h"
 #include "tensor.h"
 
 #include <math.h>
@@ -15,11 +16,13 @@
 
 enum { MAX_PIXELS = 1 << 27 };
 
-/* Rows of red, green and blue samples, each of one byte or of two with the high one first. */
+/* Rows of red, green, blue and perhaps alpha samples, each of one byte or of two with the high one
+ * first. The sizes are those of the stored picture. */
 typedef struct picture {
     int64_t width, height;
-    int sample_bytes;
+    int sample_bytes, pixel_bytes;
     uint8_t *samples;
+    orientation turn;
 } picture;
 
 bool is_picture(const file_contents *file)
@@ -30,15 +33,16 @@ bool is_picture(const file_contents *file)
 /* ---- Decoding ---- */
 
 static bool allocate_picture(picture *image, const char *path, int width, int height,
-                             int sample_bytes)
+                             int sample_bytes, bool has_alpha)
 {
     *image = (picture){.width = width, .height = height, .sample_bytes = sample_bytes};
+    image->pixel_bytes = (3 + has_alpha) * sample_bytes;
     if (width < 1 || height < 1)
         return fail("'%s' holds no picture", path);
     if (image->width * image->height > MAX_PIXELS)
         return fail("'%s' is %d by %d, which is past the limit of %d pixels", path, width, height,
                     MAX_PIXELS);
-    image->samples = allocate(image->width * image->height, 3 * sample_bytes);
+    image->samples = allocate(image->width * image->height, image->pixel_bytes);
     return image->samples != NULL;
 }
 
@@ -67,6 +71,27 @@ static void ignore_png_warning(png_structp png, png_const_charp message)
     (void)message;
 }
 
+/* A model takes no alpha, and the colour under a transparent pixel is often black or garbage. */
+static bool check_opaque(const picture *image, const char *path)
+{
+    for (int64_t i = 0; i < image->width * image->height; i++)
+        for (int byte = 3 * image->sample_bytes; byte < image->pixel_bytes; byte++)
+            if (image->samples[i * image->pixel_bytes + byte] != UINT8_MAX)
+                return fail("'%s' has transparent pixels, whose colour is unknown; flatten it onto "
+                            "the background that the model expects",
+                            path);
+    return true;
+}
+
+static orientation png_orientation(png_structp png, png_infop info)
+{
+    png_uint_32 size = 0;
+    png_bytep exif = NULL;
+
+    png_get_eXIf_1(png, info, &size, &exif);
+    return exif_orientation(exif, size);
+}
+
 static bool read_png_rows(png_structp png, png_infop info, const char *path, picture *image)
 {
     if (setjmp(png_jmpbuf(png)))
@@ -75,17 +100,18 @@ static bool read_png_rows(png_structp png, png_infop info, const char *path, pic
     png_read_info(png, info);
     if (!allocate_picture(image, path, (int)png_get_image_width(png, info),
                           (int)png_get_image_height(png, info),
-                          png_get_bit_depth(png, info) == 16 ? 2 : 1))
+                          png_get_bit_depth(png, info) == 16 ? 2 : 1, true))
         return false;
 
     png_set_expand(png);
     png_set_gray_to_rgb(png);
-    png_set_strip_alpha(png);
+    png_set_add_alpha(png, UINT16_MAX, PNG_FILLER_AFTER);
     for (int passes = png_set_interlace_handling(png); passes > 0; passes--)
         for (int64_t y = 0; y < image->height; y++)
-            png_read_row(png, image->samples + y * image->width * 3 * image->sample_bytes, NULL);
-    png_read_end(png, NULL);
-    return true;
+            png_read_row(png, image->samples + y * image->width * image->pixel_bytes, NULL);
+    png_read_end(png, info);
+    image->turn = png_orientation(png, info);
+    return check_opaque(image, path);
 }
 
 static bool decode_png(const file_contents *file, picture *image)
@@ -115,8 +141,9 @@ static bool read_jpeg_rows(tjhandle decoder, const file_contents *file, picture 
 
     if (tjDecompressHeader3(decoder, bytes, file->size, &width, &height, &subsampling, &colours))
         return jpeg_failure(decoder, file->path);
-    if (!allocate_picture(image, file->path, width, height, 1))
+    if (!allocate_picture(image, file->path, width, height, 1, false))
         return false;
+    image->turn = jpeg_orientation(bytes, file->size);
     if (tjDecompress2(decoder, bytes, file->size, image->samples, 0, 0, 0, TJPF_RGB, flags))
         return jpeg_failure(decoder, file->path);
     return true;
@@ -133,6 +160,30 @@ static bool decode_jpeg(const file_contents *file, picture *image)
     return done;
 }
 
+/* ---- The upright picture ---- */
+
+static int64_t upright_width(const picture *image)
+{
+    return image->turn.swaps_axes ? image->height : image->width;
+}
+
+static int64_t upright_height(const picture *image)
+{
+    return image->turn.swaps_axes ? image->width : image->height;
+}
+
+static double sample(const picture *image, int64_t y, int64_t x, int64_t colour)
+{
+    const orientation turn = image->turn;
+    const int64_t down = turn.swaps_axes ? x : y, across = turn.swaps_axes ? y : x;
+    const int64_t row = turn.mirrors_y ? image->height - 1 - down : down;
+    const int64_t column = turn.mirrors_x ? image->width - 1 - across : across;
+    const uint8_t *at = image->samples + (row * image->width + column) * image->pixel_bytes +
+                        colour * image->sample_bytes;
+
+    return image->sample_bytes == 1 ? at[0] / 255.0 : (at[0] << 8 | at[1]) / 65535.0;
+}
+
 /* ---- Resizing: bilinear between pixel centres, without antialiasing ---- */
 
 /* The two pixels on one axis that an output position mixes. */
@@ -147,13 +198,6 @@ static taps taps_at(int64_t position, int64_t output_size, int64_t size)
     const double source = fmin(fmax(centre, 0), (double)(size - 1));
     const int64_t first = (int64_t)source;
     return (taps){first, first + 1 < size ? first + 1 : first, source - (double)first};
-}
-
-static double sample(const picture *image, int64_t y, int64_t x, int colour)
-{
-    const uint8_t *at =
-        image->samples + ((y * image->width + x) * 3 + colour) * image->sample_bytes;
-    return image->sample_bytes == 1 ? at[0] / 255.0 : (at[0] << 8 | at[1]) / 65535.0;
 }
 
 static double mix(double first, double second, double fraction)
@@ -203,8 +247,8 @@ static bool choose_shape(const picture *image, const char *path, oar_shape *shap
 
     int64_t own[OAR_MAX_RANK] = {0};
     own[axes->channel] = 3;
-    own[axes->row] = image->height;
-    own[axes->column] = image->width;
+    own[axes->row] = upright_height(image);
+    own[axes->column] = upright_width(image);
     for (int32_t axis = 0; axis < shape->rank; axis++)
         if (dims[axis] < 0)
             dims[axis] = axis < first ? 1 : own[axis];
@@ -248,9 +292,9 @@ static bool fill_tensor(const picture *image, const char *path, picture_axes axe
     const int64_t pixel_step = oar_shape_product(shape, axes.column + 1, shape->rank);
     const int64_t count = oar_shape_count(shape);
     for (int64_t row = 0; count > 0 && row < height; row++) {
-        const taps y = taps_at(row, height, image->height);
+        const taps y = taps_at(row, height, upright_height(image));
         for (int64_t column = 0; column < width; column++) {
-            const taps x = taps_at(column, width, image->width);
+            const taps x = taps_at(column, width, upright_width(image));
             float *pixel = data + (row * width + column) * pixel_step;
             for (int channel = 0; channel < channels; channel++)
                 pixel[channel * channel_step] =

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 PIXELS = np.random.default_rng(1).integers(0, 256, (11, 14, 4), "uint8")
 RGB = PIXELS[..., :3]
@@ -51,9 +51,40 @@ def colour(echo):
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "LA", "P", "1"])
 def test_png_modes(echo, mode):
-    Image.fromarray(PIXELS).convert(mode).save(echo.file, "PNG")
+    Image.fromarray(RGB).convert(mode).save(echo.file, "PNG")
     with Image.open(echo.file) as picture:
-        assert_close(echo.read(OPEN), planes(picture.convert("RGBA"))[:, :3])
+        assert_close(echo.read(OPEN), planes(picture.convert("RGB")))
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_transparent_pixels_are_refused(echo, mode):
+    Image.fromarray(PIXELS).convert(mode).save(echo.file, "PNG")
+    assert "has transparent pixels" in echo.refusal(OPEN)
+
+
+def test_16_bit_grey(echo):
+    deep = np.random.default_rng(3).integers(0, 65536, (5, 7), "uint16")
+    Image.fromarray(deep).save(echo.file, "PNG")
+    assert_close(echo.read([1, 1, -1, -1]), deep[None, None] / 65535)
+
+
+@pytest.mark.parametrize("orientation", range(1, 10))
+@pytest.mark.parametrize(("kind", "byte_order"), [("JPEG", ">"), ("PNG", "<")])
+def test_a_picture_is_turned_upright(echo, kind, byte_order, orientation):
+    exif = Image.Exif()
+    exif.endian = byte_order
+    exif.update({0x10F: "a camera", 0x112: orientation})
+    Image.fromarray(RGB).save(echo.file, kind, exif=exif.tobytes())
+    with Image.open(echo.file) as picture:
+        assert_close(echo.read(OPEN), planes(ImageOps.exif_transpose(picture)), 2 / 255)
+
+
+@pytest.mark.parametrize(
+    "tiff", [b"", b"MM\0*\xff\xff\xff\xff", b"II*\0\x08\0\0\0\xff\xff\x12\x01"]
+)
+def test_damaged_exif_data_turns_nothing(echo, tiff):
+    Image.fromarray(RGB).save(echo.file, "JPEG", exif=b"Exif\0\0" + tiff)
+    assert echo.read(OPEN).shape == planes(RGB).shape
 
 
 def test_16_bit_samples_keep_their_precision_and_get_no_gamma(echo):

@@ -1,0 +1,19 @@
+/* Which way up a picture is stored, from its EXIF data. */
+#ifndef OARLOCK_TOOLS_EXIF_H
+#define OARLOCK_TOOLS_EXIF_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What leads from a position in the upright picture to that in the stored one: the axes are swapped
+ * first, and then the stored ones are mirrored. */
+typedef struct orientation {
+    bool swaps_axes, mirrors_x, mirrors_y;
+} orientation;
+
+/* Data that is absent or damaged says upright, as it does to a viewer. */
+orientation exif_orientation(const uint8_t *exif, size_t size);
+orientation jpeg_orientation(const uint8_t *jpeg, size_t size);
+
+#endif
