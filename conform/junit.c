@@ -1,9 +1,8 @@
 /* The report as JUnit XML: a test case for each op on each place. */
 #include "report.h"
 
-#include "tools/terminal.h"
+#include "tools/files.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,25 +91,24 @@ static void put_suite(FILE *file, const char *plugin, const conform_report *repo
     fputs("</testsuite>\n", file);
 }
 
-static bool cannot_write(const char *path)
-{
-    return fail("cannot write '%s': %s", path, strerror(errno));
-}
-
 bool clear_junit(const char *path)
 {
-    FILE *file = fopen(path, "we");
-    return (file && fclose(file) == 0) || cannot_write(path);
+    return write_text_file(path, "");
 }
 
 bool write_junit(const char *path, const char *plugin, const conform_report *report)
 {
-    FILE *file = fopen(path, "we");
+    char *text = NULL;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
 
     if (!file)
-        return cannot_write(path);
+        return fail("out of memory");
     put_suite(file, plugin, report);
 
-    const bool is_written = !ferror(file);
-    return (fclose(file) == 0 && is_written) || cannot_write(path);
+    const bool is_whole = !ferror(file);
+    const bool done =
+        fclose(file) == 0 && is_whole ? write_text_file(path, text) : fail("out of memory");
+    free(text);
+    return done;
 }

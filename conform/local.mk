@@ -46,4 +46,4 @@ conform_conform_SOURCES = \
 	conform/junit.c \
 	conform/main.c \
 	conform/report.c conform/report.h \
-	tools/json.c tools/lod.c tools/options.c tools/terminal.c tools/values.c
+	tools/files.c tools/json.c tools/lod.c tools/options.c tools/terminal.c tools/values.c

@@ -4,6 +4,7 @@ core_libcore_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS) $(PLUGIN_PACKAGES) \
 	-DOAR_BUILT_PLUGINS='"$(BUILT_PLUGINS)"'
 core_libcore_la_LIBADD = core/import/libimport.la $(CORE_LIBS) -lltdl -ldl -lm
 core_libcore_la_SOURCES = \
+	common/direction.h common/draft.c common/draft.h \
 	core/base/arena.c core/base/arena.h \
 	core/base/budget.c core/base/budget.h \
 	core/base/cache.c core/base/cache.h \
@@ -16,6 +17,7 @@ core_libcore_la_SOURCES = \
 	core/base/forks.c core/base/forks.h \
 	core/base/hash.c core/base/hash.h \
 	core/base/json.c core/base/json.h \
+	core/base/locale.h \
 	core/base/map.c core/base/map.h \
 	core/base/memory.c core/base/memory.h \
 	core/base/shape.c core/base/shape.h \

@@ -1,5 +1,7 @@
 #include "files.h"
 
+#include "common/draft.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -54,7 +56,7 @@ bool read_file(const char *path, file_contents *file)
 bool read_text_file(const char *path, file_contents *file)
 {
     return read_file(path, file) &&
-           (strlen(file->data) == file->size || fail("'%s' is not a text file", path));
+           (strlen(file->data) == file->size || fail("'%s' is not UTF-8 text", path));
 }
 
 bool starts_with(const file_contents *file, const char *signature)
@@ -77,51 +79,22 @@ bool make_folder(const char *path)
     return done;
 }
 
-static bool write_all(int descriptor, const char *data, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        const ssize_t written = write(descriptor, data + done, size - done);
-        if (written < 0)
-            return false;
-        done += written;
-    }
-    return true;
-}
-
-/* What open() would give a new file; mkstemp() keeps its files to their owner. */
-static mode_t usual_permissions(void)
-{
-    const mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
-}
-
 bool write_file(const char *path, const void *header, size_t header_size, const void *body,
                 size_t body_size)
 {
-    char *temporary = format_text("%s.XXXXXX", path);
-    if (!temporary)
-        return false;
+    oar_draft draft;
+    if (!oar__open_draft(&draft, path, OAR_DRAFT_LASTING))
+        return system_failure("write", path);
 
-    const int descriptor = mkstemp(temporary);
-    bool done = descriptor >= 0;
-    if (done) {
-        fchmod(descriptor, usual_permissions());
-        done = write_all(descriptor, header, header_size) && write_all(descriptor, body, body_size);
-        done = close(descriptor) == 0 && done && rename(temporary, path) == 0;
-    }
-    if (!done)
-        system_failure("write", path);
-    if (!done && descriptor >= 0)
-        unlink(temporary);
-    free(temporary);
-    return done;
+    const bool is_whole = oar__write_all(draft.descriptor, header, header_size) &&
+                          oar__write_all(draft.descriptor, body, body_size);
+    return oar__close_draft(&draft, is_whole) || system_failure("write", path);
 }
 
 static bool write_in_place(const char *path, const char *text)
 {
     const int descriptor = open(path, O_WRONLY);
-    const bool done = (descriptor >= 0 && write_all(descriptor, text, strlen(text))) ||
+    const bool done = (descriptor >= 0 && oar__write_all(descriptor, text, strlen(text))) ||
                       system_failure("write", path);
 
     if (descriptor >= 0)

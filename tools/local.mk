@@ -3,6 +3,7 @@ oarlock_CPPFLAGS = $(AM_CPPFLAGS) $(TOOL_CFLAGS)
 oarlock_LDADD = core/liboarlock.la $(TOOL_LIBS) -ldl -lm
 oarlock_LDFLAGS = -Wl,-rpath,'$$ORIGIN/$(call path_from_to,$(bindir),$(libdir))'
 oarlock_SOURCES = \
+	common/draft.c \
 	tools/batches.c tools/batches.h \
 	tools/bench.c \
 	tools/check.c \

@@ -221,8 +221,7 @@ bool write_trace(const oar_profile *profile, const char *path)
 {
     json_t *trace = trace_json(profile);
     char *text = json_dumps(trace, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13));
-    const bool done =
-        text ? write_file(path, text, strlen(text), "\n", 1) : fail("cannot make the trace");
+    const bool done = text ? write_text_file(path, text) : fail("cannot make the trace");
 
     free(text);
     json_decref(trace);

@@ -1,6 +1,7 @@
 #include "terminal.h"
 
 #include "clock.h"
+#include "common/direction.h"
 
 #include <errno.h>
 #include <math.h>
@@ -61,7 +62,7 @@ void make_printable(char *text)
         wchar_t character;
         const size_t size = mbrtowc(&character, text, end - text, &state);
 
-        if (size <= (size_t)(end - text) && iswprint(character))
+        if (size <= (size_t)(end - text) && iswprint(character) && !oar__direction_mark_size(text))
             text += size;
         else
             *text++ = '?';

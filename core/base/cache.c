@@ -25,15 +25,29 @@ const char *oar__default_cache_folder(oar_arena *arena)
     return home && home[0] == '/' ? oar__arena_text(arena, "%s/.cache/oarlock", home) : "";
 }
 
+/* A group of the user's own is how Debian and Ubuntu set up accounts. */
+static bool others_can_write(const struct stat *info)
+{
+    const bool is_own_group = info->st_gid == geteuid() && info->st_gid == getegid();
+
+    return (info->st_uid != geteuid() && info->st_uid != 0) || info->st_mode & S_IWOTH ||
+           (info->st_mode & S_IWGRP && !is_own_group);
+}
+
+/* The folder may have been open to others before, or be swapped while it is in use. */
+static bool is_trusted(FILE *entry)
+{
+    struct stat info;
+    return fstat(fileno(entry), &info) == 0 && !others_can_write(&info);
+}
+
 static oar_status entry_path(const char *folder, oar_key key, char path[PATH_MAX])
 {
     struct stat info;
 
     if (stat(folder, &info) != 0)
         return oar__fail(OAR_BAD_FILE, "cannot use '%s': %s", folder, strerror(errno));
-    /* A group of the user's own is how Debian and Ubuntu set up accounts. */
-    if ((info.st_uid != geteuid() && info.st_uid != 0) || info.st_mode & S_IWOTH ||
-        (info.st_mode & S_IWGRP && info.st_gid != geteuid()))
+    if (others_can_write(&info))
         return oar__fail(OAR_BAD_FILE, "other users can write to '%s'", folder);
     if (snprintf(path, PATH_MAX, "%s/%s", folder, oar__key_text(key).text) >= PATH_MAX)
         return oar__fail(OAR_BAD_FILE, "the path '%s' is too long", folder);
@@ -49,7 +63,8 @@ void *oar__cache_load(const char *folder, oar_key key, size_t *size)
 
     if (entry_path(folder, key, path) != OAR_OK || oar__open_file(path, &file, size) != OAR_OK)
         return NULL;
-    if (*size >= sizeof checksum && fread(&checksum, sizeof checksum, 1, file) == 1) {
+    if (is_trusted(file) && *size >= sizeof checksum &&
+        fread(&checksum, sizeof checksum, 1, file) == 1) {
         *size -= sizeof checksum;
         data = oar__allocate_dirty(*size);
     }

@@ -1,6 +1,7 @@
 /* The disk cache: a folder of entries that may be deleted or damaged at no cost but time.
  *
- * Entries hold code that drivers run, so a folder that another user could write to is not used. */
+ * Entries hold code that drivers run, so a folder or an entry that another user could write to is
+ * not used. */
 #ifndef OAR_BASE_CACHE_H
 #define OAR_BASE_CACHE_H
 

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/status.h"
+#include "common/draft.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -72,49 +73,24 @@ oar_status oar__read_file(oar_arena *arena, const char *path, uint8_t **data, si
     return status;
 }
 
-static bool write_all(int descriptor, oar_bytes bytes)
+static bool replace_file(const char *path, oar_draft_kind kind, const oar_bytes *parts,
+                         size_t part_count)
 {
-    for (size_t done = 0; done < bytes.size;) {
-        const ssize_t written =
-            write(descriptor, (const char *)bytes.data + done, bytes.size - done);
-        if (written < 0 && errno != EINTR)
-            return false;
-        done += written < 0 ? 0 : (size_t)written;
-    }
-    return true;
-}
+    oar_draft draft;
+    bool is_whole = true;
 
-/* Fills the new file `temporary`, closes it, and renames it to `path` or else removes it. */
-static oar_status publish(int descriptor, const char *temporary, const char *path,
-                          const oar_bytes *parts, size_t part_count, bool waits_for_disk)
-{
-    if (descriptor < 0)
-        return system_error("write", path);
-
-    bool whole = true;
-    for (size_t i = 0; whole && i < part_count; i++)
-        whole = write_all(descriptor, parts[i]);
-    whole = whole && (!waits_for_disk || fsync(descriptor) == 0);
-    whole = close(descriptor) == 0 && whole;
-    if (whole && rename(temporary, path) == 0)
-        return OAR_OK;
-
-    const oar_status status = system_error("write", path);
-    unlink(temporary);
-    return status;
-}
-
-static oar_status refuse_length(const char *path)
-{
-    return oar__fail(OAR_BAD_FILE, "cannot write '%s': the path is too long", path);
+    if (!oar__open_draft(&draft, path, kind))
+        return false;
+    for (size_t i = 0; is_whole && i < part_count; i++)
+        is_whole = oar__write_all(draft.descriptor, parts[i].data, parts[i].size);
+    return oar__close_draft(&draft, is_whole);
 }
 
 oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part_count)
 {
-    char temporary[PATH_MAX];
-    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= (int)sizeof temporary)
-        return refuse_length(path);
-    return publish(mkostemp(temporary, O_CLOEXEC), temporary, path, parts, part_count, false);
+    if (replace_file(path, OAR_DRAFT_CACHED, parts, part_count) || errno == EWOULDBLOCK)
+        return OAR_OK;
+    return system_error("write", path);
 }
 
 oar_status oar__make_folders(const char *folder, mode_t permissions)
@@ -156,19 +132,15 @@ void oar__release_folder(const oar_held_folder *folder)
     close(folder->descriptor);
 }
 
-/* The draft has a fixed name, so that the next writer clears away that of one who was killed. */
 oar_status oar__commit_file(const oar_held_folder *folder, const char *name, const oar_bytes *parts,
                             size_t part_count)
 {
-    char draft[PATH_MAX], path[PATH_MAX];
-    if (snprintf(draft, sizeof draft, "%s/.%s.draft", folder->path, name) >= (int)sizeof draft ||
-        snprintf(path, sizeof path, "%s/%s", folder->path, name) >= (int)sizeof path)
-        return refuse_length(folder->path);
+    char path[PATH_MAX];
 
-    unlink(draft);
-    const int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    OAR_TRY(publish(descriptor, draft, path, parts, part_count, true));
-    if (fsync(folder->descriptor) != 0 && errno != EINVAL) /* not every file system can */
+    if (snprintf(path, sizeof path, "%s/%s", folder->path, name) >= (int)sizeof path)
+        return oar__fail(OAR_BAD_FILE, "cannot write in '%s': the path is too long", folder->path);
+    if (!replace_file(path, OAR_DRAFT_LASTING, parts, part_count) ||
+        (fsync(folder->descriptor) != 0 && errno != EINVAL)) /* not every file system can */
         return system_error("write", path);
     return OAR_OK;
 }

@@ -26,7 +26,8 @@ static inline oar_bytes oar__bytes_after(oar_bytes bytes, size_t count)
     return (oar_bytes){(const uint8_t *)bytes.data + count, bytes.size - count};
 }
 
-/* Writes the parts as one file. A reader sees the earlier file or the new one, never a mixture. */
+/* Writes the parts as one private file, unless another writer is at it just now. A reader sees the
+ * earlier file or a new one, never a mixture. */
 oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part_count);
 
 /* Makes a folder, with its parents, unless it exists. */

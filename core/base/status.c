@@ -1,5 +1,8 @@
 #include "base/status.h"
 
+#include "base/locale.h"
+#include "common/direction.h"
+
 #include <oarlock/oarlock.h>
 
 #include <stdio.h>
@@ -7,11 +10,17 @@
 
 static _Thread_local char message[OAR_MESSAGE_SIZE];
 
-/* Messages quote names from models, and end up on terminals: C0 and C1 controls must not. */
+/* Messages quote names from models, and end up on terminals: C0 and C1 controls must not, nor
+ * marks of direction. */
 static void copy_without_controls(char *to, const char *from)
 {
     for (const unsigned char *c = (const unsigned char *)from; *c; c++) {
-        if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) {
+        const size_t mark_size = oar__direction_mark_size((const char *)c);
+
+        if (mark_size) {
+            *to++ = '?';
+            c += mark_size - 1;
+        } else if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) {
             *to++ = '?';
             c++;
         } else {
@@ -23,10 +32,12 @@ static void copy_without_controls(char *to, const char *from)
 
 void oar__format_message(char result[OAR_MESSAGE_SIZE], const char *format, va_list values)
 {
+    const locale_t hosts = uselocale(oar__c_locale());
     char text[OAR_MESSAGE_SIZE];
 
     if (vsnprintf(text, sizeof text, format, values) >= (int)sizeof text)
         memcpy(text + sizeof text - sizeof "...", "...", sizeof "...");
+    uselocale(hosts);
     copy_without_controls(result, text);
 }
 

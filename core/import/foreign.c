@@ -1,5 +1,6 @@
 #include "import/foreign.h"
 
+#include "base/locale.h"
 #include "base/memory.h"
 #include "base/status.h"
 #include "import/model_config/signature.h"
@@ -33,7 +34,8 @@
 static bool has_lite_header(oar_bytes start)
 {
     const uint8_t *bytes = start.data;
-    return start.size >= 26 && bytes[0] <= 2 && !bytes[1] && isalnum(bytes[2]) && isalnum(bytes[3]);
+    return start.size >= 26 && bytes[0] <= 2 && !bytes[1] && isalnum_l(bytes[2], oar__c_locale()) &&
+           isalnum_l(bytes[3], oar__c_locale());
 }
 
 static bool has_pickle_protocol(oar_bytes start)

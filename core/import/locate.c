@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -152,12 +153,47 @@ oar_status oar__path_beside(oar_arena *arena, const char *file, const char *name
     return *path ? OAR_OK : OAR_NO_MEMORY;
 }
 
+static oar_status resolve(const char *path, char real[PATH_MAX])
+{
+    if (!realpath(path, real))
+        return oar__fail(OAR_BAD_FILE, "cannot open '%s': %s", path, strerror(errno));
+    return OAR_OK;
+}
+
+static bool lies_under(const char *path, const char *folder, size_t length)
+{
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || length == 1);
+}
+
+/* Caches such as Hugging Face's link each of a model's files into one folder of contents. So the
+ * folder that the model's own file really lies in counts too. */
+oar_status oar__resolve_inside(const oar_model_source *source, const char *file, const char *path,
+                               char real[PATH_MAX])
+{
+    const char *slash = strrchr(file, '/');
+    char beside[PATH_MAX], home[PATH_MAX];
+
+    snprintf(beside, sizeof beside, "%.*s.", slash ? (int)(slash + 1 - file) : 0, file);
+    OAR_TRY(resolve(path, real));
+    OAR_TRY(resolve(beside, home));
+    if (lies_under(real, home, strlen(home)))
+        return OAR_OK;
+    if (source->path && realpath(source->path, home) &&
+        lies_under(real, home, (size_t)(strrchr(home, '/') - home)))
+        return OAR_OK;
+    return oar__fail(OAR_BAD_MODEL, "'%s' leads outside the model's folder", path);
+}
+
 oar_status oar__path_of_weight(const oar_model_source *source, const char *name, const char **path)
 {
     const char *folder = source->weights_path;
     const char *neighbour =
         folder ? oar__arena_text(source->scratch, "%s%s", folder, separator_after(folder))
                : source->path;
+    char real[PATH_MAX];
 
-    return neighbour ? oar__path_beside(source->scratch, neighbour, name, path) : OAR_NO_MEMORY;
+    if (!neighbour)
+        return OAR_NO_MEMORY;
+    OAR_TRY(oar__path_beside(source->scratch, neighbour, name, path));
+    return oar__is_absent(*path) ? OAR_OK : oar__resolve_inside(source, neighbour, *path, real);
 }

@@ -4,6 +4,8 @@
 
 #include "import/format.h"
 
+#include <limits.h>
+
 /* The program file that `path` stands for: itself, the one model of a folder, or X.pdmodel for X.
  * `*file` is `path` or lies in `arena`. */
 oar_status oar__locate_program(oar_arena *arena, const char *path, const char **file);
@@ -13,7 +15,12 @@ oar_status oar__locate_program(oar_arena *arena, const char *path, const char **
 oar_status oar__path_beside(oar_arena *arena, const char *file, const char *name,
                             const char **path);
 
-/* The same for a weight with a file of its own: in the folder of weights, or beside the program. */
+/* Follows the links of such a path, and refuses one that leads out of the folder of `file`. */
+oar_status oar__resolve_inside(const oar_model_source *source, const char *file, const char *path,
+                               char real[PATH_MAX]);
+
+/* Both, for a weight with a file of its own: in the folder of weights, or beside the program. The
+ * file may be absent. */
 oar_status oar__path_of_weight(const oar_model_source *source, const char *name, const char **path);
 
 bool oar__is_folder(const char *path);

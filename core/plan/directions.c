@@ -1,5 +1,6 @@
 #include "plan/directions.h"
 
+#include "base/locale.h"
 #include "base/status.h"
 #include "graph/op_table.h"
 #include "passes/passes.h"
@@ -177,7 +178,11 @@ int oar__given_split(oar_planner *planner, const oar_node *product)
 
 static bool fits_name(const char *pattern, const char *name)
 {
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+    const locale_t hosts = uselocale(oar__c_locale());
+    const bool is_match = strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+
+    uselocale(hosts);
+    return is_match;
 }
 
 static bool fits(const oar_pin *pin, const oar_node *node)

@@ -67,7 +67,8 @@ TEST(inputs_and_outputs_are_found_by_name)
 
     ASSERT_FAILS(oar_predictor_find_input(predictor, "y0", &index), OAR_BAD_ARGUMENT, "y0");
     ASSERT_FAILS(oar_predictor_find_output(predictor, "x0", &index), OAR_BAD_ARGUMENT, "x0");
-    ASSERT_FAILS(oar_predictor_find_input(predictor, "a\nb\033", &index), OAR_BAD_ARGUMENT, "a?b?");
+    ASSERT_FAILS(oar_predictor_find_input(predictor, "a\nb\033\330\234c", &index), OAR_BAD_ARGUMENT,
+                 "a?b??c");
     oar_predictor_destroy(predictor);
 }
 

@@ -10,6 +10,7 @@ tests_api_suite_SOURCES = \
 	tests/api/exhaustion.c \
 	tests/api/exports.c \
 	tests/api/forks.c \
+	tests/api/locales.c \
 	tests/api/memory.c \
 	tests/api/objects.c \
 	tests/api/passes.c \

@@ -17,6 +17,7 @@ NAMES = {
     MARKUP: MARKUP,
     "a\x1b[2J\nb\x7f": "a?[2J?b?",
     "\\\udcff<b>\udcc3": "\\?<b>?",
+    "a\u202e\udcffb": "a????b",
 }
 
 

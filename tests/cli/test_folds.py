@@ -182,6 +182,12 @@ def test_nothing_is_overwritten(tmp_path, target):
     assert contents(model) == contents(SHAPES) and set(tmp_path.rglob("*")) == before
 
 
+def test_a_name_leads_no_file_out_of_the_copy(tmp_path):
+    model = save(tmp_path / "model", {"../w": normal(100)}, combined=False)
+    assert "leads outside" in failure("compress", model, "-o", tmp_path / "deep/copy")
+    assert not (tmp_path / "deep").exists()
+
+
 def test_a_failed_write_leaves_nothing(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))

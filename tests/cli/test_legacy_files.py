@@ -103,6 +103,14 @@ def test_a_parameter_stays_in_its_folder(net, tmp_path):
     assert "outside the model's folder" in failure("info", net.save(tmp_path / "model"))
 
 
+def test_a_link_leads_no_parameter_out_of_its_folder(net, tmp_path):
+    model = net.save(tmp_path / "model")
+    (model / "y.w").rename(tmp_path / "outside")
+    (model / "y.w").symlink_to("../outside")
+    assert "outside the model's folder" in failure("info", model)
+    assert "outside the model's folder" in failure("info", model, "--weights", model)
+
+
 def test_a_merged_model_that_is_cut_short_is_refused(net, tmp_path):
     merged = net.merged(net.trainer())
     for size in range(1, len(merged), 41):

@@ -173,13 +173,14 @@ def test_a_link_or_a_pipe_is_written_through(tmp_path):
     assert link.is_symlink() and pipe.is_fifo()
 
 
-@pytest.mark.parametrize("name", ['"</script>\\', "a\x1b\n", "\udcff\udcc3"])
+@pytest.mark.parametrize("name", ['"</script>\\', "a\x1b\n", "\udcff\udcc3", "\u202e\x9b"])
 def test_any_name_survives_the_files(tmp_path, name):
     model = chain(tmp_path / "model", [4], ["relu", "exp"], name=name)
     problem, plan = tmp_path / "problem.json", tmp_path / "plan.json"
     call("plan", model, "--places", "host", "--export-problem", problem)
     call("solve", problem, "-o", plan)
     assert json.loads(plan.read_text()) == report("solve", problem)
+    assert (problem.read_bytes() + plan.read_bytes()).isascii()
     assert {step["place"] for step in report("plan", model, "--plan", plan)["steps"]} == {HOST}
 
 

@@ -2,11 +2,23 @@
 
 import json
 import os
+import shutil
 import sys
 
 import numpy as np
 import pytest
-from command_runner import OARLOCK, ROOT, SHAPES, STAR, call, error, run_to, star_scores
+from command_runner import (
+    OARLOCK,
+    ROOT,
+    SHAPES,
+    STAR,
+    call,
+    error,
+    failure,
+    report,
+    run_to,
+    star_scores,
+)
 
 STORED = ROOT / "tests/cli/stored"
 PLACES = "opencl:fp32:image,cpu_onednn,host"
@@ -26,6 +38,21 @@ def test_a_plan_of_format_1_still_runs_where_it_says(tmp_path):
     assert error(scores, star_scores()) < 1e-4
     assert again["model"] == read(stored)["model"]
     assert {step["place"].split(":")[0] for step in again["stages"][0]["steps"]} == {"host"}
+
+
+def test_files_from_an_editor_in_folders_with_spaces_and_accents(tmp_path):
+    folder = shutil.copytree(SHAPES, tmp_path / "mes mod\u00e8les, 1")
+    edited = "\ufeff" + (STORED / "shapes_problem_1.json").read_text().replace("\n", "\r\n")
+    (folder / "probl\u00e8me 1").write_bytes(edited.encode())
+    assert report("solve", folder / "probl\u00e8me 1")["optimal"]
+
+    plan = folder / "le plan \u00e9dit\u00e9"
+    edited = "\ufeff" + (STORED / "shapes_plan_1.json").read_text().replace("\n", "\r\n")
+    plan.write_bytes(edited.encode())
+    line = folder, "-i", folder / "star.png", "--plan", plan, "--cache-dir", folder / "m\u00e9moire"
+    assert error(run_to(folder / "r\u00e9sultats 1", *line), star_scores()) < 1e-4
+    plan.write_text(edited, "utf-16")
+    assert "is not UTF-8 text" in failure("run", *line)
 
 
 def test_a_problem_of_format_1_is_solved_with_no_plugin_of_its_own(tmp_path):

@@ -122,8 +122,9 @@ def test_bench_plans_again_for_a_new_shape():
         ('gr\u00f6\u00dfe "%s" \\', 'gr\u00f6\u00dfe "%s" \\', 'gr\u00f6\u00dfe "%s" \\'),
         ("a\x1b[2J\nb\x9b", "a?[2J?b??", "a\x1b[2J\nb\x9b"),
         ("../a\udcff\udcc3", "../a??", "../a??"),
+        ("\u05d0\u202ea\u2066b", "\u05d0???a???b", "\u05d0\u202ea\u2066b"),
     ],
-    ids=["letters", "controls", "not UTF-8"],
+    ids=["letters", "controls", "not UTF-8", "direction"],
 )
 def test_names_stay_text(tmp_path, name, shown, in_json):
     model = chain(tmp_path / "model", [1], ["relu"], name=name)

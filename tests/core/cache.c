@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const oar_key key = {1, 2}, other_key = {1, 3};
@@ -73,6 +74,48 @@ TEST(a_folder_that_others_can_write_to_is_not_used)
     ck_assert_int_eq(chmod(folder, S_IRWXU | S_IRWXG | S_IRWXO), 0);
     ck_assert(!holds(folder, key));
     ASSERT_FAILS(oar__cache_store(folder, key, "", 0), OAR_BAD_FILE, "other users can write");
+}
+
+TEST(an_entry_that_others_can_write_to_is_a_miss)
+{
+    const char *folder = fresh_cache(), *path = only_entry(folder);
+
+    ck_assert_int_eq(chmod(path, 0602), 0);
+    ck_assert(!holds(folder, key));
+    ASSERT_OK(oar__cache_store(folder, key, "program", sizeof "program"));
+    ck_assert(holds(folder, key));
+    if (chown(path, geteuid() + 1, getegid()) == 0) /* which only root may do */
+        ck_assert(!holds(folder, key));
+}
+
+/* Each writer has a size of its own, and the checksum would tell a mixture. */
+static bool always_finds_an_entry(const char *folder, size_t writer)
+{
+    static const char data[8000];
+    bool is_found = true;
+
+    for (int round = 0; is_found && round < 50; round++) {
+        size_t size;
+        void *entry = oar__cache_store(folder, key, data, 1000 * writer) == OAR_OK
+                          ? oar__cache_load(folder, key, &size)
+                          : NULL;
+        is_found = entry != NULL;
+        oar__free(entry);
+    }
+    return is_found;
+}
+
+TEST(an_entry_is_whole_while_eight_processes_replace_it)
+{
+    const char *folder = fresh_cache();
+    int status;
+
+    for (size_t writer = 1; writer <= 8; writer++)
+        if (fork() == 0)
+            _exit(!always_finds_an_entry(folder, writer));
+    for (size_t writer = 1; writer <= 8; writer++)
+        ck_assert(wait(&status) > 0 && status == 0);
+    ck_assert(unlink(only_entry(folder)) == 0 && rmdir(folder) == 0); /* no draft is left */
 }
 
 TEST(the_cache_folder_follows_the_environment)

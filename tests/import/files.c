@@ -259,6 +259,26 @@ TEST(a_name_cannot_lead_out_of_the_folder)
     assert_pair("params", 3, 4);
 }
 
+TEST(a_link_cannot_lead_a_name_out_of_the_folder)
+{
+    const char *const names[] = {"link", "door/outside"};
+
+    start();
+    put("outside", wire_pair(1, 2));
+    put("net/params", wire_pair(3, 4));
+    ck_assert(symlink("../outside", "net/link") == 0 && symlink("..", "net/door") == 0);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        put("net/__model__", wire_affine_program(names[i], "params"));
+        ASSERT_FAILS(open_path("net", false), OAR_BAD_MODEL, "leads outside the model's folder");
+    }
+
+    /* As in a cache of downloads, the program is a link into the same folder. */
+    ck_assert(rename("net/__model__", "program") == 0 &&
+              symlink("../program", "net/__model__") == 0);
+    ASSERT_OK(open_path("net", false));
+    assert_pair("door/outside", 1, 2);
+}
+
 TEST(sequence_offsets_in_a_record_are_passed_over)
 {
     const uint64_t level_count_size_and_offsets[] = {1, 16, 0, 2};

@@ -52,37 +52,6 @@ static oar_status read_range(const Oar__Onnx__Tensor *tensor, size_t bytes, rang
     return OAR_OK;
 }
 
-/* ---- Where it may look ---- */
-
-static oar_status resolve(const char *path, char real[PATH_MAX])
-{
-    if (!realpath(path, real))
-        return oar__fail(OAR_BAD_FILE, "cannot open '%s': %s", path, strerror(errno));
-    return OAR_OK;
-}
-
-static bool lies_under(const char *path, const char *folder, size_t length)
-{
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || length == 1);
-}
-
-/* Caches such as Hugging Face's link each of a model's files into one folder of contents. So the
- * folder that the model's own file really lies in counts too. */
-static oar_status resolve_inside(oar_onnx_reader *reader, const char *path, char real[PATH_MAX])
-{
-    char folder[PATH_MAX], model[PATH_MAX];
-    const char *beside;
-
-    OAR_TRY(oar__path_beside(&reader->passing, reader->source->path, ".", &beside));
-    OAR_TRY(resolve(beside, folder));
-    OAR_TRY(resolve(reader->source->path, model));
-    OAR_TRY(resolve(path, real));
-    if (lies_under(real, folder, strlen(folder)) ||
-        lies_under(real, model, (size_t)(strrchr(model, '/') - model)))
-        return OAR_OK;
-    return oar__fail(OAR_BAD_MODEL, "'%s' leads outside the model's folder", path);
-}
-
 /* ---- Reading ---- */
 
 /* No file gives more bytes than it has, so overlapping ranges cannot multiply its size. */
@@ -140,7 +109,7 @@ static oar_status read_from_file(oar_onnx_reader *reader, const range *wanted, v
     OAR_TRY(oar__path_beside(&reader->passing, reader->source->path, wanted->location, &path));
     if (reader->source->weights_optional && oar__is_absent(path))
         return OAR_OK;
-    OAR_TRY(resolve_inside(reader, path, real));
+    OAR_TRY(oar__resolve_inside(reader->source, reader->source->path, path, real));
     OAR_TRY(oar__refuse_foreign_file(path, OAR_AS_RAW_DATA));
     OAR_TRY(oar__open_file(real, &stream, &size));
 

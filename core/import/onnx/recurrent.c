@@ -1,6 +1,7 @@
 /* ONNX's recurrent layers. A rule's variant is the kind of recurrence. */
 #include "import/onnx/rules.h"
 
+#include "base/locale.h"
 #include "base/memory.h"
 #include "base/shape.h"
 #include "graph/shape_rules.h"
@@ -58,7 +59,7 @@ static oar_unary_attrs next_function(oar_lowering *op, function_reader *reader, 
         name = *reader->names.items++;
     for (size_t i = 0; i < OAR_LENGTH(functions); i++) {
         oar_unary_attrs unary = functions[i].unary;
-        if (strcasecmp(functions[i].name, name) != 0)
+        if (strcasecmp_l(functions[i].name, name, oar__c_locale()) != 0)
             continue;
         if (functions[i].constant_count > 0)
             unary.alpha = next_constant(&reader->alphas, unary.alpha);

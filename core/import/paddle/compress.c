@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "common/draft.h"
 #include "import/import.h"
 #include "import/locate.h"
 #include "import/paddle/weights.h"
@@ -13,6 +14,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct compressor {
@@ -133,6 +135,15 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return remove(path);
 }
 
+/* In a shared folder, another user's tree could change under the walk. */
+static void remove_draft(const char *draft)
+{
+    struct stat info;
+
+    if (lstat(draft, &info) == 0 && info.st_uid == geteuid())
+        nftw(draft, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
 static oar_status publish(const char *draft, const char *folder)
 {
     if (rename(draft, folder) == 0)
@@ -142,25 +153,37 @@ static oar_status publish(const char *draft, const char *folder)
     return write_failure();
 }
 
-/* mkdtemp's folder is private, so the draft is one inside it, with the usual permissions. */
+static oar_status write_draft(compressor *job, const char *folder)
+{
+    remove_draft(job->draft); /* of a writer who was killed */
+    if (mkdir(job->draft, 0777) != 0)
+        return oar__fail(OAR_BAD_FILE, "cannot make '%s': %s", job->draft, strerror(errno));
+
+    oar_status status = write_model(job);
+    if (status == OAR_OK)
+        status = publish(job->draft, folder);
+    remove_draft(job->draft);
+    return status;
+}
+
+/* An empty draft file stands for the draft folder beside it, and holds the lock. */
 static oar_status write_folder(compressor *job, const char *folder)
 {
     size_t length = strlen(folder);
     while (length > 1 && folder[length - 1] == '/')
         length--;
 
-    char *holder = oar__arena_text(&job->arena, "%.*s.XXXXXX", (int)length, folder);
-    if (!holder)
+    const char *target = oar__arena_text(&job->arena, "%.*s", (int)length, folder);
+    oar_draft turn;
+    if (!target)
         return OAR_NO_MEMORY;
-    OAR_TRY(make_parents(job, holder));
-    if (!mkdtemp(holder))
+    OAR_TRY(make_parents(job, target));
+    if (!oar__open_draft(&turn, target, OAR_DRAFT_LASTING))
         return write_failure();
 
-    job->draft = oar__arena_text(&job->arena, "%s/draft", holder);
-    oar_status status = job->draft ? write_model(job) : OAR_NO_MEMORY;
-    if (status == OAR_OK)
-        status = publish(job->draft, folder);
-    nftw(holder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    job->draft = oar__arena_text(&job->arena, "%s.d", turn.path);
+    const oar_status status = job->draft ? write_draft(job, folder) : OAR_NO_MEMORY;
+    oar__close_draft(&turn, false);
     return status;
 }
 

@@ -1,13 +1,13 @@
 /* Paddle's ops that make a tensor out of attributes or a shape, and those that copy one. */
 #include "import/paddle/rules.h"
 
+#include "base/locale.h"
 #include "base/shape.h"
 #include "graph/build.h"
 #include "graph/constants.h"
 #include "import/compose.h"
 #include "import/picking.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -17,16 +17,11 @@ static oar_shape read_shape(oar_lowering *op, const char *name)
     return oar__shape(op->graph, dims.items, dims.count);
 }
 
-/* The host program may have set a locale whose decimal point is a comma. */
 static double parse_number(oar_lowering *op, const char *text)
 {
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     char *end;
+    const double number = strtod_l(text, &end, oar__c_locale());
 
-    if (!plain)
-        oar__refuse(op->graph, OAR_NO_MEMORY, "out of memory");
-    const double number = strtod_l(text, &end, plain);
-    freelocale(plain);
     if (*end)
         oar__refuse(op->graph, OAR_BAD_MODEL, "'str_value' is \"%s\", which is no number", text);
     return number;

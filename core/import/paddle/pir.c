@@ -2,6 +2,7 @@
  * variable named "%number", and a list becomes the variables of a slot. */
 #include "import/paddle/pir.h"
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/status.h"
 #include "import/paddle/lod.h"
@@ -413,8 +414,7 @@ static oar_status read_program(reader *from, json_t *root)
 static oar_status parse_program(const oar_model_source *source, oar_program *program)
 {
     json_error_t error;
-    json_t *root = json_loadb((const char *)source->contents.data, source->contents.size,
-                              JSON_REJECT_DUPLICATES, &error);
+    json_t *root = oar__parse_json(source->contents.data, source->contents.size, &error);
     if (!root && json_error_code(&error) == json_error_out_of_memory)
         return oar__fail(OAR_NO_MEMORY, "out of memory");
     if (!root)

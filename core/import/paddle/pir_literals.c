@@ -1,5 +1,6 @@
 #include "import/paddle/pir_literals.h"
 
+#include "base/locale.h"
 #include "base/memory.h"
 #include "import/paddle/messages.h"
 
@@ -82,7 +83,7 @@ static bool read_non_finite(const char *text, oar_paddle_number *number)
 
     for (size_t i = 0; i < OAR_LENGTH(words); i++) {
         *number = oar__paddle_real(words[i].value);
-        if (strcasecmp(text, words[i].text) == 0)
+        if (strcasecmp_l(text, words[i].text, oar__c_locale()) == 0)
             return true;
     }
     return false;

@@ -1,5 +1,6 @@
 #include "plan/problem/document.h"
 
+#include "base/json.h"
 #include "base/status.h"
 
 #include <float.h>
@@ -34,7 +35,7 @@ oar_status oar__write_document(const char *format, const oar_placed_model *place
     if (json_object_update(root, more) == 0 &&
         json_object_set_new(root, "stages",
                             oar__json_list(arena, placed->stages, placed->stage_count, stage)) == 0)
-        text = json_dumps(root, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+        text = oar__print_json(root);
     *json = text ? oar__arena_copy(arena, text, strlen(text) + 1) : NULL;
     free(text);
     json_decref(more);
@@ -120,7 +121,8 @@ static oar_status read_root(const char *format, json_t *root, oar_unpack_fn *sta
     if (!found || strcmp(found, format) != 0)
         return oar__fail(OAR_BAD_ARGUMENT, "its \"format\" is \"%s\", not \"%s\"",
                          found ? found : "", format);
-    OAR_TRY(oar__unpack_json(root, "{sI}", "version", &version));
+    if (oar__unpack_json(root, "{sI}", "version", &version) != OAR_OK)
+        return oar__fail(OAR_BAD_ARGUMENT, "its \"version\" is missing or is not an integer");
     if (version != FORMAT_VERSION)
         return oar__fail(OAR_UNSUPPORTED, "it has format version %lld, but this Oarlock reads %d",
                          version, FORMAT_VERSION);
@@ -141,7 +143,7 @@ oar_status oar__read_document(const char *format, const char *json, oar_unpack_f
     if (strncmp(json, byte_order_mark, strlen(byte_order_mark)) == 0)
         json += strlen(byte_order_mark);
 
-    json_t *root = json_loads(json, JSON_REJECT_DUPLICATES, &error);
+    json_t *root = oar__parse_json(json, strlen(json), &error);
     if (!root)
         return oar__fail(OAR_BAD_ARGUMENT, "it is not JSON: line %d: %s", error.line, error.text);
 
