@@ -1,6 +1,7 @@
 """These tests import the package that `make python` has laid out beside the command."""
 
 import os
+import signal
 import sys
 
 import pytest
@@ -13,6 +14,7 @@ if not (BUILD / "python/oarlock/__init__.py").exists():
     raise pytest.UsageError(f"the package is not built; run `make -C {BUILD} python`")
 sys.path.insert(0, str(BUILD / "python"))
 os.environ["PYTHONPATH"] = str(BUILD / "python")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
 
 
 @pytest.fixture(scope="session", autouse=True)
