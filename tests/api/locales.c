@@ -32,11 +32,11 @@ static const struct {
 /* localedef exits with 1, since these locales leave out the other categories. */
 static void compile_locale(const char *name)
 {
-    const char *folder = test_new_folder();
+    const char *folder = test_new_folder(), *charmap = "--charmap=" LOCALES "/numbers.charmap";
     const char *line[] = {"localedef",
                           "--quiet",
                           "--force",
-                          "--charmap=" LOCALES "/numbers.charmap",
+                          charmap,
                           oar__arena_text(test_arena(), "--inputfile=" LOCALES "/%s.locale", name),
                           oar__arena_text(test_arena(), "%s/%s", folder, name),
                           NULL};

@@ -41,6 +41,7 @@ static int strike(void)
     return -1;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 ssize_t write(int descriptor, const void *data, size_t size)
 {
     if (!is_due_on(descriptor))
@@ -58,3 +59,4 @@ int rename(const char *from, const char *to)
 {
     return is_due(to) ? strike() : REAL(rename)(from, to);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

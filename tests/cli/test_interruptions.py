@@ -23,11 +23,10 @@ from command_runner import (
 )
 from program_writer import chain
 
+IS_FULL = os.environ.get("OARLOCK_TEST_FULL") == "1"
 FAULTS = pytest.mark.parametrize("fault", ["kill", "full disk"])
-CACHED = pytest.mark.parametrize(
-    "place",
-    ["host", "opencl"] if os.environ.get("OARLOCK_TEST_FULL") == "1" else ["host"],
-)
+KILLS = FAULTS if IS_FULL else pytest.mark.parametrize("fault", ["kill"])
+MORE_WRITERS = ["plan --export-problem", "plan --html", "bench --runs=1 --trace"]
 
 
 @pytest.fixture(scope="module")
@@ -92,10 +91,7 @@ def eight_at_once(function):
 
 
 @FAULTS
-@pytest.mark.parametrize(
-    "words",
-    ["run -o", "plan -o", "plan --export-problem", "plan --html", "bench --runs=1 --trace"],
-)
+@pytest.mark.parametrize("words", ["run -o", "plan -o", *MORE_WRITERS * IS_FULL])
 def test_a_file_stays_until_its_successor_is_whole(strikes, disk, relu, words):
     command, *options = words.split()
     file = disk / "output_0.npy"
@@ -113,7 +109,7 @@ def test_a_file_stays_until_its_successor_is_whole(strikes, disk, relu, words):
 
 
 @FAULTS
-@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("is_first", [False, True] if IS_FULL else [False])
 def test_a_save_is_the_earlier_or_the_new_one(strikes, disk, tmp_path, is_first):
     np.savetxt(tmp_path / "rows", np.random.default_rng(1).uniform(-1, 1, (4, 14)))
     data = "-i", f"x={tmp_path}/rows:1-13", "-i", f"y={tmp_path}/rows:14", "--places=host"
@@ -166,11 +162,17 @@ def test_eight_processes_write_one_output(disk, relu):
 
 
 @pytest.fixture
-def cached(needs, disk, place):
-    """Options that fill the cache with times, and on OpenCL with programs."""
-    needs(VECTOR_PLUGIN if place == "host" else place)
-    places = f"{VECTOR_PLUGIN},host" if place == "host" else place
-    return SHAPES, "--places", places, "--policy=cost", "--threads=1", "--cache-dir", disk
+def cached(needs, disk):
+    """Options that fill the cache with times."""
+    needs(VECTOR_PLUGIN)
+    return (
+        SHAPES,
+        f"--places={VECTOR_PLUGIN},host",
+        "--policy=cost",
+        "--threads=1",
+        "--cache-dir",
+        disk,
+    )
 
 
 def has_times(*options):
@@ -193,7 +195,6 @@ def run_rightly(cached):
 
 
 @FAULTS
-@CACHED
 def test_the_cache_keeps_its_earlier_entries(strikes, cached, run_rightly, disk):
     run_rightly()
     wider = "--shape=1x3x8x8", "--measure"
@@ -202,8 +203,7 @@ def test_the_cache_keeps_its_earlier_entries(strikes, cached, run_rightly, disk)
     assert not run_rightly()
 
 
-@FAULTS
-@CACHED
+@KILLS
 def test_a_new_cache_recovers(strikes, cached, run_rightly, disk):
     for _ in strikes("plan", *cached, status_when_full=0):
         for entry in contents(disk):
@@ -211,7 +211,6 @@ def test_a_new_cache_recovers(strikes, cached, run_rightly, disk):
     assert not run_rightly() and has_times(*cached) and not drafts(disk)
 
 
-@CACHED
 def test_a_read_only_cache_is_read_and_costs_one_warning(cached, run_rightly, disk):
     powers = "-dac_override"  # with which root ignores a file's permissions
     as_user = ["setpriv", "--bounding-set", powers, "--inh-caps", powers] * (os.geteuid() == 0)
@@ -224,16 +223,30 @@ def test_a_read_only_cache_is_read_and_costs_one_warning(cached, run_rightly, di
     assert not run_rightly(*as_user)
 
 
-@CACHED
 def test_eight_processes_share_a_cache(cached, run_rightly, disk):
     assert not any(eight_at_once(run_rightly))
     assert has_times(*cached) and not drafts(disk)
 
 
-@CACHED
 def test_a_cache_that_others_can_write_to_is_not_used(cached, run_rightly, disk):
     run_rightly()
     before = contents(disk)
     disk.chmod(0o777)
     assert not has_times(*cached)
     assert "other users can write" in run_rightly() and contents(disk) == before
+
+
+@KILLS
+def test_compiled_programs_recover_and_are_shared(needs, strikes, relu, disk):
+    needs("opencl")
+    line = "run", *relu, "--places=opencl:fp32", "--strict", "--cache-dir", disk
+    for _ in strikes(*line, status_when_full=0):
+        for entry in contents(disk):
+            (disk / entry).unlink()
+    assert contents(disk) and not drafts(disk)
+
+    for entry in contents(disk):
+        (disk / entry).unlink()
+    for result in [*eight_at_once(lambda: report(*line)), report(*line)]:
+        assert result["outputs"][0]["values"] == [0, 2, 0, 4]
+    assert contents(disk) and not drafts(disk)
