@@ -30,8 +30,8 @@ typedef struct arguments {
     char **line; /* all of it, from the command's name on */
     const char *model, *weights;
     seed_option weight_seed;
-    int32_t weight_fold;
     uint64_t memory_limit;
+    int32_t weight_fold;
     bool help, json, verbose;
 
     word_list inputs, shapes, lods, lengths;

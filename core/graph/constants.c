@@ -10,9 +10,6 @@
 #include <math.h>
 #include <string.h>
 
-/* A computed constant up to this size stays with the graph. */
-#define SMALL_BYTES 1024
-
 /* ---- Making constants ---- */
 
 static oar_value_record *add_constant(oar_graph *graph, oar_dtype dtype, const oar_shape *shape)
@@ -207,7 +204,7 @@ const int64_t *oar__integers(oar_graph *graph, const oar_value *value)
  * each link of such a chain would else be computed from its start. */
 static bool is_bulk(const oar_value_record *value, const oar_value_record *wanted)
 {
-    return oar__tensor_bytes(value->view.dtype, &value->view.shape) > SMALL_BYTES &&
+    return oar__tensor_bytes(value->view.dtype, &value->view.shape) > OAR_SMALL_BYTES &&
            !(value == wanted && value->is_ingredient);
 }
 

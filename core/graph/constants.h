@@ -4,6 +4,9 @@
 
 #include "graph/graph.h"
 
+/* A computed constant up to this size stays with the graph. */
+#define OAR_SMALL_BYTES 1024
+
 /* A constant of the model: `data` outlives the graph, and `id` is unique to it in that model. */
 const oar_value *oar__weight(oar_graph *graph, const char *name, uint64_t id, oar_dtype dtype,
                              const oar_shape *shape, const void *data);

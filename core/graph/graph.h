@@ -81,7 +81,7 @@ typedef struct oar_graph {
     oar_arena bulk; /* large computed constants, which are dropped once they have been packed */
     OAR_LIST(oar_value_record *) in_bulk, to_compute;
     struct {
-        oar_map keys;
+        oar_map sightings; /* by key */
         double operations, stored_elements;
     } weighed; /* the known values that graph/weighing.h has seen */
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/shape.h"
 #include "base/status.h"
+#include "graph/constants.h"
 #include "graph/op_table.h"
 
 #include <oarlock/oarlock.h>
@@ -63,45 +64,66 @@ static double operations_of(const oar_node *node)
 
 /* ---- All that lead to a value ---- */
 
+/* A known value, and all that are equal to it. */
+typedef struct sighting {
+    const oar_value_record *last_root; /* for which it was last counted */
+    bool is_kept;                      /* once it is computed; else each root computes it anew */
+} sighting;
+
+typedef struct walk {
+    oar_graph *graph;
+    const oar_value_record *root;
+    uint64_t bytes; /* of the values that are new, all of which are held until the root is done */
+} walk;
+
 static uint64_t bytes_of(const oar_value *value)
 {
     return oar__tensor_bytes(value->dtype, &value->shape);
 }
 
-static bool is_weighed(const oar_graph *graph, const oar_value *value)
+static sighting *add_sighting(walk *w, const oar_value_record *value)
 {
-    return oar__map_find(&graph->weighed.keys, oar__unreshaped(value)->key);
+    oar_graph *graph = w->graph;
+    sighting *added = OAR_NEW(&graph->arena, sighting, 1);
+
+    if (!added || !oar__map_put(&graph->arena, &graph->weighed.sightings, value->key, added))
+        return NULL;
+    if (value->recipe)
+        w->bytes += bytes_of(&value->view);
+    else
+        graph->weighed.stored_elements += count_of(&value->view);
+    return added;
 }
 
-/* Equal values count once. */
-static bool note(oar_graph *graph, const oar_value *value)
+/* Counts its recipe, and leaves its operands for later. False if memory ran out. */
+static bool visit(walk *w, oar_value_record *value)
 {
-    if (!value || is_weighed(graph, value))
+    oar_graph *graph = w->graph;
+    sighting *seen = oar__map_find(&graph->weighed.sightings, value->key);
+
+    if (!seen && !(seen = add_sighting(w, value)))
+        return false;
+    if (!value->recipe || seen->is_kept || seen->last_root == w->root)
         return true;
 
-    oar_value_record *record = oar__unreshaped(value);
-    return oar__map_put(&graph->arena, &graph->weighed.keys, record->key, record) &&
-           OAR_APPEND(&graph->arena, graph->to_compute, record);
+    seen->last_root = w->root;
+    seen->is_kept = value == w->root || bytes_of(&value->view) <= OAR_SMALL_BYTES;
+    graph->weighed.operations += operations_of(value->recipe);
+    return OAR_APPEND(&graph->arena, graph->to_compute, value);
 }
 
-/* `*bytes` is what the new recipes give, all of which is held until the last is done. */
-static oar_status add_recipes(oar_graph *graph, const oar_value *value, uint64_t *bytes)
+static oar_status add_recipes(oar_graph *graph, const oar_value *root, uint64_t *bytes)
 {
     const size_t bottom = graph->to_compute.count;
-    bool has_memory = note(graph, value);
+    walk w = {graph, oar__unreshaped(root), 0};
+    bool has_memory = visit(&w, oar__unreshaped(root));
 
-    *bytes = 0;
     while (has_memory && graph->to_compute.count > bottom) {
-        const oar_value_record *next = graph->to_compute.items[--graph->to_compute.count];
-        if (!next->recipe) {
-            graph->weighed.stored_elements += count_of(&next->view);
-            continue;
-        }
-        graph->weighed.operations += operations_of(next->recipe);
-        *bytes += bytes_of(&next->view);
-        for (uint32_t i = 0; has_memory && i < next->recipe->input_count; i++)
-            has_memory = note(graph, next->recipe->inputs[i]);
+        const oar_node *recipe = graph->to_compute.items[--graph->to_compute.count]->recipe;
+        for (uint32_t i = 0; has_memory && i < recipe->input_count; i++)
+            has_memory = !recipe->inputs[i] || visit(&w, oar__unreshaped(recipe->inputs[i]));
     }
+    *bytes = w.bytes;
     return has_memory ? OAR_OK : OAR_NO_MEMORY;
 }
 
@@ -111,8 +133,8 @@ static oar_status check_operations(const oar_graph *graph)
 
     if (graph->weighed.operations > most)
         return oar__fail(OAR_TOO_LARGE,
-                         "computing the constants takes %.0f million operations, which is past "
-                         "the limit of %.0f million",
+                         "computing the constants takes at least %.0f million operations, which is "
+                         "past the limit of %.0f million",
                          ceil(graph->weighed.operations / 1e6), floor(most / 1e6));
     return OAR_OK;
 }
@@ -145,6 +167,9 @@ static double add_constant(oar_graph *graph, const oar_value *value)
     oar__require(graph, add_recipes(graph, value, &bytes));
     if (bytes > oar_memory_limit())
         oar__require(graph, blame(value, oar__check_budget(bytes)));
+    if (check_operations(graph) != OAR_OK)
+        oar__refuse(graph, OAR_TOO_LARGE, "%s; without the pass 'constants', each run does that",
+                    oar__message());
     return bytes ? (double)bytes_of(value) : 0;
 }
 
@@ -163,7 +188,4 @@ void oar__weigh_constants(oar_graph *graph)
     if (bytes - sizeof(float) * graph->weighed.stored_elements > (double)oar_memory_limit() &&
         oar__check_budget((uint64_t)bytes) != OAR_OK)
         oar__refuse(graph, OAR_NO_MEMORY, "the constants: %s", oar__message());
-    if (check_operations(graph) != OAR_OK)
-        oar__refuse(graph, OAR_TOO_LARGE, "%s; without the pass 'constants', each run does that",
-                    oar__message());
 }

@@ -34,7 +34,8 @@ def field(number: int, value: int | float | str | bytes) -> bytes:
     return varint(number << 3 | 2) + varint(len(data)) + data
 
 
-def attribute(name: str, value: int | float | str | Sequence[int]) -> bytes:
+def attribute(name: str, value: Any) -> bytes:
+    """A value of another type is a list of integers."""
     kind, number = ATTRIBUTE_FORMS.get(type(value), (3, 6))
     items = [value] if type(value) in ATTRIBUTE_FORMS else value
     return field(1, name) + field(2, kind) + b"".join(field(number, item) for item in items)

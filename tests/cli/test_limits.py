@@ -102,6 +102,16 @@ def many_slow_products(model):
     return [model.total(f"{c}.y", model.make(f"{c}.p", "matmul_v2", c, c)) for c in squares]
 
 
+def one_product_for_many(model):
+    """The product is too large to keep, so it is computed for each of its readers."""
+    square = model.fill("c", 1024, 1024)
+    product = {"Input": model.make("p", "matmul_v2", square, square)}
+    return [
+        model.make(f"row{index}", "slice", product, axes=[0], starts=[index], ends=[index + 1])
+        for index in range(20)
+    ]
+
+
 def slow_pool(model):
     window = {"ksize": [1024, 1024], "strides": [1, 1], "paddings": [0, 0], "pooling_type": "max"}
     return [
@@ -133,6 +143,7 @@ PROGRAMS = {
     many_large_constants: ["the constants: out of memory: 2048 MiB more", PAST_THE_CAP],
     slow_product: ["operations, which is past the limit of 10000 million"],
     many_slow_products: ["operations, which is past the limit of 10000 million"],
+    one_product_for_many: ["operations, which is past the limit of 10000 million"],
     slow_pool: ["operations, which is past the limit of 10000 million"],
     cycle: ["relu 'z'", "'y'"],
     unrolled_lists: ["the graph is past the limit of 500000 ops and tensors"],
@@ -150,6 +161,13 @@ def test_a_huge_constant_that_nothing_reads_costs_nothing(tmp_path):
     model = Asker()
     huge_constant(model)
     capped("bench", model.finish(tmp_path, model.make("shape", "shape", {"Input": "c"})))
+
+
+def test_equal_constants_count_once(tmp_path):
+    model = Asker()
+    masks = [model.fill(f"c{index}", 1024, 1024) for index in range(30)]
+    sums = [model.total(f"{c}.y", model.make(f"{c}.s", "elementwise_add", c, "x")) for c in masks]
+    call("plan", model.finish(tmp_path, *sums), "--places=host", "--memory-limit=64M")
 
 
 def test_the_slow_product_is_planned_when_it_is_left_to_the_run(tmp_path):

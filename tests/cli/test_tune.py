@@ -1,6 +1,5 @@
 """`tune` as a user meets it. The test plugin `coarse` states its costs, so choices are certain."""
 
-import fcntl
 import os
 import shutil
 import signal
@@ -271,7 +270,6 @@ def test_an_interruption_leaves_the_earlier_plan(coarse, line, samples, plan):
         np.save(samples / f"{rows}.npy", np.ones((rows, WIDTH), "float32"))
     plan.write_text("earlier")
     with launch(*line, "--max-error=0.05", "--verbose", *COARSE) as process:
-        fcntl.fcntl(process.stderr, fcntl.F_SETPIPE_SZ, 4096)
         assert os.read(process.stderr.fileno(), 1)
         process.send_signal(signal.SIGINT)
         assert "the tuning was stopped" in process.stderr.read()
