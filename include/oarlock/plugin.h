@@ -36,7 +36,7 @@ extern "C" {
 #endif
 
 #define OAR_PLUGIN_MAJOR 1
-#define OAR_PLUGIN_MINOR 1
+#define OAR_PLUGIN_MINOR 0
 #define OAR_PLUGIN_VERSION (OAR_PLUGIN_MAJOR | OAR_PLUGIN_MINOR << 16)
 
 /* ---- Devices and places ---- */

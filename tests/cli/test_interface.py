@@ -88,7 +88,7 @@ def test_the_headers_compile_alone_and_together(language):
 
 def pinned_claims():
     def grows_from(number, pinned):
-        return f"OAR_PLUGIN_MINOR > 1 ? {number} >= {pinned} : {number} == {pinned}"
+        return f"OAR_PLUGIN_MINOR > 0 ? {number} >= {pinned} : {number} == {pinned}"
 
     text = (ABI / "numbers.txt").read_text().replace("\n    ", " ")
     for name, size, members in re.findall(r"^struct (\w+) (\d+): (.*)", text, re.MULTILINE):
@@ -106,8 +106,6 @@ def pinned_claims():
 def test_sizes_offsets_and_numbers_stay(headers):
     lines = [f'_Static_assert({claim}, "{claim}");' for claim in pinned_claims()]
     assert len(lines) > 400
-    if headers == CURRENT:
-        lines.append('_Static_assert(OAR_CANCELLED == 11, "all that 1.1 adds");')
     source = "\n".join(["#include <oarlock/plugin.h>", *lines])
     compile_as("c", "-std=c11", "-fsyntax-only", "-", headers=headers, input=source)
 

@@ -50,7 +50,7 @@ typedef struct oar_place {
 typedef struct oar_device_info {
     uint32_t size;
     const char *name;
-    const oar_place *places; /* at least one, and none twice */
+    const oar_place *places; /* best first; at least one, and none twice */
     uint32_t place_count;
     uint8_t is_cpu;     /* the host's own processor, by whatever driver */
     const char *driver; /* versions that its speed depends on, for the cache; may be NULL */

@@ -21,7 +21,8 @@
     X(UNSUPPORTED, "unsupported")                                                                  \
     X(TOO_LARGE, "past a limit")                                                                   \
     X(DEVICE_FAILED, "a device failed")                                                            \
-    X(BAD_PLUGIN, "a plugin broke the interface")
+    X(BAD_PLUGIN, "a plugin broke the interface")                                                  \
+    X(CANCELLED, "cancelled")
 
 typedef int32_t oar_status;
 #define OAR_X(id, text) OAR_##id,
