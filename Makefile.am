@@ -38,7 +38,7 @@ pkgconfig_DATA =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy .gitignore pyproject.toml scripts
+EXTRA_DIST = .clang-format .clang-tidy .gitignore CONTRIBUTING.md pyproject.toml scripts
 
 include core/local.mk
 include core/import/local.mk
