@@ -38,8 +38,10 @@ AC_SUBST([WARNING_CFLAGS])
 AC_CHECK_HEADER([ltdl.h], [], [AC_MSG_ERROR([libltdl is missing (libltdl-dev)])])
 AC_PATH_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (protobuf-c-compiler)])])
-PKG_CHECK_MODULES([CORE], [jansson libprotobuf-c libxxhash])
-PKG_CHECK_MODULES([TOOL], [jansson libpng libturbojpeg])
+# These versions brought json_object_update_new, XXH3 hashes that never change, and a limit on a
+# JPEG's scans. Before 1.4.1, a crafted message could overflow protobuf-c's arithmetic.
+PKG_CHECK_MODULES([CORE], [jansson >= 2.13 libxxhash >= 0.8 libprotobuf-c >= 1.4.1])
+PKG_CHECK_MODULES([TOOL], [jansson >= 2.13 libpng libturbojpeg >= 2.1])
 
 # OAR_OPTIONAL(name, conditional, test): a part that is built if `test` sets found=yes.
 AC_DEFUN([OAR_OPTIONAL], [
@@ -55,10 +57,15 @@ AC_DEFUN([OAR_OPTIONAL], [
 AC_OPENMP
 OAR_OPTIONAL([onednn], [HAVE_ONEDNN], [
     AS_IF([test -n "$OPENMP_CFLAGS" && test "$host_cpu$with_onednn" != aarch64], [
-    AC_CHECK_HEADER([oneapi/dnnl/dnnl.h], [AC_CHECK_LIB([dnnl], [dnnl_engine_create], [found=yes])])])])
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+        #include <oneapi/dnnl/dnnl.h>
+        _Static_assert(DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= 206, "too old");
+        _Static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP || DNNL_CPU_RUNTIME == DNNL_RUNTIME_SEQ,
+                       "it has threads of its own");]])],
+        [AC_CHECK_LIB([dnnl], [dnnl_engine_create], [found=yes])])])])
 OAR_OPTIONAL([avx], [HAVE_AVX], [AC_CHECK_DECL([__x86_64__], [found=yes])])
 OAR_OPTIONAL([neon], [HAVE_NEON], [AC_CHECK_DECL([__AARCH64EL__], [found=yes])])
-OAR_OPTIONAL([opencl], [HAVE_OPENCL], [PKG_CHECK_MODULES([OPENCL], [OpenCL], [found=yes], [:])])
+OAR_OPTIONAL([opencl], [HAVE_OPENCL], [PKG_CHECK_MODULES([OPENCL], [OpenCL >= 1.2], [found=yes], [:])])
 OAR_OPTIONAL([check], [HAVE_CHECK], [PKG_CHECK_MODULES([CHECK], [check], [found=yes], [:])])
 
 BUILT_PLUGINS=host
@@ -83,7 +90,7 @@ AC_MSG_NOTICE([
   Oarlock $PACKAGE_VERSION, to be installed in $prefix
 
   plugin host         yes
-  plugin cpu_onednn   $have_onednn	(needs oneDNN 2.6 or 3.x, and OpenMP; on AArch64, --with-onednn)
+  plugin cpu_onednn   $have_onednn	(needs oneDNN 2.6 or 3.x, built for OpenMP; on AArch64, --with-onednn)
   plugin x86_avx      $have_avx	(needs an x86-64 target)
   plugin arm_neon     $have_neon	(needs an AArch64 target)
   plugin opencl       $have_opencl	(needs the OpenCL ICD loader)
