@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/status.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -114,13 +115,29 @@ static oar_key table_key(const oar_device *device, int32_t threads)
     return oar__hash_text(key, info->driver ? info->driver : "");
 }
 
+static bool is_amount(float number)
+{
+    return number >= 0 && isfinite(number);
+}
+
+/* A checksum shows only that an entry is as it was written. */
+static bool are_sound(const oar_timing *timings, size_t count)
+{
+    for (const oar_timing *one = timings; one < timings + count; one++)
+        if (!is_amount(one->flops) || !is_amount(one->bytes) || !is_amount(one->estimate_us) ||
+            !is_amount(one->time_us) || (one > timings && !precedes(one - 1, one)))
+            return false;
+    return true;
+}
+
 /* Adds the timings on the disk that the table lacks. */
 static oar_status read_table(oar_cost_table *table)
 {
     uint64_t size = 0;
     oar_timing *stored = oar__services.cache_load(table->device->backend->runtime, &table->key,
                                                   sizeof table->key, &size);
-    const size_t count = stored ? size / sizeof *stored : 0;
+    const size_t count =
+        stored && are_sound(stored, size / sizeof *stored) ? size / sizeof *stored : 0;
     oar_status status = OAR_OK;
 
     for (size_t i = 0; i < count; i++)
