@@ -1,5 +1,6 @@
 #include "import/images.h"
 
+#include "base/budget.h"
 #include "base/shape.h"
 #include "graph/build.h"
 #include "graph/constants.h"
@@ -98,9 +99,13 @@ const oar_value *oar__space_to_depth(oar_graph *graph, const oar_value *x, int64
 
 /* ---- Resampling ---- */
 
+/* In the two tables, in the constants that are made of them, and in one row of their results. */
+#define TAP_BYTES 32
+
 oar_taps oar__new_taps(oar_graph *graph, int64_t count, int64_t size)
 {
     oar__require(graph, oar__check_shape(&(oar_shape){2, {count, size}}));
+    oar__require(graph, oar__check_budget((uint64_t)(count * size) * TAP_BYTES));
     return (oar_taps){count, size, OAR_ARRAY(graph, int64_t, (size_t)(count * size)),
                       OAR_ARRAY(graph, double, (size_t)(count * size))};
 }

@@ -35,7 +35,7 @@ typedef struct oar_taps {
     double *weights;
 } oar_taps;
 
-/* Zeroed tables to fill in. */
+/* Zeroed tables to fill in. Refuses at once if their use would pass the memory limit. */
 oar_taps oar__new_taps(oar_graph *graph, int64_t count, int64_t size);
 const oar_value *oar__resample(oar_graph *graph, const oar_value *x, int32_t axis,
                                const oar_taps *taps);

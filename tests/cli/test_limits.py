@@ -1,5 +1,6 @@
 """Small files that ask for too much are refused, in a process that has 1 GiB and a small stack."""
 
+import re
 import resource
 
 import numpy as np
@@ -206,6 +207,23 @@ def onnx_file(path, *nodes):
 def test_onnx_with_a_huge_constant(tmp_path):
     nodes = ("ConstantOfShape", "size", "c"), ("ReduceMax", "c", "y")
     assert PAST_THE_CAP in refusal(onnx_file(tmp_path / "model.onnx", *nodes))
+
+
+@pytest.mark.parametrize("mode, columns, mebibytes", [("cubic", 23, 1024), ("linear", 30, 4096)])
+def test_a_huge_resize_is_refused_before_its_positions_are_computed(
+    tmp_path, mode, columns, mebibytes
+):
+    """Only the first block is asked for while so little is in use."""
+    sizes = np.int64([1, 1, 1, 1 << columns]).tobytes()
+    x = field(1, 1) * 3 + field(1, 2) + field(2, 1) + field(8, "x") + field(9, bytes(8))
+    node = b"".join(field(1, name) for name in ("x", "", "", "sizes")) + field(2, "y")
+    node += field(4, "Resize") + field(5, field(1, "mode") + field(4, mode) + field(20, 3))
+    graph = field(1, node) + field(5, x) + field(12, field(1, "y"))
+    graph += field(5, field(1, 4) + field(2, 7) + field(8, "sizes") + field(9, sizes))
+    (tmp_path / "m.onnx").write_bytes(field(1, 8) + field(7, graph) + field(8, field(2, 17)))
+
+    message = refusal(tmp_path / "m.onnx")
+    assert re.search(rf"Resize.* {mebibytes} MiB more, with \d+ KiB in use", message), message
 
 
 def test_onnx_with_a_long_cycle(tmp_path):

@@ -4,6 +4,7 @@
  * which pixel is nearest. */
 #include "import/onnx/rules.h"
 
+#include "base/budget.h"
 #include "base/memory.h"
 #include "base/shape.h"
 #include "graph/build.h"
@@ -214,6 +215,8 @@ static bool agrees_along(const resizing *r, const oar_resize_attrs *resize, int3
     const double rounding_error = 0x1p-22 * (double)map->from;
     bool agrees = r->kind == OAR_SAMPLE_NEAREST || widening(r, map) == 1;
 
+    /* This walk is as long as a line of the result, which must fit at least. */
+    oar__require(r->op->graph, oar__check_budget((uint64_t)map->to * sizeof(float)));
     for (int64_t i = 0; agrees && i < map->to; i++) {
         const double source = oar_resize_source(resize, spatial_axis, i, map->from);
         if (r->kind == OAR_SAMPLE_NEAREST)
