@@ -30,6 +30,9 @@ void *oar__arena_dirty(oar_arena *arena, size_t bytes)
 {
     if (bytes > PTRDIFF_MAX)
         return oar__allocate_dirty(bytes); /* fails, with the usual message */
+#ifdef OAR_FUZZING                         /* a sanitizer sees only the ends of blocks */
+    return add_block(arena, bytes);
+#endif
     bytes = oar__round_up(bytes ? bytes : 1, alignof(max_align_t));
 
     if (bytes > arena->left) {

@@ -1,0 +1,284 @@
+"""Writes the fuzzer's first files with the tests' own writers: seeds.py FOLDER own|onnx|paddle."""
+
+import contextlib
+import functools
+import inspect
+import io
+import itertools
+import json
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path += [str(ROOT / "tests" / folder) for folder in ("cli", "paddle", "onnx")]
+
+from program_writer import chain, field, record  # noqa: E402
+
+MAX_BYTES = 1 << 16
+NOTES = ("op_callstack", "op_device", "op_namescope", "op_role_var", "with_quant_attr")
+Seeds = Iterator[tuple[str, bytes]]  # each with its reader
+Slots = Callable[[Any], list[Any]]  # what an op reads, or writes
+
+TEXTS = [
+    "1 2 3\n4.5 -6e2 nan\n",
+    'a title\n\na,"b",c\r\n1,2,"x ""y"""\r\n3,4,\r\n',
+    "\ufeffa;b\n1,5;2\n3;4\n",
+    "# note\nb\ta\n[1\t0x10]\n-inf\t9223372036854775807\n",
+]
+
+
+def with_weights(program: bytes, weights: bytes, fold: int = 0) -> tuple[str, bytes]:
+    return "weights", program + b"<weights>" + bytes([fold]) + weights
+
+
+# ---- With NumPy alone ----
+
+
+def inputs() -> Seeds:
+    yield from (("text", text.encode()) for text in TEXTS)
+    for dtype in ("<f4", ">f8", "<f2", "<i8", "|u1", "|b1"):
+        for array in (np.arange(6).reshape(2, 3).T, np.zeros((2, 0, 1)), np.array(7)):
+            file = io.BytesIO()
+            np.save(file, array.astype(dtype))
+            yield "npy", file.getvalue()
+
+
+def stored() -> Seeds:
+    yield from (
+        ("program_desc", path.read_bytes()) for path in sorted(ROOT.glob("ex*/*/*.pdmodel"))
+    )
+    yield "problem", (ROOT / "tests/cli/stored/shapes_problem_1.json").read_bytes()
+
+
+def end_test(_: Any, expected: dict[str, Any], *options: Any) -> None:
+    """Stands for the `check` of a test of legacy layers, and names the outputs."""
+    raise StopIteration(*expected)
+
+
+def networks() -> Seeds:
+    import test_legacy_layers
+    from config_writer import Config
+
+    for test in filter(inspect.isfunction, vars(test_legacy_layers).values()):
+        names = list(inspect.signature(test).parameters)
+        if names[:2] != ["net", "check"]:
+            continue
+        for case in vars(test)["pytestmark"][0].args[1] if names[2:] else [()]:
+            net = Config()
+            try:
+                test(net, end_test, *([case] if len(names) == 3 else case))
+            except StopIteration as end:
+                yield "model_config", net.model(*end.args)
+                yield "weights", net.merged(net.trainer())
+
+
+def small_onnx() -> bytes:
+    """Resize, by scales that are a weight."""
+    sizes = b"".join(field(1, field(1, size)) for size in (1, 2, 3, 3))
+    x = field(1, "x") + field(2, field(1, field(1, 1) + field(2, sizes)))
+    scales = (
+        field(1, 4) + field(2, 1) + field(8, "s") + field(9, np.array([1, 1, 2, 2], "f").tobytes())
+    )
+    node = field(1, "x") + field(1, "") + field(1, "s") + field(2, "y") + field(4, "Resize")
+    graph = field(1, node) + field(5, scales) + field(11, x) + field(12, field(1, "y"))
+    return field(1, 8) + field(7, graph) + field(8, field(2, 17))
+
+
+def small_pir() -> bytes:
+    """The product of an input and a weight."""
+
+    def result(number: int) -> dict[str, Any]:
+        pair = [{"#": "0.t_f32"}, [2], "NCHW", [], 0]
+        return {"%": number, "TT": {"#": "0.t_dtensor", "D": pair}}
+
+    def op(tag: str, operands: list[int], number: int, name: str) -> dict[str, Any]:
+        named = {"N": "name", "AT": {"#": "0.a_str", "D": name}}
+        column = {"N": "col", "AT": {"#": "0.a_i32", "D": 0}}
+        reads = [{"%": operand} for operand in operands]
+        return {"#": tag, "I": reads, "O": [result(number)], "A": [named, column]}
+
+    ops = [{"#": "p", "A": [0, 1, 1, "w"], "O": result(1)}, op("1.data", [], 2, "x")]
+    ops += [op("1.multiply", [1, 2], 3, "product"), op("1.fetch", [3], 4, "y")]
+    program = {"regions": [{"blocks": [{"ops": ops}]}]}
+    whole = {"base_code": {"magic": "pir", "version": 1}, "program": program}
+    return json.dumps(whole, separators=(",", ":")).encode()
+
+
+def own(scratch: Path) -> Seeds:
+    yield from (*inputs(), *stored(), *networks())
+    yield "program_desc", (chain(scratch, [-1, 3], ["relu", "softmax"]) / "__model__").read_bytes()
+    yield "onnx", small_onnx()
+    yield "pir", small_pir()
+    yield with_weights(small_pir(), record([2], "float32", bytes(8)))
+    yield with_weights(
+        small_pir(), record([2], "float32", np.array([0, 1], "f").tobytes() + b"12"), 1
+    )
+
+
+# ---- With the peers ----
+
+
+def plain_nodes() -> Iterator[Any]:
+    """Each op of the standard, on small operands and with all its default attributes."""
+    from layer_cases import Draw, Node
+    from onnx import defs, helper
+
+    def operand(types: set[str]) -> Any:
+        if "tensor(float)" in types:
+            return Draw(0).fed(2, 3, 2)
+        return np.ones(2, bool) if "tensor(bool)" in types else np.array([1], np.int64)
+
+    for schema in sorted(defs.get_all_schemas(), key=lambda schema: schema.name):
+        given = [one.default_value for _, one in sorted(schema.attributes.items())]
+        attributes = {one.name: helper.get_attribute_value(one) for one in given if one.type}
+        operands = [operand(one.types) for one in schema.inputs]
+        if not schema.domain:
+            yield Node(schema.name, schema.since_version, operands, attributes, len(schema.outputs))
+
+
+def onnx_graphs(real: Path, quantized: Path) -> Seeds:
+    import test_quantized as net
+    from layer_cases import Draw, save_graph
+    from onnx.helper import make_node
+    from onnxruntime.quantization import QuantFormat, quantize_static
+    from test_reader import call, function, make_model, referring
+
+    leak = function(
+        "F", [referring(make_node("Elu", ["a"], ["b"]), "alpha", "k")], attributes=["k"]
+    )
+    outer = function("G", [call("F", ["a"], "b", k=0.5)])
+    yield "onnx", make_model([call("G", ["x"], "y")], functions=[leak, outer]).SerializeToString()
+
+    weights = {name: Draw(0).reals(*shape) for name, shape in net.WEIGHTS.items()}
+    nodes = [make_node(kind, x.split(), [y], y, **how) for kind, x, y, how in net.LAYERS]
+    save_graph(real, nodes, {"x": Draw(0).fed(*net.SHAPE)} | weights, ["classes"], 17)
+    yield "onnx", real.read_bytes()
+    for form in QuantFormat:
+        quantize_static(real, quantized, net.Samples(), quant_format=form)
+        yield "onnx", quantized.read_bytes()
+
+
+def onnx(scratch: Path) -> Seeds:
+    import test_tensor_ops
+    from layer_cases import GENERATORS, Draw, Node, save_node
+
+    nodes = [draw(Draw(seed)) for draw in GENERATORS.values() for seed in range(4)]
+    nodes += plain_nodes()
+    lists = [value for value in vars(test_tensor_ops).values() if isinstance(value, list)]
+    for node in nodes + [item for items in lists for item in items if isinstance(item, Node)]:
+        save_node(scratch / "model.onnx", node)
+        yield "onnx", (scratch / "model.onnx").read_bytes()
+    yield from onnx_graphs(scratch / "real.onnx", scratch / "quantized.onnx")
+
+
+def needed_for(last: Any, ops: list[Any], reads: Slots, writes: Slots) -> list[Any]:
+    needed, wanted = [last], set(reads(last))
+    for op in reversed(ops):
+        if wanted & set(writes(op)):
+            needed.insert(0, op)
+            wanted |= set(reads(op))
+    return needed
+
+
+def split_pir(file: Path) -> Seeds:
+    whole = json.loads(file.read_text())
+    block = whole["program"]["regions"][0]["blocks"][0]
+    ops = block["ops"]
+
+    def values(op: Any, key: str) -> list[int]:
+        given = op.get(key, [])
+        return [value["%"] for value in (given if isinstance(given, list) else [given])]
+
+    for fetch in (op for op in ops if op["#"] == "1.fetch"):
+        next(one for one in fetch["A"] if one["N"] == "col")["AT"]["D"] = 0
+        block["ops"] = needed_for(
+            fetch, ops, lambda op: values(op, "I"), lambda op: values(op, "O")
+        )
+        yield "pir", json.dumps(whole, separators=(",", ":")).encode()
+
+
+def without_notes(file: Path) -> Any:
+    from paddle.base.proto.framework_pb2 import ProgramDesc
+
+    program = ProgramDesc.FromString(file.read_bytes())
+    for op in program.blocks[0].ops:
+        for note in [one for one in op.attrs if one.name in NOTES]:
+            op.attrs.remove(note)
+    return program
+
+
+def split_program_desc(file: Path) -> Seeds:
+    from paddle.base.proto.framework_pb2 import BlockDesc, ProgramDesc
+
+    def names(slots: Any) -> list[str]:
+        return [name for slot in slots for name in slot.arguments]
+
+    block = without_notes(file).blocks[0]
+    for fetch in (op for op in block.ops if op.type == "fetch"):
+        ops = needed_for(
+            fetch, block.ops, lambda op: names(op.inputs), lambda op: names(op.outputs)
+        )
+        for column, op in [(0, fetch), *enumerate(op for op in ops if op.type == "feed")]:
+            next(one for one in op.attrs if one.name == "col").i = column
+        used = {name for op in ops for name in names([*op.inputs, *op.outputs])}
+        variables = [variable for variable in block.vars if variable.name in used]
+        part = BlockDesc(idx=0, parent_idx=-1, vars=variables, ops=ops)
+        yield "program_desc", ProgramDesc(blocks=[part]).SerializeToString()
+
+
+def paddle(scratch: Path) -> Seeds:
+    """ProgramDesc under Paddle 2, and PIR under Paddle 3. Small files are quick, so each result
+    gets one of its own."""
+    from programs import WRITES_PIR, exported
+    from test_ops import TOPICS
+
+    for add_round, _, _ in TOPICS:
+        with exported(scratch, 1, add_round.__module__ == "function_cases") as program:
+            add_round(program)
+        if WRITES_PIR:
+            yield from split_pir(program.path.with_suffix(".json"))
+        else:
+            yield from split_program_desc(program.path.with_suffix(".pdmodel"))
+    if not WRITES_PIR:
+        yield from training(scratch)
+
+
+def next_loss(results: Iterator[Any]) -> Any:
+    return next(results).sum()
+
+
+def training(scratch: Path) -> Seeds:
+    from gradient_cases import SMOOTH
+    from test_gradients import Cases
+    from test_training_ops import OPTIMIZERS
+    from training_programs import Training, housing
+
+    for name, optimizer in OPTIMIZERS.items():
+        housing(scratch / name, optimizer)
+    drawer = Cases(lambda cases: [cases.operand([1]) * 2], "float32", None)
+    for topic in SMOOTH:
+        results = topic(drawer)
+        with contextlib.suppress(StopIteration, ValueError):  # or a case shares an earlier operand
+            for index in itertools.count():
+                one = Training(functools.partial(next_loss, results), OPTIMIZERS["nesterov"])
+                one.export(scratch / f"{topic.__name__}_{index}")
+    for file in sorted(scratch.glob("*/*.pdmodel")):
+        yield "program_desc", without_notes(file).SerializeToString()
+
+
+def main(folder: str, source: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        seeds = {"own": own, "onnx": onnx, "paddle": paddle}[source](Path(scratch))
+        for index, (reader, contents) in enumerate(seeds):
+            if len(contents) <= MAX_BYTES:
+                Path(folder, reader).mkdir(parents=True, exist_ok=True)
+                Path(folder, reader, f"{source}_{index}").write_bytes(contents)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
