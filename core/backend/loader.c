@@ -6,6 +6,7 @@
 #include "base/status.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <ltdl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -26,11 +27,17 @@ static lt_dladvise advice;
 static oar_arena arena;
 static OAR_LIST(started_plugin) started;
 
+/* A plugin is not at fault if memory ran out, and must not be skipped for it. */
+static oar_status refusal_status(void)
+{
+    return errno == ENOMEM ? OAR_NO_MEMORY : OAR_BAD_PLUGIN;
+}
+
 static oar_status start_ltdl(void)
 {
     if (!advice && (lt_dlinit() || lt_dladvise_init(&advice) || lt_dladvise_local(&advice) ||
                     lt_dladvise_resident(&advice)))
-        return oar__fail(OAR_BAD_PLUGIN, "libltdl did not start: %s", lt_dlerror());
+        return oar__fail(refusal_status(), "libltdl did not start: %s", lt_dlerror());
     return OAR_OK;
 }
 
@@ -40,8 +47,9 @@ static oar_status open_library(const char *path, lt_dlhandle *handle)
 {
     if (!dlopen(path, RTLD_NOW | RTLD_LOCAL))
         return oar__fail(OAR_BAD_PLUGIN, "%s", dlerror());
+    errno = 0;
     *handle = lt_dlopenadvise(path, advice);
-    return *handle ? OAR_OK : oar__fail(OAR_BAD_PLUGIN, "libltdl: %s", lt_dlerror());
+    return *handle ? OAR_OK : oar__fail(refusal_status(), "libltdl: %s", lt_dlerror());
 }
 
 /* Under OMP_PROC_BIND, OpenMP pins the thread that loads it, which would leave the team one core.

@@ -15,7 +15,7 @@
 
 static oar_status system_error(const char *action, const char *path)
 {
-    return oar__fail(OAR_BAD_FILE, "cannot %s '%s': %s", action, path, strerror(errno));
+    return oar__fail(oar__file_status(), "cannot %s '%s': %s", action, path, strerror(errno));
 }
 
 oar_status oar__open_file(const char *path, FILE **file, size_t *size)

@@ -10,10 +10,14 @@
  * out. */
 const char *oar__as_utf8(oar_arena *arena, const char *text);
 
-/* json_loadb, which refuses duplicate keys. */
-json_t *oar__parse_json(const char *text, size_t size, json_error_t *error);
+/* Sets the message, and gives OAR_NO_MEMORY. */
+oar_status oar__json_lacks_memory(void);
 
-/* Indented ASCII with floats of nine digits, for free(). NULL if memory ran out. */
-char *oar__print_json(const json_t *json);
+/* json_loadb, which refuses duplicate keys. It fails only if memory ran out: for a text that is not
+ * JSON, `*json` is NULL and `error` says why. */
+oar_status oar__parse_json(const char *text, size_t size, json_t **json, json_error_t *error);
+
+/* Indented ASCII with floats of nine digits. NULL if memory ran out. */
+const char *oar__print_json(oar_arena *arena, const json_t *json);
 
 #endif

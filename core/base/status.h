@@ -4,6 +4,7 @@
 
 #include <oarlock/types.h>
 
+#include <errno.h>
 #include <stdarg.h>
 
 /* Returns from the calling function if `call` fails. */
@@ -32,5 +33,11 @@ const char *oar__message(void);
 /* These do the same, and give `status`. As macros they let the analyzer see the result. */
 #define oar__fail(status, ...) (oar__set_message(__VA_ARGS__), (status))
 #define oar__fail_within(status, ...) (oar__add_context(__VA_ARGS__), (status))
+
+/* For a call of the C library that has just failed. Setting a message keeps errno. */
+static inline oar_status oar__file_status(void)
+{
+    return errno == ENOMEM ? OAR_NO_MEMORY : OAR_BAD_FILE;
+}
 
 #endif

@@ -54,17 +54,22 @@ static int32_t rank_of(const char *name)
 }
 
 /* Paddle sorts a program's keys, so this one comes first. */
-static bool is_other_json(const char *path)
+static oar_status find_other_json(const char *path, bool *is_other)
 {
     char start[64] = "";
     FILE *file;
     size_t size;
 
-    if (fnmatch("*.json", path, 0) != 0 || oar__open_file(path, &file, &size) != OAR_OK)
-        return false;
+    if (fnmatch("*.json", path, 0) != 0)
+        return OAR_OK;
+
+    const oar_status status = oar__open_file(path, &file, &size);
+    if (status != OAR_OK)
+        return status == OAR_NO_MEMORY ? status : OAR_OK;
     size = fread(start, 1, sizeof start - 1, file);
     fclose(file);
-    return !size || !strstr(start, "\"base_code\"");
+    *is_other = !size || !strstr(start, "\"base_code\"");
+    return OAR_OK;
 }
 
 static oar_status refuse_none(oar_arena *arena, const char *folder)
@@ -101,7 +106,10 @@ static oar_status locate_in_folder(oar_arena *arena, const char *folder, const c
             oar__arena_text(arena, "%s%s%s", folder, separator_after(folder), names[i]);
         if (!path)
             return OAR_NO_MEMORY;
-        if (oar__is_folder(path) || is_other_json(path))
+
+        bool is_other = oar__is_folder(path);
+        OAR_TRY(find_other_json(path, &is_other));
+        if (is_other)
             continue;
         if (rank < best)
             found = 0;
@@ -156,7 +164,7 @@ oar_status oar__path_beside(oar_arena *arena, const char *file, const char *name
 static oar_status resolve(const char *path, char real[PATH_MAX])
 {
     if (!realpath(path, real))
-        return oar__fail(OAR_BAD_FILE, "cannot open '%s': %s", path, strerror(errno));
+        return oar__fail(oar__file_status(), "cannot open '%s': %s", path, strerror(errno));
     return OAR_OK;
 }
 

@@ -165,7 +165,8 @@ static void ask_application(const oar_planner *planner, oar_placement *placement
         settings->place(settings->context, placement->problem, placement->choices);
 
     if (status != OAR_OK)
-        oar__refuse(planner->graph, status, "the application's placement failed");
+        oar__refuse(planner->graph, status, "the application's placement failed: %s",
+                    oar_status_name(status));
     if (oar__check_choices(placement->problem, placement->choices) != OAR_OK)
         oar__refuse(planner->graph, OAR_BAD_ARGUMENT,
                     "the application's placement is not valid: %s", oar__message());

@@ -29,7 +29,7 @@ typedef struct compressor {
 
 static oar_status write_failure(void)
 {
-    return oar__fail(OAR_BAD_FILE, "%s", strerror(errno));
+    return oar__fail(oar__file_status(), "%s", strerror(errno));
 }
 
 /* ---- Files ---- */

@@ -391,11 +391,15 @@ static oar_status read_program(reader *from, json_t *root)
 {
     const char *magic;
     json_int_t version;
+    json_error_t error;
     json_t *ops;
 
-    if (json_unpack(root, "{s{sssI}s{s[{s[{so}]}]}}", "base_code", "magic", &magic, "version",
-                    &version, "program", "regions", "blocks", "ops", &ops) != 0 ||
-        strcmp(magic, "pir") != 0)
+    const int result =
+        json_unpack_ex(root, &error, 0, "{s{sssI}s{s[{s[{so}]}]}}", "base_code", "magic", &magic,
+                       "version", &version, "program", "regions", "blocks", "ops", &ops);
+    if (result != 0 && json_error_code(&error) == json_error_out_of_memory)
+        return oar__json_lacks_memory();
+    if (result != 0 || strcmp(magic, "pir") != 0)
         return oar__fail(OAR_BAD_MODEL, "it is not a Paddle program");
     if (version > NEWEST_VERSION)
         return oar__fail(OAR_UNSUPPORTED, "it has PIR version %lld, and the newest supported is %d",
@@ -414,9 +418,9 @@ static oar_status read_program(reader *from, json_t *root)
 static oar_status parse_program(const oar_model_source *source, oar_program *program)
 {
     json_error_t error;
-    json_t *root = oar__parse_json(source->contents.data, source->contents.size, &error);
-    if (!root && json_error_code(&error) == json_error_out_of_memory)
-        return oar__fail(OAR_NO_MEMORY, "out of memory");
+    json_t *root;
+
+    OAR_TRY(oar__parse_json(source->contents.data, source->contents.size, &root, &error));
     if (!root)
         return oar__fail(OAR_BAD_MODEL, "it is cut short or damaged at byte %d: %s", error.position,
                          error.text);

@@ -3,8 +3,8 @@
 #include "base/json.h"
 #include "base/status.h"
 
+#include <errno.h>
 #include <float.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define FORMAT_VERSION 1
@@ -28,19 +28,19 @@ oar_status oar__write_document(const char *format, const oar_placed_model *place
                                oar_json_fn *stage, json_t *more, oar_arena *arena,
                                const char **json)
 {
-    json_t *root = json_pack("{ss si ss* ss}", "format", format, "version", FORMAT_VERSION,
+    json_t *root = json_pack("{ss si ss? ss}", "format", format, "version", FORMAT_VERSION,
                              "oarlock", placed->release, "model", placed->model);
-    char *text = NULL;
 
+    if (!placed->release) /* "s*" would also leave it out for want of memory */
+        json_object_del(root, "oarlock");
+    *json = NULL;
     if (json_object_update(root, more) == 0 &&
         json_object_set_new(root, "stages",
                             oar__json_list(arena, placed->stages, placed->stage_count, stage)) == 0)
-        text = oar__print_json(root);
-    *json = text ? oar__arena_copy(arena, text, strlen(text) + 1) : NULL;
-    free(text);
+        *json = oar__print_json(arena, root);
     json_decref(more);
     json_decref(root);
-    return *json ? OAR_OK : oar__fail(OAR_NO_MEMORY, "out of memory while writing JSON");
+    return *json ? OAR_OK : oar__json_lacks_memory();
 }
 
 json_t *oar__with_quantization(json_t *object, oar_quantization quantization)
@@ -76,11 +76,14 @@ oar_status oar__unpack_json(json_t *json, const char *pattern, ...)
     json_error_t error;
     va_list targets;
 
+    errno = 0;
     va_start(targets, pattern);
     const int result = json_vunpack_ex(json, &error, 0, pattern, targets);
     va_end(targets);
     if (result == 0)
         return OAR_OK;
+    if (errno == ENOMEM)
+        return oar__json_lacks_memory();
 
     /* These two of Jansson's messages speak of its own workings, and end with the names. */
     const char *names = strstr(error.text, ": ");
@@ -115,13 +118,14 @@ static oar_status read_root(const char *format, json_t *root, oar_unpack_fn *sta
                             size_t stage_size, oar_arena *arena, oar_document *document)
 {
     const char *found = json_string_value(json_object_get(root, "format"));
-    json_int_t version;
+    const json_t *stated = json_object_get(root, "version");
+    const json_int_t version = json_integer_value(stated);
     json_t *stages;
 
     if (!found || strcmp(found, format) != 0)
         return oar__fail(OAR_BAD_ARGUMENT, "its \"format\" is \"%s\", not \"%s\"",
                          found ? found : "", format);
-    if (oar__unpack_json(root, "{sI}", "version", &version) != OAR_OK)
+    if (!json_is_integer(stated))
         return oar__fail(OAR_BAD_ARGUMENT, "its \"version\" is missing or is not an integer");
     if (version != FORMAT_VERSION)
         return oar__fail(OAR_UNSUPPORTED, "it has format version %lld, but this Oarlock reads %d",
@@ -139,11 +143,12 @@ oar_status oar__read_document(const char *format, const char *json, oar_unpack_f
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     json_error_t error;
+    json_t *root;
 
     if (strncmp(json, byte_order_mark, strlen(byte_order_mark)) == 0)
         json += strlen(byte_order_mark);
 
-    json_t *root = oar__parse_json(json, strlen(json), &error);
+    OAR_TRY(oar__parse_json(json, strlen(json), &root, &error));
     if (!root)
         return oar__fail(OAR_BAD_ARGUMENT, "it is not JSON: line %d: %s", error.line, error.text);
 
