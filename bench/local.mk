@@ -14,3 +14,8 @@ noinst_PROGRAMS += bench/clones
 bench_clones_SOURCES = bench/clones.c bench/clones.h bench/clones_network.c \
 	bench/clones_onnxruntime.c bench/measuring.c bench/measuring.h
 bench_clones_LDADD = core/liboarlock.la -lm
+
+noinst_PROGRAMS += bench/soak
+bench_soak_SOURCES = bench/soak.c bench/soak.h bench/soak_visits.c bench/measuring.c \
+	bench/measuring.h
+bench_soak_LDADD = core/liboarlock.la -lm
