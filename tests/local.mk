@@ -15,8 +15,8 @@ include tests/api/local.mk
 include tests/conform/local.mk
 include tests/core/local.mk
 include tests/costs/local.mk
-include tests/fuzz/local.mk
 include tests/famine/local.mk
+include tests/fuzz/local.mk
 include tests/host/local.mk
 include tests/import/local.mk
 include tests/onednn/local.mk
