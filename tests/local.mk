@@ -2,6 +2,7 @@
 # missing from some tarballs.
 EXTRA_DIST += tests/abi tests/arm tests/capi tests/cli tests/install tests/manual tests/onnx \
 	tests/paddle $(srcdir)/tests/conform/*.py tests/leaks.supp tests/opencl/oclgrind \
+	tests/fuzz/findings tests/fuzz/seeds.py \
 	tests/locales tests/python tests/ray $(srcdir)/tests/requirements*.txt
 
 if HAVE_CHECK

@@ -1,5 +1,3 @@
-EXTRA_DIST += tests/fuzz/findings tests/fuzz/seeds.py
-
 FUZZ_READERS = \
 	tests/fuzz/readers.c tests/fuzz/readers.h \
 	tests/fuzz/running.c tests/fuzz/running.h \

@@ -64,7 +64,7 @@ static bool read_weights(oar_bytes contents)
     const char *found = memmem(contents.data, contents.size, mark, strlen(mark));
     const size_t size = found ? (size_t)(found - (const char *)contents.data) : contents.size;
 
-    if (size + sizeof mark > contents.size)
+    if (!found || size + sizeof mark > contents.size)
         return read_whole_model(contents);
     return open_and_run((oar_bytes){contents.data, size},
                         oar__bytes_after(contents, size + sizeof mark),

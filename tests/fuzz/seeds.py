@@ -17,13 +17,14 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "tests" / folder) for folder in ("cli", "paddle", "onnx")]
 
-from program_writer import chain, field, record  # noqa: E402
+from program_writer import Program, chain, field, record  # noqa: E402
 
 MAX_BYTES = 1 << 16
 NOTES = ("op_callstack", "op_device", "op_namescope", "op_role_var", "with_quant_attr")
 Seeds = Iterator[tuple[str, bytes]]  # each with its reader
 Slots = Callable[[Any], list[Any]]  # what an op reads, or writes
 
+SCALES = np.array([1, 1, 2, 2], "f").tobytes()
 TEXTS = [
     "1 2 3\n4.5 -6e2 nan\n",
     'a title\n\na,"b",c\r\n1,2,"x ""y"""\r\n3,4,\r\n',
@@ -77,13 +78,11 @@ def networks() -> Seeds:
                 yield "weights", net.merged(net.trainer())
 
 
-def small_onnx() -> bytes:
-    """Resize, by scales that are a weight."""
+def small_onnx(data: bytes) -> bytes:
+    """Resize, by scales that are a weight with this field of data."""
     sizes = b"".join(field(1, field(1, size)) for size in (1, 2, 3, 3))
     x = field(1, "x") + field(2, field(1, field(1, 1) + field(2, sizes)))
-    scales = (
-        field(1, 4) + field(2, 1) + field(8, "s") + field(9, np.array([1, 1, 2, 2], "f").tobytes())
-    )
+    scales = field(1, 4) + field(2, 1) + field(8, "s") + data
     node = field(1, "x") + field(1, "") + field(1, "s") + field(2, "y") + field(4, "Resize")
     graph = field(1, node) + field(5, scales) + field(11, x) + field(12, field(1, "y"))
     return field(1, 8) + field(7, graph) + field(8, field(2, 17))
@@ -109,15 +108,27 @@ def small_pir() -> bytes:
     return json.dumps(whole, separators=(",", ":")).encode()
 
 
+def weights(scratch: Path) -> Seeds:
+    program = Program()
+    program.variable("w", [2], "float32", is_weight=True)
+    program.variable("y", [2], "float32")
+    program.op("relu", ["w"], "y")
+    program.output("y")
+    for file in (small_pir(), (program.save(scratch) / "__model__").read_bytes()):
+        yield with_weights(file, record([2], "float32", bytes(8)))
+        yield with_weights(file, record([2], "float32", np.array([0, 1], "f").tobytes() + b"12"), 1)
+
+    entries = {"location": "data", "offset": "4", "length": "16"}.items()
+    external = b"".join(field(13, field(1, key) + field(2, text)) for key, text in entries)
+    yield with_weights(small_onnx(external + field(14, 1)), bytes(4) + SCALES)
+
+
 def own(scratch: Path) -> Seeds:
     yield from (*inputs(), *stored(), *networks())
     yield "program_desc", (chain(scratch, [-1, 3], ["relu", "softmax"]) / "__model__").read_bytes()
-    yield "onnx", small_onnx()
+    yield "onnx", small_onnx(field(9, SCALES))
     yield "pir", small_pir()
-    yield with_weights(small_pir(), record([2], "float32", bytes(8)))
-    yield with_weights(
-        small_pir(), record([2], "float32", np.array([0, 1], "f").tobytes() + b"12"), 1
-    )
+    yield from weights(scratch)
 
 
 # ---- With the peers ----
@@ -176,10 +187,10 @@ def onnx(scratch: Path) -> Seeds:
     yield from onnx_graphs(scratch / "real.onnx", scratch / "quantized.onnx")
 
 
-def needed_for(last: Any, ops: list[Any], reads: Slots, writes: Slots) -> list[Any]:
-    needed, wanted = [last], set(reads(last))
+def needed_for(last: list[Any], ops: list[Any], reads: Slots, writes: Slots) -> list[Any]:
+    needed, wanted = list[Any](), set[Any]()
     for op in reversed(ops):
-        if wanted & set(writes(op)):
+        if op in last or wanted & set(writes(op)):
             needed.insert(0, op)
             wanted |= set(reads(op))
     return needed
@@ -197,38 +208,48 @@ def split_pir(file: Path) -> Seeds:
     for fetch in (op for op in ops if op["#"] == "1.fetch"):
         next(one for one in fetch["A"] if one["N"] == "col")["AT"]["D"] = 0
         block["ops"] = needed_for(
-            fetch, ops, lambda op: values(op, "I"), lambda op: values(op, "O")
+            [fetch], ops, lambda op: values(op, "I"), lambda op: values(op, "O")
         )
         yield "pir", json.dumps(whole, separators=(",", ":")).encode()
 
 
-def without_notes(file: Path) -> Any:
+def names(slots: Any) -> list[str]:
+    return [name for slot in slots for name in slot.arguments]
+
+
+def block_of(file: Path) -> Any:
     from paddle.base.proto.framework_pb2 import ProgramDesc
 
-    program = ProgramDesc.FromString(file.read_bytes())
-    for op in program.blocks[0].ops:
+    block = ProgramDesc.FromString(file.read_bytes()).blocks[0]
+    for op in block.ops:
         for note in [one for one in op.attrs if one.name in NOTES]:
             op.attrs.remove(note)
-    return program
+    return block
+
+
+def part_of(block: Any, last: list[Any]) -> tuple[str, bytes]:
+    from paddle.base.proto.framework_pb2 import BlockDesc, ProgramDesc
+
+    ops = needed_for(last, block.ops, lambda op: names(op.inputs), lambda op: names(op.outputs))
+    for kind in ("feed", "fetch"):
+        for column, op in enumerate(op for op in ops if op.type == kind):
+            next(one for one in op.attrs if one.name == "col").i = column
+    used = {name for op in ops for name in names([*op.inputs, *op.outputs])}
+    variables = [variable for variable in block.vars if variable.name in used]
+    part = BlockDesc(idx=0, parent_idx=-1, vars=variables, ops=ops)
+    return "program_desc", ProgramDesc(blocks=[part]).SerializeToString()
 
 
 def split_program_desc(file: Path) -> Seeds:
-    from paddle.base.proto.framework_pb2 import BlockDesc, ProgramDesc
+    block = block_of(file)
+    yield from (part_of(block, [op]) for op in block.ops if op.type == "fetch")
 
-    def names(slots: Any) -> list[str]:
-        return [name for slot in slots for name in slot.arguments]
 
-    block = without_notes(file).blocks[0]
-    for fetch in (op for op in block.ops if op.type == "fetch"):
-        ops = needed_for(
-            fetch, block.ops, lambda op: names(op.inputs), lambda op: names(op.outputs)
-        )
-        for column, op in [(0, fetch), *enumerate(op for op in ops if op.type == "feed")]:
-            next(one for one in op.attrs if one.name == "col").i = column
-        used = {name for op in ops for name in names([*op.inputs, *op.outputs])}
-        variables = [variable for variable in block.vars if variable.name in used]
-        part = BlockDesc(idx=0, parent_idx=-1, vars=variables, ops=ops)
-        yield "program_desc", ProgramDesc(blocks=[part]).SerializeToString()
+def step_of(training: Any) -> tuple[str, bytes]:
+    """Only what leads to the loss, or to a new value of a weight."""
+    block = block_of(training.path / "model.pdmodel")
+    ends = {training.loss.name, *(weight.name for weight in training.main.all_parameters())}
+    return part_of(block, [op for op in block.ops if ends & set(names(op.outputs))])
 
 
 def paddle(scratch: Path) -> Seeds:
@@ -248,27 +269,24 @@ def paddle(scratch: Path) -> Seeds:
         yield from training(scratch)
 
 
-def next_loss(results: Iterator[Any]) -> Any:
-    return next(results).sum()
+def loss_of_case(results: Iterator[Any], index: int) -> Any:
+    return next(itertools.islice(results, index, None)).sum()
 
 
 def training(scratch: Path) -> Seeds:
     from gradient_cases import SMOOTH
     from test_gradients import Cases
     from test_training_ops import OPTIMIZERS
-    from training_programs import Training, housing
+    from training_programs import Training, housing, lenet
 
-    for name, optimizer in OPTIMIZERS.items():
-        housing(scratch / name, optimizer)
+    yield from (step_of(housing(scratch, optimizer)) for optimizer in OPTIMIZERS.values())
+    yield step_of(lenet(scratch, side=8, dropout=0.5))
     drawer = Cases(lambda cases: [cases.operand([1]) * 2], "float32", None)
     for topic in SMOOTH:
-        results = topic(drawer)
-        with contextlib.suppress(StopIteration, ValueError):  # or a case shares an earlier operand
+        with contextlib.suppress(StopIteration):
             for index in itertools.count():
-                one = Training(functools.partial(next_loss, results), OPTIMIZERS["nesterov"])
-                one.export(scratch / f"{topic.__name__}_{index}")
-    for file in sorted(scratch.glob("*/*.pdmodel")):
-        yield "program_desc", without_notes(file).SerializeToString()
+                build = functools.partial(loss_of_case, topic(drawer), index)
+                yield step_of(Training(build, OPTIMIZERS["sgd"]).export(scratch))
 
 
 def main(folder: str, source: str) -> None:
