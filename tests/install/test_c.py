@@ -122,7 +122,8 @@ def from_tarball(from_clone, tmp_path_factory):
 
 class Packages:
     def __init__(self, folder):
-        self.files = {file.name.split("_")[0]: file for file in folder.glob("*.deb")}
+        files = (file for file in folder.glob("*.deb") if "-dbgsym_" not in file.name)
+        self.files = {file.name.split("_")[0]: file for file in files}
 
     def field(self, package, name):
         return do("dpkg-deb", "--field", self.files[package], name).stdout.strip()
