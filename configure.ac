@@ -41,7 +41,7 @@ AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (protobuf-c-comp
 # These versions brought json_object_update_new, XXH3 hashes that never change, and a limit on a
 # JPEG's scans. Before 1.4.1, a crafted message could overflow protobuf-c's arithmetic.
 PKG_CHECK_MODULES([CORE], [jansson >= 2.13 libxxhash >= 0.8 libprotobuf-c >= 1.4.1])
-PKG_CHECK_MODULES([TOOL], [jansson >= 2.13 libpng libturbojpeg >= 2.1])
+PKG_CHECK_MODULES([TOOL], [jansson >= 2.13 libexif libpng libturbojpeg >= 2.1])
 
 # OAR_OPTIONAL(name, conditional, test): a part that is built if `test` sets found=yes.
 AC_DEFUN([OAR_OPTIONAL], [

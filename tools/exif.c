@@ -1,11 +1,10 @@
-/* EXIF data is a TIFF file: a byte order, a magic number, and the offset of a counted list of
- * entries, each with a tag, a type, a count and a value. */
 #include "exif.h"
 
-#include <string.h>
+#include "terminal.h"
 
-enum { LIST_OFFSET_AT = 4, ENTRY_BYTES = 12, VALUE_AT = 8, ORIENTATION_TAG = 0x112 };
-enum { MARKER = 0xff, APP1 = 0xe1, START_OF_SCAN = 0xda };
+#include <libexif/exif-loader.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const orientation orientations[] = {
     [1] = {false, false, false}, [2] = {false, true, false}, [3] = {false, true, true},
@@ -13,54 +12,42 @@ static const orientation orientations[] = {
     [7] = {true, true, true},    [8] = {true, true, false},
 };
 
-typedef struct bytes {
-    const uint8_t *data;
-    size_t size;
-    bool is_little_endian;
-} bytes;
-
-/* 0 past the end. */
-static uint32_t number_at(const bytes *from, uint64_t at, size_t width)
+/* Releases `exif`, which may be NULL. */
+static orientation take_orientation(ExifData *exif)
 {
-    uint32_t value = 0;
+    const ExifEntry *entry =
+        exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : NULL;
+    const size_t value = entry && entry->size >= sizeof(ExifShort)
+                             ? exif_get_short(entry->data, exif_data_get_byte_order(exif))
+                             : 0;
 
-    for (size_t i = 0; at + width <= from->size && i < width; i++)
-        value = value << 8 | from->data[at + (from->is_little_endian ? width - 1 - i : i)];
-    return value;
+    exif_data_unref(exif);
+    return orientations[value < LENGTH(orientations) ? value : 0];
 }
 
-orientation exif_orientation(const uint8_t *exif, size_t size)
+/* Unlike exif_data_new_from_data, a loader looks past a comment. */
+bool jpeg_orientation(const uint8_t *jpeg, size_t size, orientation *turn)
 {
-    const bytes tiff = {exif, size, size && exif[0] == 'I'};
-    const uint64_t list = number_at(&tiff, LIST_OFFSET_AT, 4);
+    ExifLoader *loader = exif_loader_new();
 
-    for (uint64_t i = 0, count = number_at(&tiff, list, 2); i < count; i++) {
-        const uint64_t entry = list + 2 + i * ENTRY_BYTES;
-        const uint32_t value = number_at(&tiff, entry + VALUE_AT, 2);
-
-        if (number_at(&tiff, entry, 2) == ORIENTATION_TAG &&
-            value < sizeof orientations / sizeof *orientations)
-            return orientations[value];
-    }
-    return (orientation){0};
+    if (!loader)
+        return fail("out of memory");
+    exif_loader_write(loader, (uint8_t *)jpeg, size);
+    *turn = take_orientation(exif_loader_get_data(loader));
+    exif_loader_unref(loader);
+    return true;
 }
 
-/* A segment is a marker, a kind, and a length that counts itself. */
-orientation jpeg_orientation(const uint8_t *jpeg, size_t size)
+/* The chunk is a JPEG's segment without its signature. */
+bool png_orientation(const uint8_t *exif_chunk, size_t size, orientation *turn)
 {
     static const char signature[] = "Exif\0";
-    const bytes file = {jpeg, size, false};
+    uint8_t *segment = allocate(sizeof signature + size, 1);
 
-    for (size_t at = 2; number_at(&file, at, 1) == MARKER;) {
-        const uint32_t kind = number_at(&file, at + 1, 1);
-        const size_t start = at + 4 + sizeof signature, end = at + 2 + number_at(&file, at + 2, 2);
-
-        if (kind == APP1 && start <= end && end <= size &&
-            memcmp(jpeg + at + 4, signature, sizeof signature) == 0)
-            return exif_orientation(jpeg + start, end - start);
-        if (kind == START_OF_SCAN)
-            break;
-        at = kind == MARKER ? at + 1 : end; /* a marker may be repeated, as padding */
-    }
-    return (orientation){0};
+    if (!segment)
+        return false;
+    memcpy(mempcpy(segment, signature, sizeof signature), exif_chunk, size);
+    *turn = take_orientation(exif_data_new_from_data(segment, sizeof signature + size));
+    free(segment);
+    return true;
 }

@@ -12,8 +12,9 @@ typedef struct orientation {
     bool swaps_axes, mirrors_x, mirrors_y;
 } orientation;
 
-/* Data that is absent or damaged says upright, as it does to a viewer. */
-orientation exif_orientation(const uint8_t *exif, size_t size);
-orientation jpeg_orientation(const uint8_t *jpeg, size_t size);
+/* Data that is absent or damaged says upright, as it does to a viewer. These fail only if memory
+ * runs out. */
+bool jpeg_orientation(const uint8_t *jpeg, size_t size, orientation *turn);
+bool png_orientation(const uint8_t *exif_chunk, size_t size, orientation *turn);
 
 #endif

@@ -83,13 +83,12 @@ static bool check_opaque(const picture *image, const char *path)
     return true;
 }
 
-static orientation png_orientation(png_structp png, png_infop info)
+static bool read_png_orientation(png_structp png, png_infop info, orientation *turn)
 {
     png_uint_32 size = 0;
     png_bytep exif = NULL;
 
-    png_get_eXIf_1(png, info, &size, &exif);
-    return exif_orientation(exif, size);
+    return !png_get_eXIf_1(png, info, &size, &exif) || png_orientation(exif, size, turn);
 }
 
 static bool read_png_rows(png_structp png, png_infop info, const char *path, picture *image)
@@ -110,8 +109,7 @@ static bool read_png_rows(png_structp png, png_infop info, const char *path, pic
         for (int64_t y = 0; y < image->height; y++)
             png_read_row(png, image->samples + y * image->width * image->pixel_bytes, NULL);
     png_read_end(png, info);
-    image->turn = png_orientation(png, info);
-    return check_opaque(image, path);
+    return read_png_orientation(png, info, &image->turn) && check_opaque(image, path);
 }
 
 static bool decode_png(const file_contents *file, picture *image)
@@ -141,9 +139,9 @@ static bool read_jpeg_rows(tjhandle decoder, const file_contents *file, picture 
 
     if (tjDecompressHeader3(decoder, bytes, file->size, &width, &height, &subsampling, &colours))
         return jpeg_failure(decoder, file->path);
-    if (!allocate_picture(image, file->path, width, height, 1, false))
+    if (!allocate_picture(image, file->path, width, height, 1, false) ||
+        !jpeg_orientation(bytes, file->size, &image->turn))
         return false;
-    image->turn = jpeg_orientation(bytes, file->size);
     if (tjDecompress2(decoder, bytes, file->size, image->samples, 0, 0, 0, TJPF_RGB, flags))
         return jpeg_failure(decoder, file->path);
     return true;

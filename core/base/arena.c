@@ -30,8 +30,8 @@ void *oar__arena_dirty(oar_arena *arena, size_t bytes)
 {
     if (bytes > PTRDIFF_MAX)
         return oar__allocate_dirty(bytes); /* fails, with the usual message */
-#ifdef OAR_FUZZING                         /* a sanitizer sees only the ends of blocks */
-    return add_block(arena, bytes);
+#ifdef OAR_FUZZING
+    return add_block(arena, bytes); /* a sanitizer sees only the ends of blocks */
 #endif
     bytes = oar__round_up(bytes ? bytes : 1, alignof(max_align_t));
 

@@ -80,6 +80,24 @@ def test_a_picture_is_turned_upright(echo, kind, byte_order, orientation):
 
 
 @pytest.mark.parametrize(
+    "marker, text",
+    [
+        (0xE1, b"http://ns.adobe.com/xap/1.0/\0<x/>"),
+        (0xE2, b"MPF\0II*\0"),
+        (0xED, b"Photoshop 3.0\0"),
+        (0xFE, b"a note"),
+    ],
+)
+def test_exif_data_is_found_after_other_segments(echo, marker, text):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    Image.fromarray(RGB).save(echo.file, "JPEG", exif=exif.tobytes())
+    jpeg, segment = echo.file.read_bytes(), bytes([0xFF, marker, 0, len(text) + 2]) + text
+    echo.file.write_bytes(jpeg[:2] + segment + jpeg[2:])
+    assert echo.read(OPEN).shape == planes(np.rot90(RGB)).shape != planes(RGB).shape
+
+
+@pytest.mark.parametrize(
     "tiff", [b"", b"MM\0*\xff\xff\xff\xff", b"II*\0\x08\0\0\0\xff\xff\x12\x01"]
 )
 def test_damaged_exif_data_turns_nothing(echo, tiff):
