@@ -271,7 +271,7 @@ REFUSED = {
 @pytest.mark.parametrize("flaw", REFUSED)
 def test_an_impossible_offer_is_refused_by_name(flawed, flaw):
     message = flawed.refusal(flaw=flaw)
-    assert message.startswith("oarlock: flawed:") and REFUSED[flaw] in message
+    assert re.match("oarlock: (the working memory: )?flawed:", message) and REFUSED[flaw] in message
 
 
 # ---- Options ----
