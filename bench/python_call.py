@@ -6,6 +6,7 @@ Python's time includes checking the input, and making a new array of the output.
 """
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -32,15 +33,16 @@ def c_us(build: Path, model: Path, calls: int) -> float:
 
 
 def compare(name: str, model: Path, calls: int, arguments: argparse.Namespace) -> float:
-    """The two take turns, so that both meet the same machine."""
+    """A machine's speed drifts, so the two take short turns, and are compared within each round."""
     predictor = oarlock.Predictor(model, threads=1)
     rounds = [
         (c_us(arguments.build, model, calls), python_us(predictor, calls))
         for _ in range(arguments.rounds)
     ]
     c, python = map(statistics.median, zip(*rounds, strict=True))
-    print(f"{name:8} {c:8.2f} {python:13.2f} {python - c:12.2f}")
-    return python - c
+    added = statistics.median(in_python - in_c for in_c, in_python in rounds)
+    print(f"{name:8} {c:8.2f} {python:13.2f} {added:12.2f}")
+    return added
 
 
 def smallest_model(folder: Path) -> Path:
@@ -54,14 +56,15 @@ def smallest_model(folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=101)
     arguments = parser.parse_args()
 
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # one core for both
     print("model     C in µs  Python in µs  added in µs")
     with tempfile.TemporaryDirectory() as folder:
         added = [
-            compare("relu", smallest_model(Path(folder)), 20000, arguments),
-            compare("shapes", ROOT / "examples/shapes", 2000, arguments),
+            compare("relu", smallest_model(Path(folder)), 5000, arguments),
+            compare("shapes", ROOT / "examples/shapes", 300, arguments),
         ]
     if max(added) >= LIMIT_US:
         sys.exit(f"a call adds {LIMIT_US} microseconds or more")

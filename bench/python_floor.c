@@ -38,9 +38,11 @@ int main(int count, char **words)
 
     float *zeros = allocate((size_t)oar_shape_count(&input.shape), sizeof *zeros);
     input.data = zeros;
-    call(predictor, &input);
 
     const long calls = parse_number(words[2], 1, 100000000);
+    for (long i = 0; i < calls; i++) /* a new process is slower than Python's warm one */
+        call(predictor, &input);
+
     const double start_ms = now_ms();
     for (long i = 0; i < calls; i++)
         call(predictor, &input);
