@@ -136,8 +136,8 @@ def own(scratch: Path) -> Seeds:
 
 def plain_nodes() -> Iterator[Any]:
     """Each op of the standard, on small operands and with all its default attributes."""
-    from layer_cases import Draw, Node
     from onnx import defs, helper
+    from onnx_models import Draw, Node
 
     def operand(types: set[str]) -> Any:
         if "tensor(float)" in types:
@@ -154,8 +154,8 @@ def plain_nodes() -> Iterator[Any]:
 
 def onnx_graphs(real: Path, quantized: Path) -> Seeds:
     import test_quantized as net
-    from layer_cases import Draw, save_graph
     from onnx.helper import make_node
+    from onnx_models import Draw, save_graph
     from onnxruntime.quantization import QuantFormat, quantize_static
     from test_reader import call, function, make_model, referring
 
@@ -176,7 +176,8 @@ def onnx_graphs(real: Path, quantized: Path) -> Seeds:
 
 def onnx(scratch: Path) -> Seeds:
     import test_tensor_ops
-    from layer_cases import GENERATORS, Draw, Node, save_node
+    from layer_cases import GENERATORS
+    from onnx_models import Draw, Node, save_node
 
     nodes = [draw(Draw(seed)) for draw in GENERATORS.values() for seed in range(4)]
     nodes += plain_nodes()

@@ -21,8 +21,8 @@ from command import (
     run,
 )
 from fixtures import require_place
-from layer_cases import Draw, Fed, run_onnx_runtime, save_graph
 from onnx import helper
+from onnx_models import Draw, Fed, run_onnx_runtime, save_graph
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 

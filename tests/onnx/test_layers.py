@@ -16,8 +16,9 @@ from command import (
     tolerance,
     usable_plugins,
 )
-from layer_cases import GENERATORS, Draw, Fed, Node, run_onnx_runtime, save_graph, save_node
+from layer_cases import GENERATORS
 from onnx import helper
+from onnx_models import Draw, Fed, Node, run_onnx_runtime, save_graph, save_node
 
 SEEDS = range(25 if FULL else 3)
 MORE_EXACT_PLACES = ("host", "opencl:fp32:nhwc", "opencl:fp32:image")

@@ -6,7 +6,7 @@ import pytest
 from command import FULL, compute_steps, error, is_on, run, tolerance
 from fixtures import require_place, unavailable
 from huggingface_hub import hf_hub_download
-from layer_cases import run_onnx_runtime
+from onnx_models import run_onnx_runtime
 from PIL import Image
 
 # The folder, the input, its pictures, and their channels, height and width. A model whose shapes

@@ -4,7 +4,7 @@ import functools
 
 import pytest
 from command import BUILD, error, tolerance
-from layer_cases import run_onnx_runtime
+from onnx_models import run_onnx_runtime
 from test_networks import check_model, pictures
 
 

@@ -3,8 +3,8 @@
 import onnx
 import pytest
 from command import DEFAULT_PLACES, error, run
-from layer_cases import Draw, run_onnx_runtime, save_graph
 from onnx import helper
+from onnx_models import Draw, run_onnx_runtime, save_graph
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 

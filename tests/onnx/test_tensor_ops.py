@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 import pytest
 from command import refusal, run
-from layer_cases import Draw, Fed, Node, run_onnx_runtime, save_node
 from onnx import numpy_helper
+from onnx_models import Draw, Fed, Node, run_onnx_runtime, save_node
 
 reals = Draw(0).reals
 LEAST, MOST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
