@@ -64,6 +64,7 @@ core_libcore_la_SOURCES = \
 	core/plan/charts.c core/plan/charts.h \
 	core/plan/directions.c core/plan/directions.h \
 	core/plan/ferry.c core/plan/ferry.h \
+	core/plan/measuring.c \
 	core/plan/naming.c \
 	core/plan/offers.c \
 	core/plan/packing.c core/plan/packing.h \
@@ -71,15 +72,15 @@ core_libcore_la_SOURCES = \
 	core/plan/planner.h \
 	core/plan/posing.c \
 	core/plan/prepare.c \
+	core/plan/rates.c core/plan/rates.h \
+	core/plan/records.c \
 	core/plan/regions.c \
 	core/plan/routes.c \
 	core/plan/steps.c \
+	core/plan/trial.c core/plan/trial.h \
 	core/plan/costs/caches.c core/plan/costs/caches.h \
-	core/plan/costs/measuring.c \
 	core/plan/costs/prices.c core/plan/costs/prices.h \
-	core/plan/costs/rates.c core/plan/costs/rates.h \
 	core/plan/costs/table.c core/plan/costs/table.h \
-	core/plan/costs/trial.c core/plan/costs/trial.h \
 	core/plan/costs/verdict.c core/plan/costs/verdict.h \
 	core/plan/problem/document.c core/plan/problem/document.h \
 	core/plan/problem/files.h \

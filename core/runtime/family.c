@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "base/threads.h"
-#include "plan/costs/rates.h"
+#include "plan/rates.h"
 
 #include <string.h>
 

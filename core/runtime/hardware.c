@@ -1,6 +1,6 @@
 /* The public functions for choosing hardware: a place's rates, and a model's time on each place. */
 #include "base/threads.h"
-#include "plan/costs/rates.h"
+#include "plan/rates.h"
 #include "runtime/options.h"
 #include "runtime/predictor.h"
 

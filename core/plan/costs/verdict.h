@@ -24,4 +24,7 @@ int32_t oar__winner(const oar_verdict *verdict);
 oar_status oar__record_verdict(oar_costs *costs, const oar_places *places,
                                const oar_verdict *verdict);
 
+/* Fills in the times that have been recorded under the verdict's topic. */
+oar_status oar__recall_verdict(oar_costs *costs, const oar_places *places, oar_verdict *verdict);
+
 #endif

@@ -1,7 +1,7 @@
 /* Times what the cost tables lack, until the time for that is up. */
 #include "base/clock.h"
 #include "plan/charts.h"
-#include "plan/costs/trial.h"
+#include "plan/trial.h"
 
 #include <math.h>
 

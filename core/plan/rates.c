@@ -1,5 +1,5 @@
 /* Each rate comes from a graph of one op, which is planned on the place and timed step by step. */
-#include "plan/costs/rates.h"
+#include "plan/rates.h"
 
 #include "base/status.h"
 #include "graph/build.h"

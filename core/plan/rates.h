@@ -1,6 +1,6 @@
 /* Measuring a place's rates, with no model. */
-#ifndef OAR_PLAN_COSTS_RATES_H
-#define OAR_PLAN_COSTS_RATES_H
+#ifndef OAR_PLAN_RATES_H
+#define OAR_PLAN_RATES_H
 
 #include "plan/costs/prices.h"
 

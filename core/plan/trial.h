@@ -1,6 +1,6 @@
 /* Timing one kernel or transfer on its device, with made-up data. */
-#ifndef OAR_PLAN_COSTS_TRIAL_H
-#define OAR_PLAN_COSTS_TRIAL_H
+#ifndef OAR_PLAN_TRIAL_H
+#define OAR_PLAN_TRIAL_H
 
 #include "plan/planner.h"
 

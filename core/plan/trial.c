@@ -3,7 +3,7 @@
  *
  * On the processor, a kernel that runs again and again has everything in the nearest cache, and is
  * up to twice as quick as within a network. So there each run is timed alone, on stirred caches. */
-#include "plan/costs/trial.h"
+#include "plan/trial.h"
 
 #include "base/cancel.h"
 #include "base/clock.h"
