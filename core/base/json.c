@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/locale.h"
+#include "base/memory.h"
 #include "base/status.h"
 
 #include <errno.h>
@@ -46,16 +47,115 @@ static locale_t use_locale_for_jansson(void)
     return own;
 }
 
-/* Jansson reports a failed allocation as a syntax error, or not at all. */
-oar_status oar__parse_json(const char *text, size_t size, json_t **json, json_error_t *error)
+/* ---- Parsing ----
+ *
+ * If its buffer for a token cannot grow, Jansson 2.14 drops a byte and goes on: it then misreads
+ * the token, aborts, or runs past the buffer in search of a closing quote. That buffer never
+ * shrinks. So the object gets a first key, the primer, that is longer than any token of the text,
+ * and the parse ends before the primer's closing quote if memory has run out by then. */
+
+#define FIRST_BUFFER_SIZE 16 /* which Jansson doubles on the byte that would fill it */
+
+typedef struct primed_text {
+    char *bytes;
+    size_t size, closing_quote, handed_over;
+} primed_text;
+
+static size_t skip_blanks(const char *text, size_t size, size_t at)
+{
+    while (at < size && text[at] && strchr(" \t\r\n", text[at]))
+        at++;
+    return at;
+}
+
+/* No token is longer than the stretch between two commas that are outside strings. */
+static size_t longest_stretch(const char *text, size_t size)
+{
+    size_t longest = 0, start = 0;
+    bool is_in_string = false;
+
+    for (size_t at = 0; at < size; at++) {
+        if (text[at] == '"')
+            is_in_string = !is_in_string;
+        else if (text[at] == '\\' && is_in_string)
+            at++;
+        else if (text[at] == ',' && !is_in_string)
+            start = at;
+        longest = OAR_MAX(longest, at + 1 - start);
+    }
+    return longest;
+}
+
+/* The primer goes in after the first `head` bytes. With its opening quote it is as long as a size
+ * of the buffer, so that the last growth comes before its closing quote. */
+static bool prime(const char *text, size_t size, size_t head, primed_text *primed)
+{
+    const size_t next = skip_blanks(text, size, head), longest = longest_stretch(text, size);
+    const char *ending = next < size && text[next] == '}' ? "\":0" : "\":0,";
+    size_t length = FIRST_BUFFER_SIZE;
+
+    while (length < longest)
+        length *= 2;
+    *primed = (primed_text){.size = size + length + strlen(ending), .closing_quote = head + length};
+    primed->bytes = oar__allocate_dirty(primed->size);
+    if (!primed->bytes)
+        return false;
+
+    char *primer = mempcpy(primed->bytes, text, head);
+    memset(primer, ' ', length);
+    primer[0] = '"';
+    memcpy(mempcpy(primer + length, ending, strlen(ending)), text + head, size - head);
+    return true;
+}
+
+static size_t hand_over(void *buffer, size_t capacity, void *context)
+{
+    primed_text *primed = context;
+    const size_t at = primed->handed_over;
+    const size_t end = at < primed->closing_quote ? primed->closing_quote : primed->size;
+    const size_t count = OAR_MIN(end - at, capacity);
+
+    if (at == primed->closing_quote && errno == ENOMEM)
+        return 0;
+    memcpy(buffer, primed->bytes + at, count);
+    primed->handed_over += count;
+    return count;
+}
+
+/* Jansson reports any other failed allocation as a syntax error, or not at all. */
+static oar_status parse_primed(primed_text *primed, json_t **object, json_error_t *error)
 {
     const locale_t own = use_locale_for_jansson();
 
     errno = 0;
-    *json = json_loadb(text, size, JSON_REJECT_DUPLICATES, error);
+    *object = json_load_callback(hand_over, primed, JSON_REJECT_DUPLICATES, error);
     uselocale(own);
-    return !*json && errno == ENOMEM ? oar__json_lacks_memory() : OAR_OK;
+    return !*object && errno == ENOMEM ? oar__json_lacks_memory() : OAR_OK;
 }
+
+oar_status oar__parse_json(const char *text, size_t size, json_t **object, json_error_t *error)
+{
+    const size_t brace = skip_blanks(text, size, 0);
+    primed_text primed;
+
+    *object = NULL;
+    if (brace == size || text[brace] != '{') {
+        *error = (json_error_t){.line = 1, .text = "'{' expected"};
+        return OAR_OK;
+    }
+    if (!prime(text, size, brace + 1, &primed))
+        return OAR_NO_MEMORY;
+
+    const oar_status status = parse_primed(&primed, object, error);
+    if (*object)
+        json_object_del(*object, json_object_iter_key(json_object_iter(*object)));
+    else
+        error->position -= (int)(primed.size - size);
+    oar__free(primed.bytes);
+    return status;
+}
+
+/* ---- Printing ---- */
 
 /* It is measured first, since json_dumps drops a key for which its buffer cannot grow. */
 const char *oar__print_json(oar_arena *arena, const json_t *json)

@@ -1,7 +1,6 @@
 #include "famine/allocators.h"
 
 #include "base/arena.h"
-#include "base/json.h"
 #include "base/status.h"
 
 #include <errno.h>
@@ -27,16 +26,6 @@ static bool fails(void)
 
 /* ---- The C library ---- */
 
-static _Thread_local bool is_parsing;
-
-WRAP(oar_status, oar__parse_json, const char *text, size_t size, json_t **json, json_error_t *error)
-{
-    is_parsing = true;
-    const oar_status status = real_oar__parse_json(text, size, json, error);
-    is_parsing = false;
-    return status;
-}
-
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
 WRAP(int, posix_memalign, void **memory, size_t alignment, size_t bytes)
 {
@@ -47,12 +36,6 @@ void *real_malloc(size_t bytes) __asm__("__libc_malloc");
 void *real_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *real_realloc(void *memory, size_t bytes) __asm__("__libc_realloc");
 void real_free(void *memory) __asm__("__libc_free");
-
-/* Jansson 2.14 ignores it if the buffer for a token cannot double: see docs/limits.md. */
-static bool may_be_for_a_token(size_t bytes)
-{
-    return is_parsing && bytes > 16 && (bytes & (bytes - 1)) == 0;
-}
 
 static void *hold(void *memory)
 {
@@ -71,7 +54,7 @@ WRAP(int, posix_memalign, void **memory, size_t alignment, size_t bytes)
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 OAR_API void *malloc(size_t bytes)
 {
-    return !may_be_for_a_token(bytes) && fails() ? NULL : hold(real_malloc(bytes));
+    return fails() ? NULL : hold(real_malloc(bytes));
 }
 
 OAR_API void *calloc(size_t count, size_t size)
