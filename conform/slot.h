@@ -8,7 +8,7 @@
 #include "guarded.h"
 #include "scene.h"
 
-#include "plan/charts.h"
+#include "plan/routes.h"
 
 typedef struct slot_style {
     enum { START_POISONED, START_ZERO, START_UNSET } start;

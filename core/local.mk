@@ -75,7 +75,7 @@ core_libcore_la_SOURCES = \
 	core/plan/rates.c core/plan/rates.h \
 	core/plan/records.c \
 	core/plan/regions.c \
-	core/plan/routes.c \
+	core/plan/routes.c core/plan/routes.h \
 	core/plan/steps.c \
 	core/plan/trial.c core/plan/trial.h \
 	core/plan/costs/caches.c core/plan/costs/caches.h \

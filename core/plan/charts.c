@@ -57,19 +57,6 @@ oar_charted *oar__chart_of(oar_planner *planner, const oar_value *value)
     return charted;
 }
 
-oar_problem_tensor oar__chart_ports(oar_planner *planner, oar_charted *charted,
-                                    const oar_value *value)
-{
-    const oar_value_record *record = oar__value(value);
-    const size_t form = oar__chart_form(
-        planner, charted,
-        oar__port_form(planner, value, record->starts_on_device || record->ends_on_device));
-
-    return (oar_problem_tensor){.is_output = record->ends_on_host,
-                                .input_form = record->starts_on_device ? form : 0,
-                                .output_form = record->ends_on_device ? form : 0};
-}
-
 /* ---- Finding the conversions ---- */
 
 typedef struct survey {

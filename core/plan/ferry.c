@@ -2,7 +2,7 @@
 
 #include "base/shape.h"
 #include "base/status.h"
-#include "plan/charts.h"
+#include "plan/routes.h"
 
 void oar__ferry_start(oar_ferry *ferry, oar_plan_job job)
 {
@@ -48,12 +48,10 @@ static void find_way(oar_graph *graph, void *context)
 {
     crossing *c = context;
 
-    c->hop = oar__route_between(c->planner, c->value, c->from, c->to);
-    if (!c->hop)
-        oar__refuse(graph, OAR_UNSUPPORTED, "no place converts '%s' (%s) from %s to %s",
-                    c->value->name, OAR_SHAPE_TEXT(&c->value->shape),
-                    oar__form_text(c->planner, c->value, c->from),
-                    oar__form_text(c->planner, c->value, c->to));
+    (void)graph;
+    c->hop =
+        oar__require_route(c->planner, oar__route_between(c->planner, c->value, c->from, c->to),
+                           c->value, c->from, c->to);
     name_hops(c, c->hop);
 }
 

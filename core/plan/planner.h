@@ -55,7 +55,6 @@ typedef struct oar_planner {
     OAR_LIST(struct oar_charted *) charts;
     oar_map charts_by_type;
     oar_forest forest;
-    const struct oar_tree **trees; /* by value index */
 } oar_planner;
 
 void *oar__scratch_array(oar_planner *planner, size_t count, size_t size)

@@ -16,13 +16,27 @@ typedef struct poser {
     OAR_LIST(oar_problem_tensor) tensors;
 } poser;
 
+/* Where a value starts if it is an input, and ends if it is an output. */
+static oar_problem_tensor describe_ports(oar_planner *planner, oar_charted *charted,
+                                         const oar_value *value)
+{
+    const oar_value_record *record = oar__value(value);
+    const size_t form = oar__chart_form(
+        planner, charted,
+        oar__port_form(planner, value, record->starts_on_device || record->ends_on_device));
+
+    return (oar_problem_tensor){.is_output = record->ends_on_host,
+                                .input_form = record->starts_on_device ? form : 0,
+                                .output_form = record->ends_on_device ? form : 0};
+}
+
 static void add_tensor(poser *p, const oar_value *value, size_t producer)
 {
     if (value->is_constant)
         return;
 
     oar_charted *charted = oar__chart_of(p->planner, value);
-    oar_problem_tensor tensor = oar__chart_ports(p->planner, charted, value);
+    oar_problem_tensor tensor = describe_ports(p->planner, charted, value);
 
     tensor.id = oar__value(value)->id;
     tensor.chart = charted->index;
@@ -77,12 +91,6 @@ static const oar_use *list_uses(poser *p, const oar_option *option, const oar_op
     return uses;
 }
 
-static int compare_positions(const void *left, const void *right)
-{
-    const size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    return (a > b) - (a < b);
-}
-
 static oar_problem_candidate describe_option(poser *p, const oar_option *option)
 {
     const oar_candidate *offered = &option->candidate;
@@ -94,7 +102,7 @@ static oar_problem_candidate describe_option(poser *p, const oar_option *option)
 
     for (uint32_t i = 0; i < option->node_count; i++)
         ops[i] = oar__node(option->nodes[i])->index;
-    qsort(ops, option->node_count, sizeof *ops, compare_positions);
+    qsort(ops, option->node_count, sizeof *ops, oar__compare_positions);
     candidate.inputs =
         list_uses(p, option, offered->inputs, offered->input_count, &candidate.input_count);
     candidate.outputs =

@@ -1,7 +1,7 @@
 /* Makes each step's kernel, and puts each constant into the forms that the steps read. */
 #include "base/status.h"
 #include "graph/constants.h"
-#include "plan/charts.h"
+#include "plan/routes.h"
 
 typedef struct conversion {
     oar_workshop *workshop;

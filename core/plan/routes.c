@@ -1,18 +1,17 @@
-/* The conversions that one tensor takes through its chart. */
+#include "plan/routes.h"
+
 #include "base/shape.h"
 #include "base/status.h"
-#include "plan/charts.h"
 
 #include <string.h>
 
-/* By form; one that the tree does not reach has no hop. */
-typedef struct oar_tree {
+/* By form; one that the tree does not reach has no conversion. */
+typedef struct tree {
     const oar_value *value;
-    oar_charted *charted;
-    size_t *conversions;
-    const oar_hop **hops;
-    size_t form_count;
-} oar_tree;
+    const oar_charted *charted;
+    size_t conversions[OAR_MAX_FORMS];
+    const oar_hop *hops[OAR_MAX_FORMS];
+} tree;
 
 /* The chart's option is for its sample, and dies with the planner. */
 static const oar_option *option_for(oar_planner *planner, const oar_option *sample,
@@ -42,103 +41,60 @@ static const oar_option *option_for(oar_planner *planner, const oar_option *samp
     return &own->option;
 }
 
-static const oar_hop *reach(oar_planner *planner, const oar_tree *tree, size_t form)
+static const oar_hop *reach(oar_planner *planner, tree *t, size_t form)
 {
-    if (form >= tree->form_count)
-        return NULL;
+    const size_t conversion = t->conversions[form];
 
-    const size_t conversion = tree->conversions[form];
-    if (tree->hops[form] || conversion == OAR_NO_CONVERSION)
-        return tree->hops[form];
+    if (t->hops[form] || conversion == OAR_NO_CONVERSION)
+        return t->hops[form];
 
     oar_hop *hop = OAR_SCRATCH(planner, oar_hop, 1);
-    *hop = (oar_hop){tree->charted->forms.items[form],
-                     reach(planner, tree, tree->charted->chart.conversions[conversion].from),
-                     tree->charted->conversions.items[conversion]};
+    *hop = (oar_hop){t->charted->forms.items[form],
+                     reach(planner, t, t->charted->chart.conversions[conversion].from),
+                     t->charted->conversions.items[conversion]};
     if (hop->work.option)
-        hop->work.option = option_for(planner, hop->work.option, tree->value);
-    return tree->hops[form] = hop;
+        hop->work.option = option_for(planner, hop->work.option, t->value);
+    return t->hops[form] = hop;
 }
 
-/* All its hops are made at once, since the chart may be drawn anew later. */
-static const oar_tree *grow_tree(oar_planner *planner, const oar_value *value, oar_charted *charted,
-                                 size_t source, oar_form_set targets)
+void oar__route_needs(oar_planner *planner, const oar_value *value, oar_full_form from,
+                      oar_need *needs)
 {
-    oar_tree *tree = OAR_SCRATCH(planner, oar_tree, 1);
+    oar_charted *charted = oar__chart_of(planner, value);
+    const size_t source = oar__chart_form(planner, charted, from);
     oar_hop *root = OAR_SCRATCH(planner, oar_hop, 1);
+    tree t = {.value = value, .charted = charted};
+    oar_form_set targets = 0;
 
+    for (const oar_need *need = needs; need; need = need->next)
+        targets |= OAR_FORM_BIT(oar__chart_form(planner, charted, need->form));
     oar__complete_chart(planner, charted);
+    oar__require(planner->graph,
+                 oar__find_tree(&planner->forest, &charted->chart, source, targets, t.conversions));
 
-    const size_t count = charted->forms.count;
-    *tree = (oar_tree){value, charted, OAR_SCRATCH(planner, size_t, count),
-                       OAR_SCRATCH(planner, const oar_hop *, count), count};
-    oar__require(planner->graph, oar__find_tree(&planner->forest, &charted->chart, source, targets,
-                                                tree->conversions));
-    root->form = charted->forms.items[source];
-    tree->hops[source] = root;
-    for (size_t form = 0; form < count; form++)
-        reach(planner, tree, form);
-    return tree;
+    root->form = from;
+    t.hops[source] = root;
+    for (oar_need *need = needs; need; need = need->next)
+        need->hop = reach(planner, &t, oar__chart_form(planner, charted, need->form));
 }
 
 const oar_hop *oar__route_between(oar_planner *planner, const oar_value *value, oar_full_form from,
                                   oar_full_form to)
 {
-    oar_charted *charted = oar__chart_of(planner, value);
-    const size_t source = oar__chart_form(planner, charted, from);
-    const size_t target = oar__chart_form(planner, charted, to);
+    oar_need need = {.form = to};
 
-    return grow_tree(planner, value, charted, source, OAR_FORM_BIT(target))->hops[target];
+    oar__route_needs(planner, value, from, &need);
+    return need.hop;
 }
 
-const oar_hop *oar__route_from_plain(oar_planner *planner, const oar_value *value, oar_full_form to)
+const oar_hop *oar__require_route(oar_planner *planner, const oar_hop *hop, const oar_value *value,
+                                  oar_full_form from, oar_full_form to)
 {
-    return oar__route_between(planner, value, oar__plain_form(value), to);
-}
-
-static oar_form_set forms_among(oar_planner *planner, oar_charted *charted, const oar_value *value,
-                                const oar_option *option, const oar_operand *operands,
-                                uint32_t count)
-{
-    oar_form_set forms = 0;
-
-    for (uint32_t i = 0; i < count; i++)
-        if (operands[i].value == value)
-            forms |= OAR_FORM_BIT(oar__chart_form(
-                planner, charted, oar__full_form(option->place->device, &operands[i])));
-    return forms;
-}
-
-static const oar_tree *serve_readers(oar_planner *planner, const oar_value *value)
-{
-    oar_charted *charted = oar__chart_of(planner, value);
-    const oar_problem_tensor ports = oar__chart_ports(planner, charted, value);
-    oar_form_set source = OAR_FORM_BIT(ports.input_form), targets = oar__output_forms(&ports);
-
-    if (value->producer) {
-        const oar_option *maker = oar__task_of(planner, value->producer)->chosen;
-        source = forms_among(planner, charted, value, maker, maker->candidate.outputs,
-                             maker->candidate.output_count);
-    }
-    for (uint32_t i = 0; i < value->reader_count; i++) {
-        const oar_option *reader = oar__task_of(planner, value->readers[i])->chosen;
-        targets |= forms_among(planner, charted, value, reader, reader->candidate.inputs,
-                               reader->candidate.input_count);
-    }
-    return grow_tree(planner, value, charted, (size_t)__builtin_ctzll(source), targets);
-}
-
-const oar_hop *oar__route(oar_planner *planner, const oar_value *value, oar_full_form to)
-{
-    if (value->is_constant)
-        return oar__route_from_plain(planner, value, to);
-    if (!planner->trees)
-        planner->trees = OAR_SCRATCH(planner, const oar_tree *, planner->graph->value_count);
-
-    const oar_tree **tree = &planner->trees[oar__value(value)->index];
-    if (!*tree)
-        *tree = serve_readers(planner, value);
-    return reach(planner, *tree, oar__chart_form(planner, (*tree)->charted, to));
+    if (!hop)
+        oar__refuse(planner->graph, OAR_UNSUPPORTED, "no place converts '%s' (%s) from %s to %s",
+                    value->name, OAR_SHAPE_TEXT(&value->shape),
+                    oar__form_text(planner, value, from), oar__form_text(planner, value, to));
+    return hop;
 }
 
 /* ---- Following a route while planning ---- */

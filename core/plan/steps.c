@@ -4,11 +4,12 @@
  * stand next to the device's own work, and share its one wait. */
 #include "base/shape.h"
 #include "graph/op_table.h"
-#include "plan/charts.h"
+#include "plan/routes.h"
 
 typedef struct step_writer {
     oar_planner *planner;
     oar_copy **copies; /* each value's first, by its index */
+    oar_need **needs;  /* likewise */
 } step_writer;
 
 static oar_copy *new_copy(oar_planner *planner, const oar_value *value, oar_full_form form)
@@ -68,6 +69,64 @@ static void add_step(oar_planner *planner, oar_step step)
     OAR_KEEP(planner, planner->plan->steps, step);
 }
 
+/* ---- The forms in which each value is read ---- */
+
+/* Like find_copy. */
+static oar_need **find_need(const step_writer *writer, const oar_value *value, oar_full_form form)
+{
+    oar_need **link = &writer->needs[oar__value(value)->index];
+
+    while (*link && !oar__same_form((*link)->form, form))
+        link = &(*link)->next;
+    return link;
+}
+
+static void add_need(const step_writer *writer, const oar_value *value, oar_full_form form,
+                     const oar_option *reader)
+{
+    oar_need **link = find_need(writer, value, form);
+
+    if (*link)
+        return;
+    *link = OAR_SCRATCH(writer->planner, oar_need, 1);
+    **link = (oar_need){.form = form, .reader = reader};
+}
+
+static oar_full_form output_form(const oar_planner *planner, size_t output)
+{
+    return oar__port_form(planner, planner->graph->outputs.items[output],
+                          oar__ends_on_device(planner, output));
+}
+
+static void list_needs(const step_writer *writer)
+{
+    const oar_planner *planner = writer->planner;
+
+    for (size_t i = 0; i < planner->tasks.count; i++) {
+        const oar_option *reader = planner->tasks.items[i]->chosen;
+
+        for (uint32_t j = 0; j < reader->candidate.input_count; j++) {
+            const oar_operand *operand = &reader->candidate.inputs[j];
+            if (operand->value && !operand->value->is_constant)
+                add_need(writer, operand->value, oar__full_form(reader->place->device, operand),
+                         reader);
+        }
+    }
+    for (size_t i = 0; i < planner->graph->outputs.count; i++)
+        add_need(writer, planner->graph->outputs.items[i], output_form(planner, i), NULL);
+}
+
+/* The copy that a value is made in, from which the routes to all its needs start. */
+static oar_copy *add_original(const step_writer *writer, const oar_value *value, oar_full_form form)
+{
+    oar_need *needs = writer->needs[oar__value(value)->index];
+
+    oar__route_needs(writer->planner, value, form, needs);
+    for (const oar_need *need = needs; need; need = need->next)
+        oar__require_route(writer->planner, need->hop, value, form, need->form);
+    return add_copy(writer, value, form);
+}
+
 /* ---- Conversions ---- */
 
 static const char *kind_of(oar_full_form from, oar_full_form to)
@@ -111,75 +170,54 @@ static oar_copy *follow(const step_writer *writer, const oar_value *value, const
     return operands[1];
 }
 
-static const oar_hop *require_route(const step_writer *writer, const oar_value *value,
-                                    oar_full_form to)
+/* Why a conversion is there. */
+static const char *reason_for(oar_planner *planner, const oar_value *value, const oar_need *need)
 {
-    oar_planner *planner = writer->planner;
-    const oar_full_form from = value->is_constant ? oar__plain_form(value)
-                                                  : writer->copies[oar__value(value)->index]->form;
-    const oar_hop *hop = oar__route(planner, value, to);
-
-    if (!hop)
-        oar__refuse(planner->graph, OAR_UNSUPPORTED, "no place converts '%s' (%s) from %s to %s",
-                    value->name, OAR_SHAPE_TEXT(&value->shape),
-                    oar__form_text(planner, value, from), oar__form_text(planner, value, to));
-    return hop;
-}
-
-/* Why a conversion is there. With no `reader`, it is for the application. */
-static const char *reason_for(oar_planner *planner, const oar_value *value,
-                              const oar_option *reader, oar_full_form form)
-{
-    if (!reader)
+    if (!need->reader)
         return "the application reads it";
 
-    const oar_node *node = reader->candidate.nodes[0];
+    const oar_node *node = need->reader->candidate.nodes[0];
     return oar__plan_text(planner, "%s '%s' reads it as %s", oar__op_entry(node->op)->name,
-                          node->name, oar__form_text(planner, value, form));
+                          node->name, oar__form_text(planner, value, need->form));
 }
 
-static oar_copy *provide(const step_writer *writer, const oar_value *value, oar_full_form form,
-                         const oar_option *reader)
+static oar_copy *add_constant(const step_writer *writer, const oar_value *value, oar_full_form form)
+{
+    oar_planner *planner = writer->planner;
+    const oar_full_form plain = oar__plain_form(value);
+    oar_copy *copy = add_copy(writer, value, form);
+
+    if (oar_shape_count(&value->shape))
+        copy->hop = oar__require_route(planner, oar__route_between(planner, value, plain, form),
+                                       value, plain, form);
+    return copy;
+}
+
+static oar_copy *provide(const step_writer *writer, const oar_value *value, oar_full_form form)
 {
     oar_copy *copy = *find_copy(writer, value, form);
 
     if (copy)
         return copy;
-    if (!value->is_constant)
-        return follow(writer, value, require_route(writer, value, form),
-                      reason_for(writer->planner, value, reader, form));
+    if (value->is_constant)
+        return add_constant(writer, value, form);
 
-    copy = add_copy(writer, value, form);
-    if (oar_shape_count(&value->shape))
-        copy->hop = require_route(writer, value, form);
-    return copy;
+    const oar_need *need = *find_need(writer, value, form);
+    return follow(writer, value, need->hop, reason_for(writer->planner, value, need));
 }
 
-/* Takes the route to a form as far as the first copy in host memory. */
-static void send_ahead(const step_writer *writer, const oar_value *value, oar_full_form form,
-                       const oar_option *reader)
-{
-    const oar_hop *landing = NULL;
-
-    for (const oar_hop *hop = require_route(writer, value, form); hop; hop = hop->previous)
-        if (!hop->form.device)
-            landing = hop;
-    if (landing)
-        follow(writer, value, landing, reason_for(writer->planner, value, reader, form));
-}
-
+/* Takes the route to each need as far as the first copy in host memory. */
 static void leave_device(const step_writer *writer, const oar_value *value)
 {
-    for (uint32_t r = 0; r < value->reader_count; r++) {
-        const oar_option *reader = oar__task_of(writer->planner, value->readers[r])->chosen;
-        for (uint32_t i = 0; i < reader->candidate.input_count; i++) {
-            const oar_operand *operand = &reader->candidate.inputs[i];
-            if (operand->value == value)
-                send_ahead(writer, value, oar__full_form(reader->place->device, operand), reader);
-        }
+    for (const oar_need *need = writer->needs[oar__value(value)->index]; need; need = need->next) {
+        const oar_hop *landing = NULL;
+
+        for (const oar_hop *hop = need->hop; hop; hop = hop->previous)
+            if (!hop->form.device)
+                landing = hop;
+        if (landing)
+            follow(writer, value, landing, reason_for(writer->planner, value, need));
     }
-    if (oar__value(value)->ends_on_host)
-        send_ahead(writer, value, oar__plain_form(value), NULL);
 }
 
 /* ---- Compute steps ---- */
@@ -238,13 +276,12 @@ static void write_task(const step_writer *writer, const oar_task *task)
     for (uint32_t i = 0; i < step.input_count; i++) {
         const oar_operand *operand = &candidate->inputs[i];
         if (operand->value)
-            step.inputs[i] =
-                provide(writer, operand->value, oar__full_form(device, operand), task->chosen);
+            step.inputs[i] = provide(writer, operand->value, oar__full_form(device, operand));
     }
     for (uint32_t i = 0; i < step.output_count; i++) {
         const oar_operand *operand = &candidate->outputs[i];
         if (operand->value)
-            step.outputs[i] = add_copy(writer, operand->value, oar__full_form(device, operand));
+            step.outputs[i] = add_original(writer, operand->value, oar__full_form(device, operand));
     }
     add_step(planner, step);
 
@@ -257,12 +294,14 @@ void oar__write_steps(oar_planner *planner)
 {
     oar_graph *graph = planner->graph;
     oar_plan *plan = planner->plan;
-    const step_writer writer = {planner, OAR_SCRATCH(planner, oar_copy *, graph->value_count)};
+    const step_writer writer = {planner, OAR_SCRATCH(planner, oar_copy *, graph->value_count),
+                                OAR_SCRATCH(planner, oar_need *, graph->value_count)};
 
+    list_needs(&writer);
     plan->inputs = OAR_ARRAY(graph, oar_copy *, graph->inputs.count);
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const oar_value *input = graph->inputs.items[i];
-        plan->inputs[i] = add_copy(
+        plan->inputs[i] = add_original(
             &writer, input, oar__port_form(planner, input, oar__value(input)->starts_on_device));
     }
 
@@ -270,10 +309,6 @@ void oar__write_steps(oar_planner *planner)
         write_task(&writer, planner->tasks.items[i]);
 
     plan->outputs = OAR_ARRAY(graph, oar_copy *, graph->outputs.count);
-    for (size_t i = 0; i < graph->outputs.count; i++) {
-        const oar_value *output = graph->outputs.items[i];
-        plan->outputs[i] =
-            provide(&writer, output,
-                    oar__port_form(planner, output, oar__ends_on_device(planner, i)), NULL);
-    }
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        plan->outputs[i] = provide(&writer, graph->outputs.items[i], output_form(planner, i));
 }

@@ -12,8 +12,8 @@
 #include "base/status.h"
 #include "base/threads.h"
 #include "graph/constants.h"
-#include "plan/charts.h"
 #include "plan/costs/caches.h"
+#include "plan/routes.h"
 
 #include <math.h>
 #include <string.h>
@@ -61,7 +61,8 @@ static void describe_operand(oar_planner *planner, trial *t, const oar_operand *
                  oar__measure(block->form, &operand->value->shape, &block->storage));
     if (is_input && oar_shape_count(&operand->value->shape)) {
         block->value = operand->value;
-        block->route = oar__route_from_plain(planner, operand->value, block->form);
+        block->route = oar__route_between(planner, operand->value, oar__plain_form(operand->value),
+                                          block->form);
     }
 }
 

@@ -6,28 +6,28 @@
 
 static const oar_dtype precisions[] = {OAR_FLOAT32, OAR_FLOAT16, OAR_BFLOAT16, OAR_INT8};
 
+static bool holds_floats_at(const oar_problem *problem, oar_use use, oar_dtype precision)
+{
+    const oar_chart_form *forms = problem->charts[problem->tensors[use.tensor].chart].forms;
+
+    return forms[0].dtype == OAR_FLOAT32 &&
+           forms[use.form].dtype == (precision == OAR_INT8 ? OAR_UINT8 : precision);
+}
+
 static void count_stage(const oar_tuner *tuner, const oar_placement *stage, oar_dtype precision,
                         oar_precision_use *use)
 {
     const oar_problem *problem = stage->problem;
 
     for (size_t op = 0; op < problem->op_count; op++) {
-        if (oar__precision_of(tuner, &problem->candidates[stage->choices[op]]) == precision) {
+        const oar_problem_candidate *chosen = &problem->candidates[stage->choices[op]];
+
+        if (oar__precision_of(tuner, chosen) == precision) {
             use->op_count++;
             use->multiply_adds += problem->ops[op].multiply_adds;
         }
-    }
-    for (size_t i = 0; i < problem->tensor_count; i++) {
-        const oar_problem_tensor *tensor = &problem->tensors[i];
-        const oar_chart_form *forms = problem->charts[tensor->chart].forms;
-
-        if (tensor->producer == OAR_NO_OP || forms[0].dtype != OAR_FLOAT32)
-            continue;
-
-        const size_t form =
-            oar__form_made(&problem->candidates[stage->choices[tensor->producer]], i);
-        use->tensor_count += form < OAR_MAX_FORMS &&
-                             forms[form].dtype == (precision == OAR_INT8 ? OAR_UINT8 : precision);
+        for (size_t i = 0; chosen->ops[0] == op && i < chosen->output_count; i++)
+            use->tensor_count += holds_floats_at(problem, chosen->outputs[i], precision);
     }
 }
 

@@ -432,6 +432,44 @@ TEST(charts_may_share_their_lists)
     ck_assert_double_eq(cost_us, 7 + 2);
 }
 
+/* Each op reads the input, for 3 on the host or 2 on a device, which an upload of 100 reaches. A
+ * region of them all costs 1 for each. */
+TEST_EACH(a_very_wide_problem_is_solved_with_proof, has_region, 2)
+{
+    enum { WIDTH = 50000 };
+    static const oar_chart_form forms[] = {{"host", OAR_FLOAT32}, {"device", OAR_FLOAT32}};
+    const oar_chart chart = {{0}, forms, &(oar_conversion){0, 1, "", "", 100, 0}, 2, 1};
+    const oar_use reads[] = {{WIDTH, 0}, {WIDTH, 1}};
+    oar_problem_tensor *tensors = OAR_NEW(test_arena(), oar_problem_tensor, WIDTH + 1);
+    oar_problem_candidate *candidates = OAR_NEW(test_arena(), oar_problem_candidate, 2 * WIDTH + 1);
+    oar_use *writes = OAR_NEW(test_arena(), oar_use, WIDTH);
+    size_t *ops = OAR_NEW(test_arena(), size_t, WIDTH), count = 0;
+    size_t *choices = OAR_NEW(test_arena(), size_t, WIDTH);
+    double cost_us;
+    int is_optimal;
+
+    tensors[WIDTH].producer = OAR_NO_OP;
+    for (size_t op = 0; op < WIDTH; op++) {
+        ops[op] = writes[op].tensor = tensors[op].producer = op;
+        for (size_t form = 0; form < 2; form++)
+            candidates[count++] = (oar_problem_candidate){
+                "", "", &ops[op], &reads[form], &writes[op], 1, 1, 1, form ? 2 : 3, 0};
+    }
+    if (has_region)
+        candidates[count++] =
+            (oar_problem_candidate){"", "", ops, reads, writes, WIDTH, 1, WIDTH, WIDTH, 0};
+
+    const oar_problem problem = {"",         OAR_NEW(test_arena(), oar_problem_op, WIDTH),
+                                 candidates, tensors,
+                                 &chart,     WIDTH,
+                                 count,      WIDTH + 1,
+                                 1};
+    ASSERT_OK(oar_problem_solve(&problem, choices, &is_optimal));
+    ASSERT_OK(oar_problem_cost(&problem, choices, &cost_us));
+    ck_assert_double_eq(cost_us, has_region ? WIDTH : 100 + 2 * WIDTH);
+    ck_assert(is_optimal);
+}
+
 #define ASSERT_REFUSED(change, status, words)                                                      \
     do {                                                                                           \
         drawn *d = draw(1, 4);                                                                     \

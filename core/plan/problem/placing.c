@@ -120,15 +120,16 @@ static oar_status note_reads(placer *p, size_t op, size_t choice)
 {
     const oar_role *role = p->roles[op].items[choice];
 
-    for (size_t i = 0; i < role->read_count; i++) {
-        reader_list *readers = &p->readers[role->reads[i].tensor];
+    for (size_t i = 0; i < role->reads.count; i++) {
+        const oar_use use = role->reads.items[i];
+        reader_list *readers = &p->readers[use.tensor];
 
         if (!readers->count || readers->items[readers->count - 1].op != op) {
             const reader added = {op, OAR_NEW(&p->arena, oar_form_set, p->choice_counts[op])};
             if (!added.forms || !OAR_APPEND(&p->arena, *readers, added))
                 return OAR_NO_MEMORY;
         }
-        readers->items[readers->count - 1].forms[choice] |= OAR_FORM_BIT(role->reads[i].form);
+        readers->items[readers->count - 1].forms[choice] |= OAR_FORM_BIT(use.form);
     }
     return OAR_OK;
 }
@@ -175,6 +176,14 @@ typedef struct sources {
     oar_form_set all;
 } sources;
 
+static size_t form_made(const oar_role *role, size_t tensor)
+{
+    for (size_t i = 0; i < role->writes.count; i++)
+        if (role->writes.items[i].tensor == tensor)
+            return role->writes.items[i].form;
+    return OAR_MAX_FORMS;
+}
+
 static sources list_sources(placer *p, size_t tensor)
 {
     const size_t producer = p->problem->tensors[tensor].producer;
@@ -182,9 +191,8 @@ static sources list_sources(placer *p, size_t tensor)
 
     made.forms = OAR_NEW(&p->arena, size_t, made.count);
     for (size_t i = 0; made.forms && i < made.count; i++) {
-        made.forms[i] = producer == OAR_NO_OP
-                            ? p->problem->tensors[tensor].input_form
-                            : oar__form_made(candidate_of(p, producer, i), tensor);
+        made.forms[i] = producer == OAR_NO_OP ? p->problem->tensors[tensor].input_form
+                                              : form_made(p->roles[producer].items[i], tensor);
         if (made.forms[i] < OAR_MAX_FORMS)
             made.all |= OAR_FORM_BIT(made.forms[i]);
     }

@@ -6,21 +6,12 @@
 #include "plan/problem/trees.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-size_t oar__form_made(const oar_problem_candidate *candidate, size_t tensor)
+int oar__compare_positions(const void *left, const void *right)
 {
-    for (size_t i = 0; i < candidate->output_count; i++)
-        if (candidate->outputs[i].tensor == tensor)
-            return candidate->outputs[i].form;
-    return OAR_MAX_FORMS;
-}
-
-static bool is_agreed(const oar_problem *problem, const size_t *choices, size_t candidate)
-{
-    for (size_t i = 0; i < problem->candidates[candidate].op_count; i++)
-        if (choices[problem->candidates[candidate].ops[i]] != candidate)
-            return false;
-    return true;
+    const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
 }
 
 /* ---- Checking a problem ---- */
@@ -112,23 +103,29 @@ oar_status oar__check_problem(const oar_problem *problem)
 
 /* ---- Choices ---- */
 
+static bool is_agreed(const oar_problem *problem, const size_t *choices, size_t candidate)
+{
+    for (size_t i = 0; i < problem->candidates[candidate].op_count; i++)
+        if (choices[problem->candidates[candidate].ops[i]] != candidate)
+            return false;
+    return true;
+}
+
 oar_status oar__check_choices(const oar_problem *problem, const size_t *choices)
 {
     for (size_t op = 0; op < problem->op_count; op++) {
         const char *id = problem->ops[op].id;
-        size_t at = 0;
 
         if (check_position("candidate", choices[op], problem->candidate_count) != OAR_OK)
             return oar__fail_within(OAR_BAD_ARGUMENT, "the choice for '%s'", id);
 
         const oar_problem_candidate *chosen = &problem->candidates[choices[op]];
-        while (at < chosen->op_count && chosen->ops[at] != op)
-            at++;
-        if (at == chosen->op_count)
+        if (!bsearch(&op, chosen->ops, chosen->op_count, sizeof op, oar__compare_positions))
             return oar__fail(OAR_BAD_ARGUMENT,
                              "candidate %zu is chosen for '%s', but does not cover it", choices[op],
                              id);
-        if (at ? choices[chosen->ops[0]] != choices[op] : !is_agreed(problem, choices, choices[op]))
+        if (chosen->ops[0] != op ? choices[chosen->ops[0]] != choices[op]
+                                 : !is_agreed(problem, choices, choices[op]))
             return oar__fail(
                 OAR_BAD_ARGUMENT,
                 "candidate %zu is chosen for '%s', but not for all the ops that it covers",
@@ -137,33 +134,54 @@ oar_status oar__check_choices(const oar_problem *problem, const size_t *choices)
     return OAR_OK;
 }
 
+/* The forms that the chosen candidates give a tensor. */
+typedef struct tensor_forms {
+    size_t source;
+    bool is_written;
+    oar_form_set targets;
+} tensor_forms;
+
+static void note_forms(const oar_problem *problem, const size_t *choices, size_t candidate,
+                       tensor_forms *forms)
+{
+    const oar_problem_candidate *chosen = &problem->candidates[candidate];
+
+    for (size_t i = 0; i < chosen->input_count; i++)
+        forms[chosen->inputs[i].tensor].targets |= OAR_FORM_BIT(chosen->inputs[i].form);
+    for (size_t i = 0; i < chosen->output_count; i++) {
+        const size_t producer = problem->tensors[chosen->outputs[i].tensor].producer;
+        tensor_forms *made = &forms[chosen->outputs[i].tensor];
+
+        if (producer != OAR_NO_OP && choices[producer] == candidate && !made->is_written) {
+            made->source = chosen->outputs[i].form;
+            made->is_written = true;
+        }
+    }
+}
+
 static oar_status add_costs(const oar_problem *problem, const size_t *choices, oar_arena *arena,
                             double *total)
 {
-    oar_form_set *wanted = OAR_NEW(arena, oar_form_set, problem->tensor_count);
+    tensor_forms *forms = OAR_NEW(arena, tensor_forms, problem->tensor_count);
     oar_forest forest = {.arena = arena};
 
-    if (!wanted)
+    if (!forms)
         return OAR_NO_MEMORY;
     for (size_t op = 0; op < problem->op_count; op++) {
-        const oar_problem_candidate *chosen = &problem->candidates[choices[op]];
-        if (chosen->ops[0] != op)
+        if (problem->candidates[choices[op]].ops[0] != op)
             continue;
-        *total += chosen->cost_us;
-        for (size_t i = 0; i < chosen->input_count; i++)
-            wanted[chosen->inputs[i].tensor] |= OAR_FORM_BIT(chosen->inputs[i].form);
+        *total += problem->candidates[choices[op]].cost_us;
+        note_forms(problem, choices, choices[op], forms);
     }
     for (size_t i = 0; i < problem->tensor_count; i++) {
         const oar_problem_tensor *tensor = &problem->tensors[i];
-        const oar_form_set targets = wanted[i] | oar__output_forms(tensor);
-        const size_t source =
-            tensor->producer == OAR_NO_OP
-                ? tensor->input_form
-                : oar__form_made(&problem->candidates[choices[tensor->producer]], i);
+        const oar_form_set targets = forms[i].targets | oar__output_forms(tensor);
+        const bool is_input = tensor->producer == OAR_NO_OP;
         double cost_us = targets ? INFINITY : 0;
 
-        if (source < OAR_MAX_FORMS)
-            OAR_TRY(oar__tree_cost(&forest, &problem->charts[tensor->chart], source, targets,
+        if (is_input || forms[i].is_written)
+            OAR_TRY(oar__tree_cost(&forest, &problem->charts[tensor->chart],
+                                   is_input ? tensor->input_form : forms[i].source, targets,
                                    &cost_us));
         *total += cost_us;
     }

@@ -20,6 +20,9 @@ static inline uint64_t oar__output_forms(const oar_problem_tensor *tensor)
     return (UINT64_C(1) << tensor->output_form & ~UINT64_C(1)) | (tensor->is_output != 0);
 }
 
+/* Orders two of type size_t, for qsort. */
+int oar__compare_positions(const void *left, const void *right);
+
 /* For a problem from outside. The other functions rely on it. */
 oar_status oar__check_problem(const oar_problem *problem);
 
@@ -32,8 +35,5 @@ oar_status oar__check_choices(const oar_problem *problem, const size_t *choices)
 
 /* For choices that have been checked. */
 oar_status oar__placement_cost(const oar_problem *problem, const size_t *choices, double *cost_us);
-
-/* The form in which a candidate writes a tensor; OAR_MAX_FORMS if it keeps that to itself. */
-size_t oar__form_made(const oar_problem_candidate *candidate, size_t tensor);
 
 #endif

@@ -6,6 +6,8 @@
 
 #include <oarlock/placement.h>
 
+typedef OAR_LIST(oar_use) oar_uses;
+
 /* A candidate is a chain of roles, one for each of its ops. The first stands for the candidate, and
  * bears its cost. The others are shared by all the blocks that go on alike from there. */
 typedef struct oar_role {
@@ -13,8 +15,7 @@ typedef struct oar_role {
     size_t previous_op; /* OAR_NO_OP in a first role */
     const struct oar_role *next;
     const oar_problem_candidate *candidate; /* the first of the cheapest that have this role */
-    const oar_use *reads;                   /* this op's share of the candidate's inputs */
-    size_t read_count;
+    oar_uses reads, writes; /* this op's share of the candidate's inputs and outputs */
 } oar_role;
 
 typedef OAR_LIST(oar_role *) oar_role_list;

@@ -3,10 +3,13 @@
  * order. Taking the smallest table first keeps them tiny on networks, which are nearly chains. */
 #include "plan/problem/solver.h"
 
+#include "base/cancel.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/status.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* After so many steps, about a tenth of a second, only small tables are made. */
@@ -40,11 +43,14 @@ typedef struct solver {
     size_t max_table, steps;
     OAR_LIST(candidate) heap; /* stale entries are passed over */
     OAR_LIST(size_t) eliminated;
+    oar_map tables; /* the costs of those that eliminations have made, by their variables */
     size_t *neighbours, neighbour_count;
 } solver;
 
-bool oar__next_combination(const oar_sum *problem, const size_t *variables, size_t count,
-                           size_t *choices)
+/* Steps `choices` to the next combination of `variables`. After the last it returns false, with
+ * those choices back at 0. */
+static bool next_combination(const oar_sum *problem, const size_t *variables, size_t count,
+                             size_t *choices)
 {
     for (size_t i = 0; i < count; i++) {
         if (++choices[variables[i]] < problem->choice_counts[variables[i]])
@@ -267,10 +273,36 @@ static const loop *nest_loops(solver *s, size_t index)
     return loops;
 }
 
+static int last_first(const void *left, const void *right)
+{
+    const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a < b) - (a > b);
+}
+
+/* Tables over the same variables become one. Else a tensor that thousands of ops read would gather
+ * one from each, and be slower to rank each time. */
+static oar_status add_table(solver *s, const size_t *scope, size_t count, double *costs,
+                            size_t size)
+{
+    const oar_key key = oar__hash(scope, count * sizeof *scope);
+    double *earlier = oar__map_find(&s->tables, key);
+
+    if (!earlier)
+        return oar__map_put(s->arena, &s->tables, key, costs)
+                   ? add_factor(s, (oar_factor){scope, count, costs})
+                   : OAR_NO_MEMORY;
+    for (size_t i = 0; i < size; i++)
+        earlier[i] += costs[i];
+    return OAR_OK;
+}
+
 static oar_status eliminate(solver *s, size_t index)
 {
     variable *v = &s->variables[index];
     const size_t size = find_neighbours(s, index), count = s->neighbour_count;
+
+    qsort(s->neighbours, count, sizeof *s->neighbours, last_first);
+
     double *costs = OAR_NEW(s->arena, double, size);
     const size_t *scope = oar__arena_copy(s->arena, s->neighbours, count * sizeof *scope);
     const loop *loops = nest_loops(s, index);
@@ -293,7 +325,7 @@ static oar_status eliminate(solver *s, size_t index)
     for (size_t i = 0; i < v->factors.count; i++)
         v->factors.items[i]->is_used_up = true;
     v->is_gone = true;
-    OAR_TRY(add_factor(s, (oar_factor){scope, count, costs}));
+    OAR_TRY(add_table(s, scope, count, costs, size));
     return rank_again(s, scope, count);
 }
 
@@ -308,7 +340,7 @@ static double best_case(solver *s, const oar_factor *factor)
             s->neighbours[count++] = factor->variables[i];
     do
         least = fmin(least, cost_of(s, factor));
-    while (oar__next_combination(s->problem, s->neighbours, count, s->choices));
+    while (next_combination(s->problem, s->neighbours, count, s->choices));
     return least;
 }
 
@@ -373,6 +405,8 @@ oar_status oar__solve(const oar_sum *problem, const size_t *hints, oar_arena *ar
         const variable *v = &s.variables[next.variable];
         if (v->is_gone || v->table_size != next.table_size)
             continue;
+
+        OAR_TRY(oar__check_cancel());
 
         const bool fits = next.table_size <= s.max_table;
         *is_optimal &= fits;

@@ -18,11 +18,6 @@ typedef struct oar_sum {
     size_t max_table; /* the solver makes no table with more entries */
 } oar_sum;
 
-/* Steps `choices` to the next combination of `variables`, in the order of a factor's costs. After
- * the last it returns false, with those choices back at 0. */
-bool oar__next_combination(const oar_sum *problem, const size_t *variables, size_t count,
-                           size_t *choices);
-
 double oar__sum_at(const oar_sum *problem, const size_t *choices);
 
 /* Fills `choices`. `is_optimal` is false if `max_table`, or the time, forced a guess. Guesses
