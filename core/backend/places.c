@@ -18,7 +18,6 @@ typedef struct resolver {
     oar_runtime *runtime;
     oar_arena *arena;
     oar_places *places;
-    int32_t rank;
     oar_place_set found;
     int32_t cpu_rank; /* where the CPU plugins start, if an entry stands for them all; else -1 */
 } resolver;
@@ -63,6 +62,7 @@ static oar_status add_place(resolver *r, oar_listed_place place)
         at++;
     if (at == OAR_MAX_PLACES)
         return oar__fail(OAR_TOO_LARGE, "there are more than %d places", OAR_MAX_PLACES);
+    place.rank = (int32_t)at;
     if (at == r->places->list.count && !OAR_APPEND(r->arena, r->places->list, place))
         return OAR_NO_MEMORY;
     r->found |= (oar_place_set)1 << at;
@@ -75,7 +75,6 @@ static oar_status add_unusable(resolver *r, const char *name)
     const oar_listed_place place = {
         .name = name,
         .problem = oar__arena_text(r->arena, "%s", oar__message()),
-        .rank = r->rank++,
     };
     return place.problem ? add_place(r, place) : OAR_NO_MEMORY;
 }
@@ -102,12 +101,9 @@ static oar_status add_device(resolver *r, oar_device *device, const place_patter
             .name = device->report.places[i],
             .device = device,
             .place = device->info->places[i],
-            .rank = r->rank,
         };
-        if (!fits(pattern, device, place.place))
-            continue;
-        OAR_TRY(add_place(r, place));
-        r->rank++;
+        if (fits(pattern, device, place.place))
+            OAR_TRY(add_place(r, place));
     }
     return OAR_OK;
 }
@@ -202,11 +198,11 @@ static oar_status add_role(resolver *r, int32_t role, oar_dtype precision)
 static oar_status add_processors(resolver *r)
 {
     if (r->cpu_rank < 0)
-        r->cpu_rank = r->rank;
+        r->cpu_rank = (int32_t)r->places->list.count;
     return add_role(r, OAR_ROLE_CPU, OAR_FLOAT32);
 }
 
-/* They come last, so that they change no other place's position or rank. */
+/* They come last, so that they change no other place's rank. */
 static oar_status add_implied(resolver *r)
 {
     const size_t before = r->places->list.count;
@@ -333,7 +329,7 @@ oar_status oar__find_places(oar_runtime *runtime, const char *text, oar_arena *a
                             oar_places *places, oar_place_set *found)
 {
     const size_t before = places->list.count;
-    resolver r = {runtime, arena, places, places->list.items[before - 1].rank + 1, 0, -1};
+    resolver r = {runtime, arena, places, .cpu_rank = -1};
     place_pattern pattern;
 
     OAR_TRY(parse_pattern(arena, text, &pattern));

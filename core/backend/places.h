@@ -9,7 +9,7 @@ typedef struct oar_listed_place {
     oar_device *device;  /* NULL if this machine cannot use the place */
     const char *problem; /* and then, why */
     oar_place place;
-    int32_t rank;     /* 0 is the best; the places that one entry stands for share a rank */
+    int32_t rank;     /* its position in the list, so 0 is the best */
     bool is_fallback; /* not listed, and for the ops that no listed place takes */
     bool is_extra;    /* not listed: only for the ops that are sent to it */
 

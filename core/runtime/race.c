@@ -1,5 +1,5 @@
 /* Kernels that are timed alone meet other caches, and other clocks, than in a whole run. So the
- * solver's plan runs against the plans by priority, with each rank of places first in turn. */
+ * solver's plan runs against the plans by priority, with each place first in turn. */
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/shape.h"
@@ -84,7 +84,7 @@ static oar_status enter_rivals(race *r)
         const bool is_idle =
             place->is_implied ? !r->runners[0].stage->plan.graph.is_quantized : place->is_extra;
 
-        if (!place->device || place->is_fallback || is_idle || (i && place->rank == place[-1].rank))
+        if (!place->device || place->is_fallback || is_idle)
             continue;
 
         const oar_status status = enter(r, &r->runners[1 + place->rank]);

@@ -148,18 +148,17 @@ static oar_status add_steps(reporter *r, size_t depth)
     return OAR_OK;
 }
 
-static const char *name_of_rank(const oar_places *places, int32_t rank)
+static const char *name_of(const oar_places *places, int32_t favourite)
 {
-    for (size_t i = 0; i < places->list.count; i++)
-        if (places->list.items[i].rank == rank)
-            return places->list.items[i].name;
-    return "cost";
+    return favourite == OAR_NO_FAVOURITE ? "cost" : places->list.items[favourite].name;
 }
 
 static oar_status add_contenders(reporter *r, size_t depth)
 {
-    for (int32_t favourite = OAR_NO_FAVOURITE; favourite < OAR_MAX_PLACES; favourite++) {
-        const oar_contender contender = {name_of_rank(&r->settings->places, favourite), depth,
+    const int32_t count = (int32_t)r->settings->places.list.count;
+
+    for (int32_t favourite = OAR_NO_FAVOURITE; favourite < count; favourite++) {
+        const oar_contender contender = {name_of(&r->settings->places, favourite), depth,
                                          r->plan->verdict.times_us[1 + favourite] / 1e3,
                                          favourite == r->plan->favourite};
         if (!contender.measured_ms)

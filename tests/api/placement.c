@@ -3,6 +3,8 @@
 #include "support/running.h"
 #include "support/sample.h"
 
+#include <stdlib.h>
+
 /* A conv, and then ops on float64, which only `host` has. */
 static void build_mixed(test_network *net)
 {
@@ -141,6 +143,27 @@ TEST(a_place_can_be_written_in_full_or_in_part)
         ck_assert_str_eq(test_last_step(predictor, "conv")->place, "host:fp32:nchw");
         oar_predictor_destroy(predictor);
     }
+}
+
+TEST(a_place_that_is_listed_many_times_counts_once)
+{
+    const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 8, 4, 4));
+    oar_model *model = test_model(&(test_recipe){.build = build_mixed});
+    const char *places = TEST_VECTOR_PLUGIN;
+    bool has_raced = false;
+
+    for (int i = 0; i < 100; i++)
+        places = oar__arena_text(test_arena(), "host,%s", places);
+    setenv("OARLOCK_CACHE_DIR", "", 1);
+
+    oar_predictor *predictor = test_predict(
+        model, TEST_OPTIONS(.places = places, .policy = OAR_POLICY_COST, .threads = 1), &input);
+    const oar_plan_report *plan = test_plan(predictor);
+    for (size_t i = 0; i < plan->contender_count; i++)
+        has_raced |= strstr(plan->contenders[i]->name, TEST_VECTOR_PLUGIN) != NULL;
+    ck_assert(has_raced);
+    oar_predictor_destroy(predictor);
+    oar_model_destroy(model);
 }
 
 TEST(a_bad_place_list_is_refused_with_the_part_at_fault)
