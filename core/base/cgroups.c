@@ -31,15 +31,20 @@ static uint64_t processors_of(const char *folder)
     return quota > 0 && period > 0 ? (uint64_t)((quota + period - 1) / period) : UINT64_MAX;
 }
 
+/* Past memory.high, a process that cannot swap is not killed, but all but stopped. */
 static uint64_t bytes_of(const char *folder)
 {
+    static const char *const files[] = {"memory.max", "memory.high", "memory.limit_in_bytes"};
+    uint64_t least = UINT64_MAX;
     char line[64];
 
-    if (!*oar__read_line(folder, "memory.max", line, sizeof line))
-        oar__read_line(folder, "memory.limit_in_bytes", line, sizeof line);
-
-    const long long bytes = strtoll(line, NULL, 10);
-    return bytes > 0 ? (uint64_t)bytes : UINT64_MAX;
+    for (size_t i = 0; i < OAR_LENGTH(files); i++) {
+        const long long bytes =
+            strtoll(oar__read_line(folder, files[i], line, sizeof line), NULL, 10);
+        if (bytes > 0)
+            least = OAR_MIN(least, (uint64_t)bytes);
+    }
+    return least;
 }
 
 /* ---- All of them ---- */
@@ -60,17 +65,26 @@ static uint64_t least_along(const char *hierarchy, const char *group, limit_fn *
     return least;
 }
 
-/* A line reads "0::/group" under version 2, and "4:cpu,cpuacct:/group" under version 1. */
-static const char *hierarchy_of(const char *line, const char *controller)
+/* Version 2 lists no controllers, and version 1 some in any order, such as "cpuacct,cpu". */
+static const char *hierarchy_of(char *controllers, const char *wanted)
 {
-    const char *named = strchr(line, ':');
-    const size_t length = strlen(controller);
-
-    if (strncmp(line, "0::", 3) == 0)
+    if (!*controllers)
         return "";
-    if (!named || strncmp(named + 1, controller, length) != 0)
-        return NULL;
-    return named[1 + length] == ',' || named[1 + length] == ':' ? controller : NULL;
+    while (controllers)
+        if (strcmp(strsep(&controllers, ","), wanted) == 0)
+            return wanted;
+    return NULL;
+}
+
+/* A line reads NUMBER:CONTROLLERS:GROUP. */
+static uint64_t limit_from(char *line, const char *controller, limit_fn *limit_of)
+{
+    strsep(&line, ":");
+
+    char *controllers = strsep(&line, ":");
+    const char *group = strsep(&line, "\n");
+    const char *hierarchy = group ? hierarchy_of(controllers, controller) : NULL;
+    return hierarchy ? least_along(hierarchy, group, limit_of) : UINT64_MAX;
 }
 
 static uint64_t least_limit(const char *controller, limit_fn *limit_of)
@@ -82,13 +96,8 @@ static uint64_t least_limit(const char *controller, limit_fn *limit_of)
 
     FILE *file = fopen(line, "re");
     while (file && fgets(line, sizeof line, file)) {
-        const char *hierarchy = hierarchy_of(line, controller);
-
-        line[strcspn(line, "\n")] = '\0';
-        if (hierarchy && strchr(line, '/')) {
-            const uint64_t limit = least_along(hierarchy, strchr(line, '/'), limit_of);
-            least = OAR_MIN(least, limit);
-        }
+        const uint64_t limit = limit_from(line, controller, limit_of);
+        least = OAR_MIN(least, limit);
     }
     if (file)
         fclose(file);

@@ -39,11 +39,14 @@ TEST(the_tightest_group_of_version_2_sets_the_default)
     oar_set_memory_limit(0);
     ck_assert_uint_eq(oar_memory_limit(), 90000000);
     ck_assert_uint_eq(oar__cgroup_processors(), 2);
+
+    put("sys/fs/cgroup/pod/box", "memory.high", "80000000\n");
+    ck_assert_uint_eq(oar__cgroup_bytes(), 80000000);
 }
 
 TEST(each_controller_of_version_1_has_its_own_group)
 {
-    join_groups("5:cpuset:/other\n4:cpu,cpuacct:/a\n3:memory:/b\n");
+    join_groups("6:name=systemd:/a\n5:cpuset:/b\n4:cpuacct,cpu:/a\n3:memory:/b\n0::/\n");
     put("sys/fs/cgroup/memory", "memory.limit_in_bytes", "9223372036854771712\n");
     put("sys/fs/cgroup/memory/a", "memory.limit_in_bytes", "1000\n");
     put("sys/fs/cgroup/memory/b", "memory.limit_in_bytes", "50000000\n");
