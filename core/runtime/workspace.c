@@ -1,6 +1,7 @@
 /* A plan's areas of one kind in one memory are neighbours, and take that kind's blocks in order. */
 #include "runtime/workspace.h"
 
+#include "base/budget.h"
 #include "base/memory.h"
 #include "base/status.h"
 
@@ -48,20 +49,29 @@ bool oar__keeps_device_blocks(oar_workspace *workspace, const oar_plan *plan)
 }
 
 /* A block keeps its old sides too, unless one is wide and the other tall. */
+static oar_storage enlarged(const oar_storage *old, const oar_storage *wanted)
+{
+    oar_storage both = *wanted;
+
+    both.width = OAR_MAX(both.width, old->width);
+    both.height = OAR_MAX(both.height, old->height);
+    return oar__storage_bytes(&both) <= 2 * (oar__storage_bytes(old) + oar__storage_bytes(wanted))
+               ? both
+               : *wanted;
+}
+
+/* A refusal by the memory limit leaves the old block, so that earlier shapes still run. */
 static oar_status grow(oar_block *block, const oar_area *area)
 {
     const oar_storage old = block->base ? block->area.storage : (oar_storage){0};
-    oar_storage both = area->storage;
+    const oar_storage larger = enlarged(&old, &area->storage);
 
-    both.width = OAR_MAX(both.width, old.width);
-    both.height = OAR_MAX(both.height, old.height);
-
+    if (!area->device)
+        OAR_TRY(oar__check_budget(oar__storage_bytes(&larger) - oar__storage_bytes(&old)));
     oar__free_block(block->area.device, block->base);
     block->area = *area;
-    if (oar__storage_bytes(&both) <=
-        2 * (oar__storage_bytes(&old) + oar__storage_bytes(&area->storage)))
-        block->area.storage = both;
-    return oar__allocate_block(area->device, &block->area.storage, &block->base);
+    block->area.storage = larger;
+    return oar__allocate_block(area->device, &larger, &block->base);
 }
 
 oar_status oar__reserve(oar_workspace *workspace, const oar_plan *plan, void **bases)

@@ -90,3 +90,22 @@ TEST(a_predictor_at_the_limit_keeps_running_and_grows_once_that_is_raised)
     oar_predictor_destroy(predictor);
     oar_model_destroy(model);
 }
+
+TEST(a_refused_shape_leaves_the_working_memory_of_the_earlier_ones)
+{
+    const oar_tensor small = test_random_tensor(1, TEST_SHAPE(1, 3, 2, 2));
+    const oar_tensor large = test_filled_tensor(TEST_SHAPE(1, 3, 256, 256), 0);
+    oar_model *model = test_sample_model();
+    oar_predictor *predictor = test_predict(model, TEST_OPTIONS(.places = "host"), &small);
+
+    oar_set_memory_limit(oar_memory_in_use() + 2 * MIB);
+    ASSERT_OK(oar_predictor_borrow_input(predictor, 0, &large));
+    ASSERT_FAILS(oar_predictor_run(predictor), OAR_NO_MEMORY, "the working memory");
+
+    oar_set_memory_limit(1);
+    test_run(predictor, &small, 1);
+    oar_set_memory_limit(0);
+    ck_assert_double_le(test_error_from_host(predictor, model, &small), 1e-4);
+    oar_predictor_destroy(predictor);
+    oar_model_destroy(model);
+}
