@@ -1,5 +1,6 @@
 #include "backend/places.h"
 
+#include "base/locale.h"
 #include "base/memory.h"
 #include "base/status.h"
 
@@ -120,6 +121,15 @@ static oar_status unknown_plugin(const oar_runtime *runtime, const place_pattern
                      pattern->text, pattern->plugin, names);
 }
 
+static bool has_part(const char *name, const char *part)
+{
+    const locale_t hosts = uselocale(oar__c_locale());
+    const bool is_found = strcasestr(name, part) != NULL;
+
+    uselocale(hosts);
+    return is_found;
+}
+
 static oar_status find_device(const oar_backend *backend, const place_pattern *pattern,
                               oar_device **found)
 {
@@ -129,7 +139,7 @@ static oar_status find_device(const oar_backend *backend, const place_pattern *p
 
     for (size_t i = 0; i < backend->devices.count; i++) {
         *found = backend->devices.items[i];
-        if (*end ? strcasestr((*found)->info->name, wanted) != NULL : *wanted && number == i)
+        if (*end ? has_part((*found)->info->name, wanted) : *wanted && number == i)
             return OAR_OK;
         add_to_text(names, (*found)->info->name);
     }

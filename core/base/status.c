@@ -56,13 +56,14 @@ void oar__set_message(const char *format, ...)
 
 void oar__add_context(const char *format, ...)
 {
-    char context[OAR_MESSAGE_SIZE / 4]; /* a long name must leave room for the cause */
+    char context[OAR_MESSAGE_SIZE];
     va_list values;
 
     va_start(values, format);
-    vsnprintf(context, sizeof context, format, values);
+    oar__format_message(context, format, values);
     va_end(values);
-    oar__set_message("%s: %s", context, message);
+    /* A long name must leave room for the cause. */
+    oar__set_message("%.*s: %s", OAR_MESSAGE_SIZE / 4, context, message);
 }
 
 const char *oar__message(void)

@@ -100,3 +100,11 @@ TEST_EACH(files_and_messages_have_a_point_in_any_locale, index, 2 * OAR_LENGTH(l
     if (is_for_thread)
         freelocale(uselocale(LC_GLOBAL_LOCALE));
 }
+
+TEST(a_device_is_found_by_its_name_in_either_case_in_any_locale)
+{
+    compile_locale("comma");
+    ck_assert(setlocale(LC_CTYPE, "comma"));
+    ck_assert_ptr_null(strcasestr("plain", "PLAIN"));
+    oar_predictor_destroy(run_pir(TEST_OPTIONS(.places = "host@PLAIN")));
+}
