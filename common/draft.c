@@ -111,3 +111,16 @@ bool oar__close_draft(const oar_draft *draft, bool is_whole)
     let_go(draft);
     return is_renamed;
 }
+
+bool oar__replace_file(const char *target, oar_draft_kind kind, const oar_bytes *parts,
+                       size_t part_count)
+{
+    oar_draft draft;
+    bool is_whole = true;
+
+    if (!oar__open_draft(&draft, target, kind))
+        return false;
+    for (size_t i = 0; is_whole && i < part_count; i++)
+        is_whole = oar__write_all(draft.descriptor, parts[i].data, parts[i].size);
+    return oar__close_draft(&draft, is_whole);
+}

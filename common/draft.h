@@ -9,6 +9,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+typedef struct oar_bytes {
+    const void *data;
+    size_t size;
+} oar_bytes;
+
 typedef enum oar_draft_kind {
     OAR_DRAFT_LASTING, /* has the usual permissions, and reaches the disk before it is renamed */
     OAR_DRAFT_CACHED,  /* is private, and gives way to another writer with EWOULDBLOCK */
@@ -21,6 +26,11 @@ typedef struct oar_draft {
     char path[PATH_MAX];
 } oar_draft;
 
+/* Writes the parts, one after another, as the new `target`. */
+bool oar__replace_file(const char *target, oar_draft_kind kind, const oar_bytes *parts,
+                       size_t part_count);
+
+/* The steps of that. */
 bool oar__open_draft(oar_draft *draft, const char *target, oar_draft_kind kind);
 bool oar__write_all(int descriptor, const void *data, size_t size);
 

@@ -82,13 +82,8 @@ bool make_folder(const char *path)
 bool write_file(const char *path, const void *header, size_t header_size, const void *body,
                 size_t body_size)
 {
-    oar_draft draft;
-    if (!oar__open_draft(&draft, path, OAR_DRAFT_LASTING))
-        return system_failure("write", path);
-
-    const bool is_whole = oar__write_all(draft.descriptor, header, header_size) &&
-                          oar__write_all(draft.descriptor, body, body_size);
-    return oar__close_draft(&draft, is_whole) || system_failure("write", path);
+    const oar_bytes parts[] = {{header, header_size}, {body, body_size}};
+    return oar__replace_file(path, OAR_DRAFT_LASTING, parts, 2) || system_failure("write", path);
 }
 
 static bool write_in_place(const char *path, const char *text)

@@ -46,7 +46,7 @@ static oar_status entry_path(const char *folder, oar_key key, char path[PATH_MAX
     struct stat info;
 
     if (stat(folder, &info) != 0)
-        return oar__fail(OAR_BAD_FILE, "cannot use '%s': %s", folder, strerror(errno));
+        return oar__fail(oar__file_status(), "cannot use '%s': %s", folder, strerror(errno));
     if (others_can_write(&info))
         return oar__fail(OAR_BAD_FILE, "other users can write to '%s'", folder);
     if (snprintf(path, PATH_MAX, "%s/%s", folder, oar__key_text(key).text) >= PATH_MAX)

@@ -1,7 +1,6 @@
 #include "base/file.h"
 
 #include "base/status.h"
-#include "common/draft.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -73,22 +72,9 @@ oar_status oar__read_file(oar_arena *arena, const char *path, uint8_t **data, si
     return status;
 }
 
-static bool replace_file(const char *path, oar_draft_kind kind, const oar_bytes *parts,
-                         size_t part_count)
-{
-    oar_draft draft;
-    bool is_whole = true;
-
-    if (!oar__open_draft(&draft, path, kind))
-        return false;
-    for (size_t i = 0; is_whole && i < part_count; i++)
-        is_whole = oar__write_all(draft.descriptor, parts[i].data, parts[i].size);
-    return oar__close_draft(&draft, is_whole);
-}
-
 oar_status oar__write_file(const char *path, const oar_bytes *parts, size_t part_count)
 {
-    if (replace_file(path, OAR_DRAFT_CACHED, parts, part_count) || errno == EWOULDBLOCK)
+    if (oar__replace_file(path, OAR_DRAFT_CACHED, parts, part_count) || errno == EWOULDBLOCK)
         return OAR_OK;
     return system_error("write", path);
 }
@@ -139,7 +125,7 @@ oar_status oar__commit_file(const oar_held_folder *folder, const char *name, con
 
     if (snprintf(path, sizeof path, "%s/%s", folder->path, name) >= (int)sizeof path)
         return oar__fail(OAR_BAD_FILE, "cannot write in '%s': the path is too long", folder->path);
-    if (!replace_file(path, OAR_DRAFT_LASTING, parts, part_count) ||
+    if (!oar__replace_file(path, OAR_DRAFT_LASTING, parts, part_count) ||
         (fsync(folder->descriptor) != 0 && errno != EINVAL)) /* not every file system can */
         return system_error("write", path);
     return OAR_OK;

@@ -3,6 +3,7 @@
 #define OAR_BASE_FILE_H
 
 #include "base/arena.h"
+#include "common/draft.h"
 
 #include <stdio.h>
 #include <sys/types.h>
@@ -15,11 +16,6 @@ char *oar__read_line(const char *folder, const char *name, char *line, int size)
 
 /* Reads a regular file into `arena`, with a zero byte after its end. */
 oar_status oar__read_file(oar_arena *arena, const char *path, uint8_t **data, size_t *size);
-
-typedef struct oar_bytes {
-    const void *data;
-    size_t size;
-} oar_bytes;
 
 static inline oar_bytes oar__bytes_after(oar_bytes bytes, size_t count)
 {
