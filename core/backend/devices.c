@@ -31,7 +31,8 @@ const char *oar__layout_name(const oar_plugin *plugin, int32_t layout)
     return index < plugin->layout_count ? plugin->layout_names[index] : "unknown";
 }
 
-const char *oar__place_name(oar_arena *arena, const oar_device *device, oar_place place)
+/* As users write it, such as "opencl:fp16:image". */
+static const char *place_name(oar_arena *arena, const oar_device *device, oar_place place)
 {
     char number[sizeof "@4294967295"] = "";
 
@@ -82,7 +83,7 @@ static oar_status add_device(oar_backend *backend, const oar_device_info *info)
         .index = (uint32_t)backend->devices.count,
     };
     for (uint32_t i = 0; i < info->place_count; i++) {
-        places[i] = oar__place_name(arena, device, info->places[i]);
+        places[i] = place_name(arena, device, info->places[i]);
         if (!places[i])
             return OAR_NO_MEMORY;
     }

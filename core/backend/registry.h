@@ -78,9 +78,6 @@ static inline bool oar__has_own_memory(const oar_device *device)
 const char *oar__precision_name(oar_dtype dtype);
 const char *oar__layout_name(const oar_plugin *plugin, int32_t layout);
 
-/* A place as users write it, such as "opencl:fp16:image"; NULL if memory ran out. */
-const char *oar__place_name(oar_arena *arena, const oar_device *device, oar_place place);
-
 void oar__log(const oar_runtime *runtime, oar_log_level level, const char *format, ...)
     OAR_PRINTF(3, 4);
 

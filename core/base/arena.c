@@ -52,6 +52,12 @@ void *oar__arena_dirty(oar_arena *arena, size_t bytes)
     return arena->next - bytes;
 }
 
+void *oar__arena_aligned(oar_arena *arena, size_t bytes)
+{
+    char *room = oar__arena_dirty(arena, oar__round_up(bytes, OAR_ALIGNMENT) + OAR_ALIGNMENT);
+    return room ? room + -(uintptr_t)room % OAR_ALIGNMENT : NULL;
+}
+
 void *oar__arena_array(oar_arena *arena, size_t count, size_t size)
 {
     size_t bytes;

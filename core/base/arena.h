@@ -25,6 +25,9 @@ void *oar__arena_copy(oar_arena *arena, const void *data, size_t bytes);
 char *oar__arena_text(oar_arena *arena, const char *format, ...) OAR_PRINTF(2, 3);
 char *oar__arena_text_v(oar_arena *arena, const char *format, va_list values) OAR_PRINTF(2, 0);
 
+/* Such bytes with cache lines of their own, as a tensor's are. */
+void *oar__arena_aligned(oar_arena *arena, size_t bytes);
+
 /* Replaces a text, unless it is NULL, by a copy. */
 oar_status oar__keep_text(oar_arena *arena, const char **text);
 

@@ -18,8 +18,7 @@ typedef struct sighting {
     const oar_copy *copy;
     void *data; /* plain */
     bool is_finite;
-    bool
-        is_spoiled; /* by an overflow or a wrong conversion, for which its readers are not blamed */
+    bool is_spoiled; /* by an overflow or a wrong conversion: its readers are not blamed */
 } sighting;
 
 /* What is kept of a value until its last step. */

@@ -101,13 +101,11 @@ static oar_tensor *make_rooms(race *r, const oar_value *const *values, size_t co
     oar_tensor *rooms = OAR_NEW(&r->arena, oar_tensor, count);
 
     for (size_t i = 0; rooms && i < count; i++) {
-        const size_t bytes =
-            oar__round_up(oar__tensor_bytes(values[i]->dtype, &values[i]->shape), OAR_ALIGNMENT);
-        char *room = oar__arena_dirty(&r->arena, bytes + OAR_ALIGNMENT);
+        const oar_value *value = values[i];
+        void *room = oar__arena_aligned(&r->arena, oar__tensor_bytes(value->dtype, &value->shape));
         if (!room)
             return NULL;
-        rooms[i] = (oar_tensor){values[i]->dtype, values[i]->shape,
-                                room + -(uintptr_t)room % OAR_ALIGNMENT};
+        rooms[i] = (oar_tensor){value->dtype, value->shape, room};
     }
     return rooms;
 }

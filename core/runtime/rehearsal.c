@@ -24,13 +24,8 @@ static bool is_used_up(const rehearsal *r, size_t input)
 
 static oar_status give_room(rehearsal *r, oar_tensor *tensor)
 {
-    const size_t bytes = oar__tensor_bytes(tensor->dtype, &tensor->shape);
-    char *room = oar__arena_dirty(&r->arena, oar__round_up(bytes, OAR_ALIGNMENT) + OAR_ALIGNMENT);
-
-    if (!room)
-        return OAR_NO_MEMORY;
-    tensor->data = room + -(uintptr_t)room % OAR_ALIGNMENT;
-    return OAR_OK;
+    tensor->data = oar__arena_aligned(&r->arena, oar__tensor_bytes(tensor->dtype, &tensor->shape));
+    return tensor->data ? OAR_OK : OAR_NO_MEMORY;
 }
 
 static oar_status set_up(rehearsal *r)

@@ -94,6 +94,11 @@ WRAP(void *, oar__arena_dirty, oar_arena *arena, size_t bytes)
     return piece_fails() ? NULL : real_oar__arena_dirty(arena, bytes);
 }
 
+WRAP(void *, oar__arena_aligned, oar_arena *arena, size_t bytes)
+{
+    return piece_fails() ? NULL : real_oar__arena_aligned(arena, bytes);
+}
+
 WRAP(void *, oar__arena_copy, oar_arena *arena, const void *data, size_t bytes)
 {
     return piece_fails() ? NULL : real_oar__arena_copy(arena, data, bytes);
