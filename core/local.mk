@@ -92,20 +92,20 @@ core_libcore_la_SOURCES = \
 	core/plan/problem/solver.c core/plan/problem/solver.h \
 	core/plan/problem/trees.c core/plan/problem/trees.h \
 	core/runtime/check.c \
+	core/runtime/entry.h \
 	core/runtime/executor.c core/runtime/executor.h \
 	core/runtime/family.c core/runtime/family.h \
 	core/runtime/hardware.c \
 	core/runtime/instance.c core/runtime/instance.h \
 	core/runtime/loans.c \
 	core/runtime/model.c core/runtime/model.h \
-	core/runtime/options.h \
+	core/runtime/placement.c \
 	core/runtime/predictor.c core/runtime/predictor.h \
 	core/runtime/profile.c \
 	core/runtime/race.c \
 	core/runtime/rehearsal.c core/runtime/rehearsal.h \
 	core/runtime/replay.c core/runtime/replay.h \
 	core/runtime/report.c \
-	core/runtime/research.c \
 	core/runtime/run.c \
 	core/runtime/runtime.c \
 	core/runtime/save.c \

@@ -7,7 +7,7 @@
 #include "base/shape.h"
 #include "graph/constants.h"
 #include "plan/ferry.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/rehearsal.h"
 #include "runtime/replay.h"
 #include "runtime/tolerance.h"

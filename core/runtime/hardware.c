@@ -1,7 +1,7 @@
 /* The public functions for choosing hardware: a place's rates, and a model's time on each place. */
 #include "base/threads.h"
 #include "plan/rates.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/predictor.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Inputs and outputs in buffers that the application has on a device. */
 #include "base/shape.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/predictor.h"
 
 static oar_status choose_device(oar_predictor *predictor)

@@ -5,7 +5,7 @@
 #include "import/import.h"
 #include "import/paddle/compress.h"
 #include "import/supply.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 
 oar_model *oar__model_create(void)
 {

@@ -2,7 +2,7 @@
 #include "runtime/predictor.h"
 
 #include "base/shape.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 
 /* ---- Creating ---- */
 

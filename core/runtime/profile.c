@@ -1,6 +1,6 @@
 /* Timing each step of a plan. */
 #include "base/clock.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/rehearsal.h"
 
 #include <oarlock/inspection.h>

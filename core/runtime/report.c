@@ -1,5 +1,5 @@
 /* Describing a predictor's plan: its steps, what feeds each, and what else was on offer. */
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/predictor.h"
 
 typedef OAR_LIST(size_t) position_list;

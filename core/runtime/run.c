@@ -1,6 +1,6 @@
 /* Running a predictor. */
 #include "base/shape.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/predictor.h"
 
 static void *data_of(const oar_port *port)

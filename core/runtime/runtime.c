@@ -1,7 +1,7 @@
 /* The public functions of oar_runtime. */
 #include "backend/registry.h"
 #include "base/cache.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 
 #include <stdlib.h>
 

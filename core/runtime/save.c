@@ -1,6 +1,6 @@
 /* The public functions that save a predictor's variables. */
 #include "import/paddle/save.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/predictor.h"
 
 static oar_status save_variables(const oar_predictor *predictor, oar_arena *scratch, oar_save save)

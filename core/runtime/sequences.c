@@ -1,5 +1,5 @@
 /* The sequences (LoD) of a predictor's inputs and outputs. Each level is a port of its own. */
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/predictor.h"
 
 #include <inttypes.h>

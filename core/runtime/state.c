@@ -2,7 +2,7 @@
 
 #include "base/shape.h"
 #include "import/drawing.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/predictor.h"
 
 static bool *training_switch(const oar_state *state)

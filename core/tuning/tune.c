@@ -1,6 +1,6 @@
 /* The public call: sets a tuner up, takes it through its phases, and reports. */
 #include "base/clock.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "tuning/tuner.h"
 
 #include <math.h>

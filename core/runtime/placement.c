@@ -1,6 +1,6 @@
 /* The public functions on placement problems. */
 #include "plan/problem/files.h"
-#include "runtime/options.h"
+#include "runtime/entry.h"
 #include "runtime/predictor.h"
 
 oar_status oar_problem_solve(const oar_problem *problem, size_t *choices, int *is_optimal)

@@ -1,7 +1,7 @@
 /* How public functions start: with a caller's pointers, and its structs, which may come from an
  * older or a newer header. */
-#ifndef OAR_RUNTIME_OPTIONS_H
-#define OAR_RUNTIME_OPTIONS_H
+#ifndef OAR_RUNTIME_ENTRY_H
+#define OAR_RUNTIME_ENTRY_H
 
 #include "base/forks.h"
 #include "base/memory.h"
