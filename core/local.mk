@@ -64,6 +64,7 @@ core_libcore_la_SOURCES = \
 	core/plan/charts.c core/plan/charts.h \
 	core/plan/directions.c core/plan/directions.h \
 	core/plan/ferry.c core/plan/ferry.h \
+	core/plan/following.c \
 	core/plan/measuring.c \
 	core/plan/naming.c \
 	core/plan/offers.c \
