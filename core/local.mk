@@ -82,6 +82,7 @@ core_libcore_la_SOURCES = \
 	core/plan/costs/caches.c core/plan/costs/caches.h \
 	core/plan/costs/prices.c core/plan/costs/prices.h \
 	core/plan/costs/table.c core/plan/costs/table.h \
+	core/plan/costs/turns.c core/plan/costs/turns.h \
 	core/plan/costs/verdict.c core/plan/costs/verdict.h \
 	core/plan/problem/document.c core/plan/problem/document.h \
 	core/plan/problem/files.h \

@@ -3,12 +3,9 @@
 #include "base/clock.h"
 #include "base/elements.h"
 #include "base/shape.h"
+#include "plan/costs/turns.h"
 #include "runtime/tolerance.h"
 #include "tuning/tuner.h"
-
-#define MIN_ROUNDS 5
-#define MAX_ROUNDS 101
-#define ENOUGH_US 1.5e6 /* of timed laps */
 
 oar_status oar__tell_progress(oar_tuner *tuner, const char *activity, size_t done, size_t total)
 {
@@ -175,42 +172,37 @@ oar_status oar__try_mix(oar_tuner *tuner, const oar_mix *mix, oar_case *cases, s
 
 /* ---- The time of a plan ---- */
 
-/* The first of a turn's two laps fills the caches again. */
-static oar_status take_turn(oar_tuner *tuner, oar_predictor *predictor, double *time_us)
-{
-    OAR_TRY(oar__run_sample(tuner, predictor, tuner->timed));
+typedef struct duel {
+    oar_tuner *tuner;
+    oar_predictor *predictors[2];
+} duel;
 
+static oar_status run_lap(void *context, size_t runner, double *time_us)
+{
+    const duel *d = context;
     const double start = oar__now_us();
-    OAR_TRY(oar_predictor_run(predictor));
+
+    OAR_TRY(oar__run_sample(d->tuner, d->predictors[runner], d->tuner->timed));
     *time_us = oar__now_us() - start;
     return OAR_OK;
 }
 
-/* A machine's speed drifts, so the two are compared within each round. */
-static oar_status take_turns(oar_tuner *tuner, oar_predictor *rival, double *fp32_us,
-                             double *plan_us)
+static oar_status tell_round(void *context, size_t round)
 {
-    double times_us[MAX_ROUNDS], ratios[MAX_ROUNDS], spent_us = 0;
-    size_t rounds = 0;
-
-    for (; rounds < MIN_ROUNDS || (rounds < MAX_ROUNDS && spent_us < ENOUGH_US); rounds++) {
-        OAR_TRY(oar__tell_progress(tuner, "timing the plan", rounds, MAX_ROUNDS));
-        OAR_TRY(take_turn(tuner, tuner->baseline, &times_us[rounds]));
-        OAR_TRY(take_turn(tuner, rival, plan_us));
-        ratios[rounds] = times_us[rounds] > 0 ? *plan_us / times_us[rounds] : 1;
-        spent_us += times_us[rounds] + *plan_us;
-    }
-    *fp32_us = oar__median(times_us, rounds);
-    *plan_us = *fp32_us * oar__median(ratios, rounds);
-    return oar__tell_progress(tuner, "timing the plan", MAX_ROUNDS, MAX_ROUNDS);
+    return oar__tell_progress(((duel *)context)->tuner, "timing the plan", round, OAR_MAX_ROUNDS);
 }
 
 oar_status oar__time_plan(oar_tuner *tuner, const char *plan, double *fp32_us, double *plan_us)
 {
-    oar_predictor *rival;
-    OAR_TRY(oar__start_trial(tuner, plan, &rival));
+    duel d = {tuner, {tuner->baseline}};
+    double times_us[2];
 
-    const oar_status status = take_turns(tuner, rival, fp32_us, plan_us);
-    oar_predictor_destroy(rival);
-    return status;
+    OAR_TRY(oar__start_trial(tuner, plan, &d.predictors[1]));
+
+    const oar_status status = oar__take_turns(&(oar_contest){2, run_lap, tell_round, &d}, times_us);
+    oar_predictor_destroy(d.predictors[1]);
+    OAR_TRY(status);
+    *fp32_us = times_us[0];
+    *plan_us = times_us[1];
+    return tell_round(&d, OAR_MAX_ROUNDS);
 }

@@ -8,5 +8,6 @@ tests_costs_suite_SOURCES = \
 	tests/costs/measuring.c \
 	tests/costs/problems.c \
 	tests/costs/rig.c tests/costs/rig.h \
-	tests/costs/tuning.c
+	tests/costs/tuning.c \
+	tests/costs/turns.c
 EXTRA_tests_costs_suite_DEPENDENCIES = $(TEST_PLUGINS)
