@@ -6,6 +6,7 @@ oarlock_SOURCES = \
 	common/draft.c \
 	tools/batches.c tools/batches.h \
 	tools/bench.c \
+	tools/cells.c tools/cells.h \
 	tools/check.c \
 	tools/clock.h \
 	tools/columns.c tools/columns.h \
@@ -17,6 +18,7 @@ oarlock_SOURCES = \
 	tools/exif.c tools/exif.h \
 	tools/files.c tools/files.h \
 	tools/forecasts.c tools/forecasts.h \
+	tools/headings.c tools/headings.h \
 	tools/info.c \
 	tools/inputs.c tools/inputs.h \
 	tools/interruption.c tools/interruption.h \

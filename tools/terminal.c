@@ -36,6 +36,17 @@ void *reallocate(void *memory, size_t size)
     return unless_out_of_memory(realloc(memory, size));
 }
 
+void *make_room(void *items, size_t count, size_t *capacity, size_t size)
+{
+    if (count < *capacity)
+        return items;
+
+    void *larger = reallocate(items, (2 * count + 16) * size);
+    if (larger)
+        *capacity = 2 * count + 16;
+    return larger;
+}
+
 OAR_PRINTF(1, 0) static char *format_values(const char *format, va_list values)
 {
     char *text;
@@ -170,14 +181,10 @@ short_text time_text(double microseconds, bool is_measured)
 
 void add_cell(table *rows, const char *format, ...)
 {
-    if (rows->count == rows->capacity) {
-        const size_t capacity = 2 * rows->capacity + 64;
-        char **cells = reallocate(rows->cells, capacity * sizeof *cells);
-        if (!cells)
-            return;
-        rows->cells = cells;
-        rows->capacity = capacity;
-    }
+    char **cells = make_room(rows->cells, rows->count, &rows->capacity, sizeof *cells);
+    if (!cells)
+        return;
+    rows->cells = cells;
 
     FORMAT_ARGUMENTS(text);
     if (text) {

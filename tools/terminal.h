@@ -37,6 +37,9 @@ void *allocate(size_t count, size_t size); /* zeroed */
 void *reallocate(void *memory, size_t size);
 char *format_text(const char *format, ...) OAR_PRINTF(1, 2);
 
+/* The list `items` with room for one more than `count`, or NULL. */
+void *make_room(void *items, size_t count, size_t *capacity, size_t size);
+
 void make_printable(char *text);
 
 /* A few words, returned by value to be printed at once. */

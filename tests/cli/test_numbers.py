@@ -24,6 +24,8 @@ TABLE = np.array([[1, -2.5, 300], [0.004, 5, 6]], "float32")
         "Run 7\n1\t-2.5\t300\n0.004\t5\t6\n",
         "My prices\n\n\u9762\u79ef1 \u4ef7 \u683c\n1 -2.5 300\n0.004 5 6\n",
         "1\n-2.5\n300\n0.004\n5\n6\n",
+        "Prices of 2024\n\nprice\n1\n-2.5\n300\n0.004\n5\n6\n",
+        "# 0,1,2\n1.0,-2.5,300.0\n0.004,5.0,6.0\n",
     ],
 )
 def test_the_same_numbers_however_they_are_saved(echo, text):
@@ -40,6 +42,11 @@ def test_the_same_numbers_however_they_are_saved(echo, text):
             "line 3: numbers are separated both by spaces or tabs and by commas",
         ),
         ("a,2,3\n1,2,3\n", "line 1: 'a' is not a number"),
+        ("Run 7\n1 2 3\n", "line 1: 'Run' is not a number; if this row is a title, put a '# '"),
+        ("0,1,2\n1.0,-2.5,300\n", "line 1: this row counts from 0, like the header that pandas"),
+        ("price\n\uff11\n2\n3\n4\n", "line 2: '\uff11' is not a number"),
+        ("price\nmissing\n2\n3\n4\n", "line 2: 'missing' is not a number"),
+        ("price\nabout 1\n2\n3\n4\n", "line 2: 'about' is not a number"),
         ("NA,n/a,#N/A\n1,2,3\n", "line 1: 'NA' is not a number"),
         ("$1,$2,3kg\n1,2,3\n", "line 1: '$1' is not a number"),
         ("Title\n\na,b,c\n1,2,3\nd,e,f\n", "line 5: 'd' is not a number"),
@@ -81,6 +88,13 @@ def test_open_dimensions_come_from_the_table(echo, declared, options, expected):
 def test_two_open_dimensions_beside_the_batch_need_a_shape(echo):
     np.savetxt(echo.file, TABLE)
     assert "give it with --shape" in echo.refusal([-1, -1, -1])
+
+
+@pytest.mark.parametrize("text", ["0,1\n2,3", "0.0,1\n.5,.5", "0 1\n.5 .5", "Pairs\n1, 5\n2, 5"])
+def test_data_that_resembles_a_heading_or_decimal_commas_is_kept(echo, text):
+    echo.file.write_text(text)
+    expected = np.loadtxt(text.replace(",", " ").splitlines()[-2:])
+    np.testing.assert_array_equal(echo.read([-1, -1]), expected)
 
 
 def test_integers_are_exact(echo):

@@ -1,7 +1,8 @@
 FUZZ_READERS = \
 	tests/fuzz/readers.c tests/fuzz/readers.h \
 	tests/fuzz/running.c tests/fuzz/running.h \
-	tools/columns.c tools/files.c tools/npy.c tools/numbers.c tools/tensor.c tools/terminal.c
+	tools/cells.c tools/columns.c tools/files.c tools/headings.c tools/npy.c tools/numbers.c \
+	tools/tensor.c tools/terminal.c
 FUZZ_CACHE = -Wl,--wrap=oar__cache_load,--wrap=oar__cache_store
 
 # Only scripts/fuzz builds this, with Clang.
