@@ -1,4 +1,4 @@
-/* Ctrl-C and SIGTERM, for the commands that must not die in the middle of a file. */
+/* Ctrl-C, SIGTERM and SIGHUP, for the commands that must not die in the middle of a file. */
 #ifndef OARLOCK_TOOLS_INTERRUPTION_H
 #define OARLOCK_TOOLS_INTERRUPTION_H
 
@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 /* From now on such a signal is only noted, and cancels the run of `predictor`, which may be NULL.
- * The same signal again kills at once. */
+ * A second Ctrl-C kills at once. */
 void defer_interruptions(oar_predictor *predictor);
 bool is_interrupted(void);
 

@@ -50,15 +50,20 @@ def failure(*words: object, status: int = 1, **options: Any) -> str:
     return done.stderr
 
 
+def heed_signals() -> None:
+    for number in signal.SIGINT, signal.SIGHUP:
+        signal.signal(number, signal.SIG_DFL)
+
+
 def launch(*words: object) -> subprocess.Popen[str]:
-    """A command that goes on meanwhile. It heeds Ctrl-C, even if the tests ignore that."""
+    """A command that goes on meanwhile. It heeds signals, even if the tests ignore them."""
     return subprocess.Popen(
         [str(word) for word in (OARLOCK, *words)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         encoding="utf-8",
         pipesize=4096,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_signals,
     )
 
 

@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -185,10 +186,13 @@ def test_a_killed_run_leaves_a_save_that_is_whole(tmp_path, data, out):
     assert contents(out) == contents(tmp_path / "whole")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+ENDLESS = "--epochs=100000000", "--save-every=2000000000"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_saves_its_steps(tmp_path, data, out, number):
     start = "train", LINE, *data, "--batch=5"
-    with launch(*start, "--epochs=100000000", "--save-every=2000000000", "-o", out) as process:
+    with launch(*start, *ENDLESS, "-o", out) as process:
         assert "epoch 1/" in process.stderr.readline()
         process.send_signal(number)
         message = process.stderr.read()
@@ -198,6 +202,27 @@ def test_an_interrupted_run_saves_its_steps(tmp_path, data, out, number):
     assert f"holds the save after step {steps}\n" in message
     call(*start, "--steps", steps, "-o", tmp_path / "whole")
     assert contents(out) == contents(tmp_path / "whole")
+
+
+def test_ctrl_c_saves_though_it_has_ended_the_reader_of_the_log(data, out):
+    with launch("train", LINE, *data, *ENDLESS, "-o", out) as process:
+        assert "epoch 1/" in process.stderr.readline()
+        process.send_signal(signal.SIGSTOP)
+        process.send_signal(signal.SIGINT)
+        process.stderr.close()
+        process.send_signal(signal.SIGCONT)
+    assert process.returncode == -signal.SIGINT
+    assert report("train", out, *data, "--steps=1")["steps"] > 1
+
+
+def test_a_repeated_sigterm_does_not_cut_the_save_short(data, out):
+    with launch("train", LINE, *data, *ENDLESS, "-o", out) as process:
+        assert "epoch 1/" in process.stderr.readline()
+        while process.poll() is None:
+            process.terminate()
+            time.sleep(1e-4)
+    assert process.returncode == -signal.SIGTERM
+    assert report("train", out, *data, "--steps=1")["steps"] > 1
 
 
 def test_a_full_disk_leaves_the_last_save(data, out):
