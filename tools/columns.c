@@ -31,6 +31,17 @@ const char *cut_columns(char *word)
     return NULL;
 }
 
+bool names_file(const char *word)
+{
+    char *path = format_text("%s", word);
+    if (path)
+        cut_columns(path);
+
+    const bool exists = path && access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
 bool names_columns(const char *choice)
 {
     return choice[strspn(choice, DIGITS ",-")] != 0;

@@ -19,6 +19,9 @@ typedef struct column_list {
 /* Cuts FILE[:COLUMNS] in two, and gives the COLUMNS or NULL. A file's own name is never cut. */
 const char *cut_columns(char *word);
 
+/* Whether the FILE of FILE[:COLUMNS] exists. */
+bool names_file(const char *word);
+
 /* Whether a choice needs a header. */
 bool names_columns(const char *choice);
 

@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* One input of the model, and what the command line asks of it. */
 typedef struct input_request {
@@ -47,7 +46,7 @@ static bool match_named(const oar_model_info *info, const word_list *words, cons
             if (values[index])
                 return fail("%s is given twice for '%s'", option, info->inputs[index].name);
             values[index] = value_for(word, info->inputs[index].name);
-        } else if (strchr(word, '=') && access(word, F_OK) != 0) {
+        } else if (strchr(word, '=') && !names_file(word)) {
             report_failure("%s %s: the model has no input named '%.*s'", option, word,
                            (int)strcspn(word, "="), word);
             for (size_t input = 0; input < info->input_count; input++)

@@ -135,10 +135,12 @@ static bool read_jpeg_rows(tjhandle decoder, const file_contents *file, picture 
     /* A file that is cut short gets only a warning from the decoder. */
     const int flags = TJFLAG_ACCURATEDCT | TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS;
     const uint8_t *bytes = (const uint8_t *)file->data;
-    int width = 0, height = 0, subsampling, colours;
+    int width = 0, height = 0, subsampling, colours = TJCS_RGB;
 
     if (tjDecompressHeader3(decoder, bytes, file->size, &width, &height, &subsampling, &colours))
         return jpeg_failure(decoder, file->path);
+    if (colours == TJCS_CMYK || colours == TJCS_YCCK)
+        return fail("'%s' has the CMYK colours of print; save it as RGB", file->path);
     if (!allocate_picture(image, file->path, width, height, 1, false) ||
         !jpeg_orientation(bytes, file->size, &image->turn))
         return false;

@@ -193,9 +193,15 @@ void add_cell(table *rows, const char *format, ...)
     }
 }
 
+/* A Chinese character takes two columns, and a combining accent none. */
 static int cell_width(const char *cell)
 {
-    return (int)mbstowcs(NULL, cell, 0);
+    wchar_t character;
+    int width = 0;
+
+    for (int size; (size = mbtowc(&character, cell, MB_CUR_MAX)) > 0; cell += size)
+        width += wcwidth(character);
+    return width;
 }
 
 void print_table(table *rows)

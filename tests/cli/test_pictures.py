@@ -24,11 +24,12 @@ def resized(batch, height, width):
     return batch
 
 
-def png(width, height, depth, rows, interlaced=False, **chunks):
+def png(width, height, depth, rows, interlaced=False, has_alpha=False, **chunks):
     """An RGB picture in the forms that Pillow does not write."""
-    header = width.to_bytes(4, "big") + height.to_bytes(4, "big") + bytes([depth, 2, 0, 0])
+    form = bytes([depth, 6 if has_alpha else 2, 0, 0, interlaced])
+    header = width.to_bytes(4, "big") + height.to_bytes(4, "big") + form
     data = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
-    chunks = {"IHDR": header + bytes([interlaced]), **chunks, "IDAT": data, "IEND": b""}
+    chunks = {"IHDR": header, **chunks, "IDAT": data, "IEND": b""}
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         len(body).to_bytes(4, "big")
         + name.encode()
@@ -59,7 +60,29 @@ def test_png_modes(echo, mode):
 @pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
 def test_transparent_pixels_are_refused(echo, mode):
     Image.fromarray(PIXELS).convert(mode).save(echo.file, "PNG")
+    message = echo.refusal(OPEN)
+    assert "has transparent pixels" in message and "flatten it onto the background" in message
+
+
+def test_a_transparent_colour_counts_only_where_a_pixel_has_it(echo):
+    Image.fromarray(RGB).save(echo.file, "PNG", transparency=(1, 2, 3))
+    assert_close(echo.read(OPEN), planes(RGB))
+    Image.fromarray(RGB).save(echo.file, "PNG", transparency=tuple(RGB[-1, -1].tolist()))
     assert "has transparent pixels" in echo.refusal(OPEN)
+
+
+def test_16_bit_alpha_must_be_opaque_in_both_bytes(echo):
+    deep = np.dstack([RGB * np.uint16(257), np.full(RGB.shape[:2], 65535)]).astype(">u2")
+    echo.file.write_bytes(png(14, 11, 16, deep, has_alpha=True))
+    assert_close(echo.read(OPEN), planes(RGB))
+    deep[-1, -1, 3] -= 1
+    echo.file.write_bytes(png(14, 11, 16, deep, has_alpha=True))
+    assert "has transparent pixels" in echo.refusal(OPEN)
+
+
+def test_a_cmyk_picture_is_told_what_to_do(echo):
+    Image.fromarray(RGB).convert("CMYK").save(echo.file, "JPEG")
+    assert "CMYK colours of print; save it as RGB" in echo.refusal(OPEN)
 
 
 def test_16_bit_grey(echo):

@@ -136,3 +136,12 @@ def test_names_stay_text(tmp_path, name, shown, in_json):
     assert report("info", model)["inputs"][0]["name"] == in_json
     assert report(*run, input="1")["outputs"][0]["name"] == f"{in_json}.0"
     assert report("plan", model)["steps"][0]["name"] == f"{in_json}.0"
+
+
+def test_columns_line_up_whatever_the_script(tmp_path):
+    program = Program()
+    for name in "abcd", "\u56fe\u50cf", "cafe\u0301":  # each is four columns wide
+        program.input(name, [1])
+    program.output("abcd")
+    text = call("info", program.save(tmp_path)).stdout
+    assert "  abcd  float32  1\n  \u56fe\u50cf  float32  1\n  cafe\u0301  float32  1\n" in text

@@ -1,5 +1,7 @@
 """A choice of columns in a table."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from command_runner import failure, run_to
@@ -95,3 +97,13 @@ def test_a_colon_in_a_name_chooses_nothing(tmp_path):
     model = chain(tmp_path / "model", [-1, -1])
     assert run_to(tmp_path / "out", model, "-i", tmp_path / "at 10:2").tolist() == [[1, 2, 3]]
     assert run_to(tmp_path / "out", model, "-i", tmp_path / "at 10:2:3").tolist() == [[3]]
+
+
+@pytest.mark.parametrize("name", ["Mes donn\u00e9es", "e\u0301 \u6570\u636e", "day=1", "l'\udce9t"])
+def test_a_folder_may_have_any_name(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    folder = Path(name)
+    folder.mkdir()
+    (folder / "a b.csv").write_text("1,2,3")
+    line = chain(folder / "model", [-1, 2]), "-i", folder / "a b.csv:2-"
+    assert run_to(folder / "new folder", *line).tolist() == [[2, 3]]
