@@ -21,14 +21,11 @@ static void add_row(table *rows, const conform_tally *tally)
 /* Prints the table of the place that `tally` starts, and returns where the next one starts. */
 static const conform_tally *print_place(const conform_tally *tally, const conform_tally *end)
 {
-    static const char *const headings[] = {"op",      "offered",  "passed",      "failed",
-                                           "kernels", "declined", "usual reason"};
     const char *place = tally->place;
     table rows = {.alignment = "lrrrrrl"};
 
     print_line("%s", place);
-    for (size_t i = 0; i < LENGTH(headings); i++)
-        add_cell(&rows, "%s", headings[i]);
+    ADD_TITLES(&rows, "op", "offered", "passed", "failed", "kernels", "declined", "usual reason");
     for (; tally < end && strcmp(tally->place, place) == 0; tally++)
         add_row(&rows, tally);
     print_table(&rows);

@@ -44,12 +44,10 @@ static void add_row(table *rows, const oar_step_report *step, const oar_checked_
 
 static void print_check(const oar_check_report *check)
 {
-    static const char *const titles[] = {"#",     "op",       "tensor",      "shape", "place",
-                                         "least", "greatest", "accumulated", "own",   "finding"};
     table rows = {.alignment = "rllllrrrrl"};
 
-    for (size_t i = 0; i < LENGTH(titles); i++)
-        add_cell(&rows, "%s", titles[i]);
+    ADD_TITLES(&rows, "#", "op", "tensor", "shape", "place", "least", "greatest", "accumulated",
+               "own", "finding");
     for (size_t i = 0; i < check->tensor_count; i++)
         add_row(&rows, step_of(check, check->tensors[i]), check->tensors[i]);
     print_table(&rows);

@@ -56,13 +56,10 @@ static void add_rate(table *rows, double rate, const char *unit)
 
 static void print_rates(const session *work, const oar_device_report *device)
 {
-    static const char *const titles[] = {"  place", "compute", "bandwidth",
-                                         "launch",  "upload",  "wait"};
     table rows = {.alignment = "lrrrrr"};
     oar_rates rates;
 
-    for (size_t i = 0; i < LENGTH(titles); i++)
-        add_cell(&rows, "%s", titles[i]);
+    ADD_TITLES(&rows, "  place", "compute", "bandwidth", "launch", "upload", "wait");
     for (size_t i = 0; i < device->place_count; i++) {
         if (!measure(work, device->places[i], &rates))
             continue;

@@ -20,13 +20,11 @@ static json_t *forecast_json(const oar_forecast *forecast)
 
 static void print_forecasts(const oar_forecast *const *forecasts, size_t count)
 {
-    static const char *const titles[] = {"place", "time", "measured", "left to host", "device"};
     table rows = {.alignment = "lrrrl"};
     size_t usable = 0;
 
     print_line("predicted time on each place alone:");
-    for (size_t i = 0; i < LENGTH(titles); i++)
-        add_cell(&rows, "%s", titles[i]);
+    ADD_TITLES(&rows, "place", "time", "measured", "left to host", "device");
     for (; usable < count && !forecasts[usable]->problem; usable++) {
         const oar_forecast *forecast = forecasts[usable];
         add_cell(&rows, "%s", forecast->place);

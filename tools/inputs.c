@@ -2,91 +2,12 @@
 
 #include "columns.h"
 #include "lod.h"
+#include "matching.h"
 #include "npy.h"
 #include "numbers.h"
-#include "tensor.h"
+#include "shaping.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* One input of the model, and what the command line asks of it. */
-typedef struct input_request {
-    const oar_tensor_info *declared;
-    oar_shape shape; /* the given one, or else the declared one */
-    bool shape_is_given;
-    bool is_data_set; /* its first axis counts all the samples of a training */
-} input_request;
-
-/* ---- Matching [NAME=]VALUE to the model's inputs ---- */
-
-/* The VALUE of `word` if its NAME is `name`. Either of them may hold a '='. */
-static const char *value_for(const char *word, const char *name)
-{
-    const size_t length = strlen(name);
-    return strncmp(word, name, length) == 0 && word[length] == '=' ? word + length + 1 : NULL;
-}
-
-static size_t named_input(const oar_model_info *info, const char *word)
-{
-    size_t index = 0;
-    while (index < info->input_count && !value_for(word, info->inputs[index].name))
-        index++;
-    return index;
-}
-
-static bool match_named(const oar_model_info *info, const word_list *words, const char *option,
-                        const char **values)
-{
-    for (size_t i = 0; i < words->count; i++) {
-        const char *word = words->items[i];
-        const size_t index = named_input(info, word);
-
-        if (index < info->input_count) {
-            if (values[index])
-                return fail("%s is given twice for '%s'", option, info->inputs[index].name);
-            values[index] = value_for(word, info->inputs[index].name);
-        } else if (strchr(word, '=') && !names_file(word)) {
-            report_failure("%s %s: the model has no input named '%.*s'", option, word,
-                           (int)strcspn(word, "="), word);
-            for (size_t input = 0; input < info->input_count; input++)
-                remark("it has the input '%s'", info->inputs[input].name);
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool match_unnamed(const oar_model_info *info, const word_list *words, const char *option,
-                          const char **values)
-{
-    size_t index = 0;
-
-    for (size_t i = 0; i < words->count; i++) {
-        if (named_input(info, words->items[i]) < info->input_count)
-            continue;
-        while (index < info->input_count && values[index])
-            index++;
-        if (index == info->input_count)
-            return fail("%s %s: one too many, since the model's inputs number %zu", option,
-                        words->items[i], info->input_count);
-        values[index] = words->items[i];
-    }
-    return true;
-}
-
-/* Gives each input's VALUE, or NULL where it has none. The caller frees the list. */
-static const char **match_inputs(const oar_model_info *info, const word_list *words,
-                                 const char *option)
-{
-    const char **values = allocate(info->input_count, sizeof *values);
-
-    if (values && match_named(info, words, option, values) &&
-        match_unnamed(info, words, option, values))
-        return values;
-    free(values);
-    return NULL;
-}
 
 static bool make_request(const oar_tensor_info *declared, const char *shape, input_request *request)
 {
@@ -96,115 +17,6 @@ static bool make_request(const oar_tensor_info *declared, const char *shape, inp
     return check_tensor_size(&request->shape, declared->name);
 }
 
-/* ---- Shapes ---- */
-
-static int count_open(const oar_shape *shape)
-{
-    int count = 0;
-    for (int32_t axis = 0; axis < shape->rank; axis++)
-        count += shape->dims[axis] < 0;
-    return count;
-}
-
-static bool ask_for_shape(const input_request *request)
-{
-    return fail("the model leaves the shape of its input '%s' open (%s); give it with --shape",
-                request->declared->name, shape_text(&request->shape).text);
-}
-
-/* Whether a row of `length` numbers is some last axes of `shape`, from `first_axis` at most. */
-static bool row_fits(int64_t length, const oar_shape *shape, int32_t first_axis)
-{
-    for (int32_t axis = shape->rank; axis >= first_axis; axis--)
-        if (oar_shape_product(shape, axis, shape->rank) == length)
-            return true;
-    return false;
-}
-
-/* Gives the input's shape to a table of numbers, whose size settles one open dimension. Unless the
- * shape is given, rows must line up with it, or a column too many would shift every sample. */
-static bool shape_table(const input_request *request, const char *path, int64_t rows,
-                        int64_t columns, oar_shape *shape)
-{
-    const oar_shape *wanted = &request->shape;
-    const bool has_open_batch = wanted->rank > 1 && wanted->dims[0] < 0;
-
-    if (rows == 0 && columns == 0) {
-        *shape = *wanted;
-        return (count_open(shape) == 0 && oar_shape_count(shape) == 0) ||
-               fail("'%s' holds no numbers; for an empty input, give a --shape with a 0", path);
-    }
-    if (wanted->rank < 0 || (wanted->rank == 2 && count_open(wanted) == 2)) {
-        *shape = (oar_shape){2, {rows, columns}};
-        return true;
-    }
-    *shape = *wanted;
-    if (has_open_batch && count_open(shape) > 1)
-        shape->dims[0] = 1;
-    if (count_open(shape) > 1)
-        return ask_for_shape(request);
-
-    const int64_t known = llabs(oar_shape_count(shape));
-    for (int32_t axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] < 0)
-            shape->dims[axis] = known ? rows * columns / known : 0;
-    if (oar_shape_count(shape) == rows * columns &&
-        (request->shape_is_given || row_fits(columns, shape, has_open_batch)))
-        return true;
-    return fail("'%s' holds %" PRId64 "x%" PRId64 " numbers, but the input '%s' has the shape %s",
-                path, rows, columns, request->declared->name, shape_text(wanted).text);
-}
-
-static oar_shape without_ones(const oar_shape *shape)
-{
-    oar_shape rest = {1, {shape->dims[0]}};
-
-    for (int32_t axis = 1; axis < shape->rank; axis++)
-        if (shape->dims[axis] != 1)
-            rest.dims[rest.rank++] = shape->dims[axis];
-    return rest;
-}
-
-/* The samples of a data set may be flat, and may lack or add axes of size 1. */
-static bool reshapes_samples(const input_request *request, const oar_shape *shape)
-{
-    const oar_shape given = without_ones(shape), wanted = without_ones(&request->shape);
-
-    return request->is_data_set && shape->rank > 1 && count_open(&request->shape) == 1 &&
-           (shape_fits(&given, &wanted) ||
-            (shape->rank == 2 && shape->dims[1] == llabs(oar_shape_count(&wanted))));
-}
-
-/* An array keeps its shape, except that it may lack the batch axis or be flat. It is never
- * reshaped otherwise, since that would scramble an array whose axes are in another order. */
-static bool shape_array(const input_request *request, const char *path, oar_shape *shape)
-{
-    if (shape_fits(shape, &request->shape))
-        return true;
-
-    if (reshapes_samples(request, shape)) {
-        const int64_t rows = shape->dims[0];
-        *shape = request->shape;
-        shape->dims[0] = rows;
-        return true;
-    }
-    if (shape->rank + 1 == request->shape.rank) {
-        oar_shape batched = {request->shape.rank, {1}};
-        memcpy(batched.dims + 1, shape->dims, shape->rank * sizeof *shape->dims);
-        if (shape_fits(&batched, &request->shape)) {
-            *shape = batched;
-            return true;
-        }
-    }
-    if (shape->rank <= 1 && request->shape.rank != 1)
-        return shape_table(request, path, oar_shape_count(shape), 1, shape);
-
-    /* A declared shape is only a hint, so the ops decide. */
-    return !request->shape_is_given ||
-           fail("'%s' has the shape %s, but --shape says %s", path, shape_text(shape).text,
-                shape_text(&request->shape).text);
-}
-
 /* ---- Values ---- */
 
 /* Floats are uniform in 0..1. Integers are 0 or 1, which suits indices and masks alike. */
@@ -212,11 +24,9 @@ static bool make_random(const input_request *request, size_t seed, oar_tensor *t
 {
     unsigned short state[3] = {0x330e, (unsigned short)seed, 0x0a71};
 
-    *tensor = (oar_tensor){.dtype = request->declared->dtype, .shape = request->shape};
-    if (tensor->shape.rank > 0 && tensor->shape.dims[0] < 0)
-        tensor->shape.dims[0] = 1;
-    if (tensor->shape.rank < 0 || count_open(&tensor->shape) > 0)
-        return ask_for_shape(request);
+    *tensor = (oar_tensor){.dtype = request->declared->dtype};
+    if (!shape_random(request, &tensor->shape))
+        return false;
 
     void *data = allocate_tensor(tensor, request->declared->name);
     for (int64_t i = 0, count = oar_shape_count(&tensor->shape); data && i < count; i++) {

@@ -25,6 +25,7 @@ oarlock_SOURCES = \
 	tools/json.c tools/json.h \
 	tools/lod.c tools/lod.h \
 	tools/main.c \
+	tools/matching.c tools/matching.h \
 	tools/npy.c tools/npy.h \
 	tools/numbers.c tools/numbers.h \
 	tools/options.c tools/options.h tools/option_table.h \
@@ -37,6 +38,7 @@ oarlock_SOURCES = \
 	tools/run.c \
 	tools/samples.c tools/samples.h \
 	tools/session.c tools/session.h \
+	tools/shaping.c tools/shaping.h \
 	tools/solve.c \
 	tools/summary.c tools/summary.h \
 	tools/tensor.c tools/tensor.h \

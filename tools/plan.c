@@ -16,12 +16,9 @@
 
 static void print_steps(const oar_plan_report *plan, size_t first, size_t end)
 {
-    static const char *const titles[] = {"#",     "kind",   "op",   "tensor", "shape",
-                                         "place", "kernel", "time", "reason"};
     table rows = {.alignment = "rllllllrl"};
 
-    for (size_t i = 0; i < LENGTH(titles); i++)
-        add_cell(&rows, "%s", titles[i]);
+    ADD_TITLES(&rows, "#", "kind", "op", "tensor", "shape", "place", "kernel", "time", "reason");
     for (size_t i = first; i < end; i++) {
         const oar_step_report *step = plan->steps[i];
         add_cell(&rows, "%zu", i);

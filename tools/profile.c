@@ -86,11 +86,9 @@ static void add_figures(table *rows, const tally *part, const oar_profile *profi
 
 static void print_times(const oar_profile *profile)
 {
-    static const char *const titles[] = {"#", "op", "tensor", "shape", FIGURE_TITLES, "timer"};
     table rows = {.alignment = "rlllllrrrrl"};
 
-    for (size_t i = 0; i < LENGTH(titles); i++)
-        add_cell(&rows, "%s", titles[i]);
+    ADD_TITLES(&rows, "#", "op", "tensor", "shape", FIGURE_TITLES, "timer");
     for (size_t i = 0; i < profile->plan->step_count; i++) {
         const oar_step_report *step = profile->plan->steps[i];
         const tally figures = tally_step(profile, i);
@@ -107,7 +105,6 @@ static void print_times(const oar_profile *profile)
 
 bool print_profile(const oar_profile *profile)
 {
-    static const char *const titles[] = {"steps", FIGURE_TITLES};
     table rows = {.alignment = "rllrrrr"};
     size_t count;
     tally *kernels = tally_kernels(profile, &count);
@@ -118,8 +115,7 @@ bool print_profile(const oar_profile *profile)
     print_times(profile);
 
     print_line("time by kernel:");
-    for (size_t i = 0; i < LENGTH(titles); i++)
-        add_cell(&rows, "%s", titles[i]);
+    ADD_TITLES(&rows, "steps", FIGURE_TITLES);
     for (size_t i = 0; i < count; i++) {
         add_cell(&rows, "%zu", kernels[i].step_count);
         add_figures(&rows, &kernels[i], profile);

@@ -44,8 +44,7 @@ static bool collect(const session *work, size_t index, result *item)
 
     item->is_fetch = index >= output_count;
     item->position = item->is_fetch ? index - output_count : index;
-    item->name = item->is_fetch ? work->given->fetches.items[item->position]
-                                : work->info->outputs[index].name;
+    item->name = output_name(work, index);
     return succeeded(oar_predictor_output(work->predictor, index, &item->tensor)) &&
            succeeded(oar_predictor_output_lod(work->predictor, index, &item->lod)) &&
            (!folder || write_result(folder, item));
@@ -102,7 +101,7 @@ bool run_command(session *work)
         remark("this was a training step, whose changes are not kept; --evaluate turns training "
                "off, and 'oarlock train' keeps them");
 
-    const size_t count = work->info->output_count + given->fetches.count;
+    const size_t count = count_outputs(work);
     result *results = allocate(count, sizeof *results);
     if (!results)
         return false;

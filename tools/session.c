@@ -146,6 +146,17 @@ void close_session(session *work)
     oar_runtime_destroy(work->runtime);
 }
 
+size_t count_outputs(const session *work)
+{
+    return work->info->output_count + work->given->fetches.count;
+}
+
+const char *output_name(const session *work, size_t index)
+{
+    const size_t own = work->info->output_count;
+    return index < own ? work->info->outputs[index].name : work->given->fetches.items[index - own];
+}
+
 bool feed_inputs(session *work)
 {
     /* Only the predictor's own copy of an input can be reused. */

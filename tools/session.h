@@ -27,10 +27,14 @@ void close_session(session *work);
 /* Applies --draw-weights to a model that trains. open_predictor does, unless `is_training`. */
 bool draw_variables(const session *work);
 
+/* The predictor's outputs are the model's, and then the fetches. */
+size_t count_outputs(const session *work);
+const char *output_name(const session *work, size_t index);
+
 /* Hands `inputs` to the predictor. With --reuse all, every run needs that again. */
 bool feed_inputs(session *work);
 
-/* After a failure, these also point out each input that is not as the model declares it. */
+/* After a failure, these also point out an input that lacks its sequences. */
 bool run_predictor(session *work);
 bool plan_predictor(session *work, const oar_plan_report **report);
 

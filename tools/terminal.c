@@ -193,6 +193,12 @@ void add_cell(table *rows, const char *format, ...)
     }
 }
 
+void add_titles(table *rows, const char *const *titles)
+{
+    for (; *titles; titles++)
+        add_cell(rows, "%s", *titles);
+}
+
 /* A Chinese character takes two columns, and a combining accent none. */
 static int cell_width(const char *cell)
 {

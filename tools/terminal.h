@@ -59,6 +59,10 @@ typedef struct table {
 
 void add_cell(table *rows, const char *format, ...) OAR_PRINTF(2, 3);
 
+/* A row of fixed texts, up to a NULL. */
+void add_titles(table *rows, const char *const *titles);
+#define ADD_TITLES(rows, ...) add_titles(rows, (const char *const[]){__VA_ARGS__, NULL})
+
 /* Prints the table, indented, and frees its cells. */
 void print_table(table *rows);
 

@@ -45,14 +45,6 @@ typedef struct trainer {
 
 /* ---- Outputs ---- */
 
-static const char *output_name(const trainer *job, size_t index)
-{
-    const oar_model_info *info = job->work->info;
-
-    return index < info->output_count ? info->outputs[index].name
-                                      : job->work->given->fetches.items[index - info->output_count];
-}
-
 static bool find_loss(trainer *job)
 {
     const session *work = job->work;
@@ -149,7 +141,7 @@ static short_text tally_text(const trainer *job, const tally *means)
     for (size_t i = 0; i < job->output_count && used < sizeof result.text; i++)
         if (i != job->loss && is_tallied(job, means, i))
             used += snprintf(result.text + used, sizeof result.text - used, ", %s %.4g",
-                             output_name(job, i), tallied_mean(means, i));
+                             output_name(job->work, i), tallied_mean(means, i));
     return result;
 }
 
@@ -160,7 +152,7 @@ static json_t *tally_json(const trainer *job, const tally *means)
     for (size_t i = 0; i < job->output_count; i++)
         if (is_tallied(job, means, i))
             json_array_append_new(outputs,
-                                  json_pack("{so so}", "name", text_json(output_name(job, i)),
+                                  json_pack("{so so}", "name", text_json(output_name(job->work, i)),
                                             "mean", real_json(tallied_mean(means, i))));
     return json_pack("{so so}", "loss", real_json(tallied_mean(means, job->loss)), "outputs",
                      outputs);
@@ -370,7 +362,7 @@ static bool prepare(trainer *job)
                     "program, and not only its part for inference",
                     work->given->model);
 
-    job->output_count = work->info->output_count + work->given->fetches.count;
+    job->output_count = count_outputs(work);
     return find_loss(job) && prepare_variables(work) && load_inputs(work, MISSING_INPUTS_FAIL) &&
            make_schedule(job) && allocate_lists(job) &&
            (!folder || succeeded(oar_predictor_prepare_save(work->predictor, folder)));

@@ -43,11 +43,9 @@ static double share_of(const oar_tuning *tuning, const oar_precision_use *use)
 
 static void print_precisions(const oar_tuning *tuning)
 {
-    static const char *const titles[] = {"precision", "ops", "arithmetic", "tensors"};
     table rows = {.alignment = "lrrr"};
 
-    for (size_t i = 0; i < LENGTH(titles); i++)
-        add_cell(&rows, "%s", titles[i]);
+    ADD_TITLES(&rows, "precision", "ops", "arithmetic", "tensors");
     for (size_t i = 0; i < tuning->precision_count; i++) {
         const oar_precision_use *use = tuning->precisions[i];
 
