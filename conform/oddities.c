@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static oddity draw_place(op_case *c, size_t operand)
+static oddity draw_element(op_case *c, size_t operand)
 {
     const int64_t count = oar_shape_count(&c->operands[operand].shape);
     return (oddity){count > 0, operand, count > 0 ? choose(c, count) : 0, 0};
@@ -51,7 +51,7 @@ static void draw_special(op_case *c)
         return;
     if (operand->source != FROM_CONSTANT)
         operand->source = FROM_INPUT;
-    c->special = draw_place(c, position);
+    c->special = draw_element(c, position);
     c->special.number = numbers[choose(c, OAR_LENGTH(numbers))];
 }
 
@@ -74,7 +74,7 @@ static void draw_bad_index(op_case *c, size_t operand, int32_t axis)
     const int64_t size = c->operands[0].shape.dims[axis];
     const int64_t wrapping = c->operands[operand].dtype == OAR_INT64 ? INT64_C(1) << 32 : size + 1;
 
-    c->bad_index = draw_place(c, operand);
+    c->bad_index = draw_element(c, operand);
     c->bad_index.number = (double)PICK(size, -size - 1, INT32_MAX, INT32_MIN, wrapping, -1, 0);
 }
 

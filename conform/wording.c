@@ -6,16 +6,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define NAME_OF(id, name) #name,
-static const char *const unary_names[] = {OAR_UNARY_KINDS(NAME_OF)};
-static const char *const pool_names[] = {OAR_POOL_KINDS(NAME_OF)};
-static const char *const reduce_names[] = {OAR_REDUCE_KINDS(NAME_OF)};
-static const char *const resize_names[] = {OAR_RESIZE_KINDS(NAME_OF)};
-#undef NAME_OF
+static const char *kind_name(oar_op op, int32_t kind)
+{
+    return oar__op_entry(op)->kinds[kind];
+}
 
 static void print_unary(FILE *stream, const oar_unary_attrs *unary)
 {
-    fprintf(stream, " %s(%g, %g)", unary_names[unary->kind], unary->alpha, unary->beta);
+    fprintf(stream, " %s(%g, %g)", kind_name(OAR_OP_UNARY, unary->kind), unary->alpha, unary->beta);
 }
 
 static void print_epilogue(FILE *stream, const oar_epilogue *epilogue)
@@ -61,7 +59,7 @@ static void print_attributes(FILE *stream, oar_op op, const oar_attrs *attrs, in
         fprintf(stream, ", transposed %d %d", attrs->matmul.transpose_a, attrs->matmul.transpose_b);
         break;
     case OAR_OP_POOL:
-        fprintf(stream, " %s, count_padding %d, adaptive %d", pool_names[attrs->pool.kind],
+        fprintf(stream, " %s, count_padding %d, adaptive %d", kind_name(op, attrs->pool.kind),
                 attrs->pool.count_padding, attrs->pool.adaptive);
         print_window(stream, &attrs->pool.window, rank - 2);
         break;
@@ -69,16 +67,19 @@ static void print_attributes(FILE *stream, oar_op op, const oar_attrs *attrs, in
         print_unary(stream, &attrs->unary);
         break;
     case OAR_OP_REDUCE:
-        fprintf(stream, " %s, axes %#x", reduce_names[attrs->reduce.kind], attrs->reduce.axes);
+        fprintf(stream, " %s, axes %#x", kind_name(op, attrs->reduce.kind), attrs->reduce.axes);
         break;
     case OAR_OP_SOFTMAX:
     case OAR_OP_CONCAT:
     case OAR_OP_CUMSUM:
-    case OAR_OP_GATHER:
         fprintf(stream, " axis %d", attrs->concat.axis);
         break;
+    case OAR_OP_GATHER:
+        fprintf(stream, " axis %d, forbids_negative %d", attrs->gather.axis,
+                attrs->gather.forbids_negative);
+        break;
     case OAR_OP_RESIZE:
-        fprintf(stream, " %s, center %g, offset %g, steps", resize_names[attrs->resize.kind],
+        fprintf(stream, " %s, center %g, offset %g, steps", kind_name(op, attrs->resize.kind),
                 attrs->resize.center, attrs->resize.offset);
         for (int32_t axis = 0; axis < rank - 2; axis++)
             fprintf(stream, " %.9g", attrs->resize.steps[axis]);

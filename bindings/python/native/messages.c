@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 typedef struct message {
-    struct message *earlier;
+    struct message *next;
     oar_log_level level;
     char text[];
 } message;
@@ -22,7 +22,7 @@ void queue_message(void *Py_UNUSED(context), oar_log_level level, const char *te
         return;
     *added = (message){latest_message, level};
     memcpy(added->text, text, size);
-    while (!atomic_compare_exchange_weak(&latest_message, &added->earlier, added))
+    while (!atomic_compare_exchange_weak(&latest_message, &added->next, added))
         continue;
 }
 
@@ -35,14 +35,24 @@ static void log_message(const message *entry)
         Py_XDECREF(PyObject_CallMethod(logger, method, "N", load(&text_form, &text)));
 }
 
-static void log_oldest_first(message *entry)
+static message *reversed(message *list)
 {
-    if (!entry)
-        return;
-    log_oldest_first(entry->earlier);
-    if (!PyErr_Occurred())
-        log_message(entry);
-    free(entry);
+    message *result = NULL;
+
+    for (message *entry; (entry = list); result = entry) {
+        list = entry->next;
+        entry->next = result;
+    }
+    return result;
+}
+
+static void log_oldest_first(message *latest)
+{
+    for (message *entry, *rest = reversed(latest); (entry = rest); free(entry)) {
+        rest = entry->next;
+        if (!PyErr_Occurred())
+            log_message(entry);
+    }
 }
 
 void log_messages(void)
