@@ -75,13 +75,13 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/buffers/products.c \
 	plugins/opencl/buffers/recipes.h \
 	plugins/opencl/buffers/reductions.c \
-	plugins/opencl/buffers/runs.c \
 	plugins/opencl/buffers/sampling.c \
 	plugins/opencl/buffers/tensor.c plugins/opencl/buffers/tensor.h \
 	plugins/opencl/buffers/tiles.c plugins/opencl/buffers/tiles.h \
 	plugins/opencl/buffers/walk.c plugins/opencl/buffers/walk.h \
 	plugins/opencl/convolution.c plugins/opencl/convolution.h \
 	plugins/opencl/device.c plugins/opencl/device.h \
+	plugins/opencl/digits.c plugins/opencl/digits.h \
 	plugins/opencl/errors.c plugins/opencl/errors.h \
 	plugins/opencl/estimates.c plugins/opencl/estimates.h \
 	plugins/opencl/faults.c plugins/opencl/faults.h \

@@ -2,6 +2,7 @@
 #include "buffers/attention.h"
 #include "../common/attention.h"
 #include "buffers/recipes.h"
+#include "buffers/walk.h"
 
 #include "buffers/attention.inc"
 
@@ -20,15 +21,16 @@ static oar_status describe_matrices_of(const attention_block *block, int which, 
 {
     const int64_t *steps = block->views[which].steps;
     const int32_t last = block->scores.rank - 1;
+    tensor_walk heads = {0};
 
-    *described = (head_matrices){.heads.count = 1,
-                                 .rows = rows,
+    *described = (head_matrices){.rows = rows,
                                  .columns = columns,
                                  .row_step = steps[which == KEYS ? last : last - 1],
                                  .column_step = steps[which == KEYS ? last - 1 : last]};
     for (int32_t axis = last - 2; axis >= 0; axis--)
-        if (!add_outer_axis(&described->heads, block->scores.dims[axis], steps[axis]))
-            return DECLINE("the heads lie along too many separate axes");
+        add_digit(&heads, (walk_digit){block->scores.dims[axis], {steps[axis]}});
+    if (!list_runs(&heads, &described->heads))
+        return DECLINE("the heads lie along too many separate axes");
     return OAR_OK;
 }
 

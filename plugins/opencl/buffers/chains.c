@@ -3,6 +3,7 @@
 
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
+#include "digits.h"
 
 #include "buffers/chains.inc"
 #include "buffers/integers.inc"
@@ -11,6 +12,7 @@
 #define MAX_REPEATING_ELEMENTS (1 << 22)
 
 _Static_assert(CHAIN_RANK >= OAR_MAX_RANK, "no two axes may merge");
+_Static_assert(CHAIN_OPERANDS <= MAX_WALKED_TENSORS, "one walk is over all operands");
 
 /* The last node to run comes first. */
 typedef struct node_chain {
@@ -203,48 +205,43 @@ static oar_status list_steps(const node_chain *chain, int32_t layout, node_recip
 
 /* ---- Axes ---- */
 
-static bool continues(const chain_axis *inner, const chain_axis *outer)
-{
-    for (int i = 0; i < CHAIN_OPERANDS; i++)
-        if (outer->strides[i] != inner->strides[i] * inner->count.number)
-            return false;
-    return true;
-}
-
-/* Each axis costs the kernel a division, so one that continues the last is merged with it. */
-static void add_axis(chain_arguments *op, const chain_axis *next)
-{
-    chain_axis *last = &op->axes[larger(op->rank - 1, 0)];
-
-    if (op->rank > 0 && continues(last, next))
-        last->count = divider_for((int64_t)last->count.number * next->count.number);
-    else if (next->count.number > 1)
-        op->axes[op->rank++] = *next;
-}
-
 /* An axis along which an operand is enlarged becomes two: the repeats, and what is repeated. */
-static void add_result_axis(const node_recipe *recipe, int32_t axis, chain_arguments *op)
+static void add_result_axis(const node_recipe *recipe, int32_t axis, tensor_walk *walk)
 {
     const int64_t length = recipe->output.value->shape.dims[axis];
     int64_t repeats = 1;
-    chain_axis inner = {0}, outer = {0};
 
-    for (int i = 0; i < op->operand_count; i++) {
+    for (uint32_t i = 0; i < recipe->input_count; i++) {
         const int64_t own = recipe->inputs[i].value->shape.dims[axis];
         repeats = own > 1 ? larger(repeats, length / own) : repeats;
     }
-    for (int i = 0; i < op->operand_count; i++) {
+
+    walk_digit inner = {.count = repeats}, outer = {.count = length / repeats};
+    for (uint32_t i = 0; i < recipe->input_count; i++) {
         const oar_shape *shape = &recipe->inputs[i].value->shape;
-        const int stride =
-            shape->dims[axis] == 1 ? 0 : (int)stride_of(shape, recipe->output.form.layout, axis);
+        const int64_t stride =
+            shape->dims[axis] == 1 ? 0 : stride_of(shape, recipe->output.form.layout, axis);
 
         inner.strides[i] = shape->dims[axis] == length ? stride : 0;
-        outer.strides[i] = shape->dims[axis] == length ? stride * (int)repeats : stride;
+        outer.strides[i] = shape->dims[axis] == length ? stride * repeats : stride;
     }
-    inner.count = divider_for(repeats);
-    outer.count = divider_for(length / repeats);
-    add_axis(op, &inner);
-    add_axis(op, &outer);
+    add_digit(walk, inner);
+    add_digit(walk, outer);
+}
+
+static void list_axes(const node_recipe *recipe, chain_arguments *op)
+{
+    const oar_shape *shape = &recipe->output.value->shape;
+    tensor_walk walk = {0};
+
+    for (int32_t position = shape->rank - 1; position >= 0; position--)
+        add_result_axis(recipe, axis_at(shape, recipe->output.form.layout, position), &walk);
+    op->rank = walk.rank;
+    for (int axis = 0; axis < walk.rank; axis++) {
+        op->axes[axis].count = divider_for(walk.digits[axis].count);
+        for (int i = 0; i < CHAIN_OPERANDS; i++)
+            op->axes[axis].strides[i] = (int)walk.digits[axis].strides[i];
+    }
 }
 
 static bool has_quads(const node_recipe *recipe, const chain_arguments *op)
@@ -279,8 +276,7 @@ static oar_status launch_chain(const node_chain *chain, int32_t layout, node_rec
 
     set_held_output(recipe, result, layout);
     TRY(list_steps(chain, layout, recipe, &op));
-    for (int32_t position = result->shape.rank - 1; position >= 0; position--)
-        add_result_axis(recipe, axis_at(&result->shape, layout, position), &op);
+    list_axes(recipe, &op);
     op.lanes = !has_integers && has_quads(recipe, &op) ? 4 : 1;
 
     kernel_launch launch = {.kernel = has_integers ? "integers" : "chain",

@@ -2,6 +2,7 @@
 #include "buffers/gather.h"
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
+#include "buffers/walk.h"
 #include "faults.h"
 
 #include "buffers/gather.inc"
@@ -23,11 +24,12 @@ static oar_status describe_picks(const oar_value *value, const oar_shape *indice
     op->inner = divider_for(oar_shape_product(picked, axis + 1, picked->rank) / op->lanes);
     op->picks = divider_for(picked->dims[axis]);
 
-    op->indices.count = 1;
-    add_outer_axis(&op->indices, sharing / op->lanes, 0);
+    tensor_walk walk = {0};
+    add_digit(&walk, (walk_digit){sharing / op->lanes, {0}});
     for (int64_t stride = 1; i >= 0; stride *= indices->dims[i--])
-        if (!add_outer_axis(&op->indices, picked->dims[i], indices->dims[i] > 1 ? stride : 0))
-            return DECLINE("the indices repeat along too many separate axes");
+        add_digit(&walk, (walk_digit){picked->dims[i], {indices->dims[i] > 1 ? stride : 0}});
+    if (!list_runs(&walk, &op->indices))
+        return DECLINE("the indices repeat along too many separate axes");
     return OAR_OK;
 }
 

@@ -58,7 +58,7 @@ static void launch_move(move_arguments *move, node_recipe *recipe)
 }
 
 /* `down` is the digit along which x is contiguous. */
-static void launch_turn(const buffer_walk *walk, int down, node_recipe *recipe)
+static void launch_turn(const tensor_walk *walk, int down, node_recipe *recipe)
 {
     turn_arguments turn = {.tiles = 1,
                            .start = (int)walk->start,
@@ -72,7 +72,7 @@ static void launch_turn(const buffer_walk *walk, int down, node_recipe *recipe)
                           : i == down ? &turn.down
                                       : &turn.others[turn.rank++];
 
-        *axis = (tile_axis){divider_for(digit.count), (int)digit.stride, stride};
+        *axis = (tile_axis){divider_for(digit.count), (int)digit.strides[0], stride};
         stride *= (int)digit.count;
         turn.tiles *= (int)(i == 0 || i == down ? divide_up(digit.count, TILE_SIDE) : digit.count);
     }
@@ -84,18 +84,18 @@ static void launch_turn(const buffer_walk *walk, int down, node_recipe *recipe)
 }
 
 /* The digit for `down` of tiles, or 0 if they do not help. */
-static int find_turn(const buffer_walk *walk, oar_dtype dtype)
+static int find_turn(const tensor_walk *walk, oar_dtype dtype)
 {
     const int64_t size = oar_dtype_size(dtype);
 
     if ((size == 2 || size == 4) && walk->digits[0].count >= MIN_TILE_SIDE)
         for (int i = 0; i < walk->rank; i++)
-            if (walk->digits[i].stride == 1 && walk->digits[i].count >= MIN_TILE_SIDE)
+            if (walk->digits[i].strides[0] == 1 && walk->digits[i].count >= MIN_TILE_SIDE)
                 return i;
     return 0;
 }
 
-static bool is_view(const buffer_walk *walk, const node_recipe *recipe)
+static bool is_view(const tensor_walk *walk, const node_recipe *recipe)
 {
     const oar_operand *x = &recipe->inputs[0], *result = &recipe->output;
 
@@ -104,7 +104,7 @@ static bool is_view(const buffer_walk *walk, const node_recipe *recipe)
 }
 
 /* `walk` is over the result, in row-major order. */
-static oar_status follow_walk(buffer_walk walk, node_recipe *recipe)
+static oar_status follow_walk(tensor_walk walk, node_recipe *recipe)
 {
     TRY(recipe->status);
     if (!lay_out_walk(&walk, &recipe->output.value->shape, recipe->output.form.layout) ||
@@ -124,7 +124,7 @@ static oar_status follow_walk(buffer_walk walk, node_recipe *recipe)
         move_arguments move = {.start = (int)walk.start, .rank = walk.rank};
         for (int i = 0; i < walk.rank; i++)
             move.axes[i] = (move_axis){.count = divider_for(walk.digits[i].count),
-                                       .stride = (int)walk.digits[i].stride,
+                                       .stride = (int)walk.digits[i].strides[0],
                                        .length = (int)walk.digits[i].count};
         launch_move(&move, recipe);
     }
@@ -176,7 +176,7 @@ static oar_status reorder(const oar_value *x, const oar_node *transpose, const o
     take_both_ends(x, result, recipe);
     TRY(recipe->status);
 
-    buffer_walk walk = walk_whole(&x->shape, recipe->inputs[0].form.layout);
+    tensor_walk walk = walk_whole(&x->shape, recipe->inputs[0].form.layout);
     if (!transpose_walk(&walk, &transpose->inputs[0]->shape, transpose->attrs.transpose.order))
         return DECLINE("one launch cannot move the elements from this layout");
     return follow_walk(walk, recipe);

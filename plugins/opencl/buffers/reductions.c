@@ -2,6 +2,7 @@
 #include "buffers/reductions.h"
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
+#include "buffers/walk.h"
 
 #include "buffers/reductions.inc"
 #include "buffers/rows.inc"
@@ -15,20 +16,22 @@
 /* The terms that an item should have, where that is free to choose. */
 #define SHORT_SHARE 4
 
+_Static_assert(2 * MAX_RUNS >= OAR_MAX_RANK, "reduced axes may take turns with the others");
+
 /* ---- Tasks and teams ---- */
 
 static task_layout find_runs(const oar_shape *shape, int32_t layout, uint32_t axes)
 {
-    task_layout found = {.tasks.count = 1, .terms.count = 1};
-    int stride = 1;
+    tensor_walk tasks = {0}, terms = {0};
+    task_layout found = {0};
 
     for (int32_t position = shape->rank - 1; position >= 0; position--) {
         const int32_t axis = axis_at(shape, layout, position);
-        const int size = shape->dims[axis];
-
-        add_outer_axis(axes >> axis & 1 ? &found.terms : &found.tasks, size, stride);
-        stride *= size;
+        add_digit(axes >> axis & 1 ? &terms : &tasks,
+                  (walk_digit){shape->dims[axis], {stride_of(shape, layout, axis)}});
     }
+    list_runs(&tasks, &found.tasks);
+    list_runs(&terms, &found.terms);
     found.is_along = found.terms.strides[0] == 1;
     return found;
 }

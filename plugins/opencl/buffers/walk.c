@@ -2,43 +2,33 @@
 
 #include "buffers/tensor.h"
 
-static void add_digit(buffer_walk *walk, int64_t count, int64_t stride)
-{
-    walk_digit *last = &walk->digits[larger(walk->rank - 1, 0)];
-
-    if (walk->rank > 0 && stride == last->count * last->stride)
-        last->count *= count;
-    else if (count > 1)
-        walk->digits[walk->rank++] = (walk_digit){count, stride};
-}
-
-buffer_walk walk_part(const oar_node *node, int32_t layout)
+tensor_walk walk_part(const oar_node *node, int32_t layout)
 {
     const oar_shape *x = &node->inputs[0]->shape, *result = &node->outputs[0]->shape;
     const oar_slice_attrs *slice = node->op == OAR_OP_SLICE ? &node->attrs.slice : NULL;
-    buffer_walk walk = {0};
+    tensor_walk walk = {0};
 
     for (int32_t axis = x->rank - 1; axis >= 0; axis--) {
         const int64_t stride = x->dims[axis] == 1 ? 0 : stride_of(x, layout, axis);
 
-        if (result->dims[axis] > 1)
-            add_digit(&walk, result->dims[axis], slice ? slice->steps[axis] * stride : stride);
+        add_digit(&walk,
+                  (walk_digit){result->dims[axis], {slice ? slice->steps[axis] * stride : stride}});
         walk.start += slice ? slice->starts[axis] * stride : 0;
     }
     return walk;
 }
 
-buffer_walk walk_whole(const oar_shape *shape, int32_t layout)
+tensor_walk walk_whole(const oar_shape *shape, int32_t layout)
 {
-    buffer_walk walk = {0};
+    tensor_walk walk = {0};
 
     for (int32_t axis = shape->rank - 1; axis >= 0; axis--)
-        add_digit(&walk, shape->dims[axis], stride_of(shape, layout, axis));
+        add_digit(&walk, (walk_digit){shape->dims[axis], {stride_of(shape, layout, axis)}});
     return walk;
 }
 
 /* Adds the part of `walk` that counts from `low` to `high` elements. */
-static bool add_digits(buffer_walk *to, const buffer_walk *walk, int64_t low, int64_t high)
+static bool add_digits(tensor_walk *to, const tensor_walk *walk, int64_t low, int64_t high)
 {
     int64_t below = 1;
 
@@ -49,7 +39,7 @@ static bool add_digits(buffer_walk *to, const buffer_walk *walk, int64_t low, in
         if (begin < end) {
             if (begin % below || end % begin || above % end)
                 return false;
-            add_digit(to, end / begin, digit->stride * (begin / below));
+            add_digit(to, (walk_digit){end / begin, {digit->strides[0] * (begin / below)}});
         }
         below = above;
     }
@@ -57,9 +47,9 @@ static bool add_digits(buffer_walk *to, const buffer_walk *walk, int64_t low, in
 }
 
 /* Axes that stay neighbours move as one, so that no digit is split without need. */
-bool transpose_walk(buffer_walk *walk, const oar_shape *shape, const int32_t *order)
+bool transpose_walk(tensor_walk *walk, const oar_shape *shape, const int32_t *order)
 {
-    buffer_walk turned = {.start = walk->start};
+    tensor_walk turned = {.start = walk->start};
     int64_t low = 1, high = 1;
 
     for (int32_t position = shape->rank - 1; position >= 0; position--) {
@@ -79,7 +69,7 @@ bool transpose_walk(buffer_walk *walk, const oar_shape *shape, const int32_t *or
     return true;
 }
 
-bool lay_out_walk(buffer_walk *walk, const oar_shape *shape, int32_t layout)
+bool lay_out_walk(tensor_walk *walk, const oar_shape *shape, int32_t layout)
 {
     int32_t order[OAR_MAX_RANK] = {0};
 
@@ -88,8 +78,22 @@ bool lay_out_walk(buffer_walk *walk, const oar_shape *shape, int32_t layout)
     return transpose_walk(walk, shape, order);
 }
 
-bool is_straight(const buffer_walk *walk)
+bool is_straight(const tensor_walk *walk)
 {
     return walk->start == 0 &&
-           (walk->rank == 0 || (walk->rank == 1 && walk->digits[0].stride == 1));
+           (walk->rank == 0 || (walk->rank == 1 && walk->digits[0].strides[0] == 1));
+}
+
+bool list_runs(const tensor_walk *walk, run_walk *runs)
+{
+    if (walk->rank > MAX_RUNS)
+        return false;
+
+    *runs = (run_walk){.count = 1, .depth = walk->rank};
+    for (int i = 0; i < walk->rank; i++) {
+        runs->sizes[i] = divider_for(walk->digits[i].count);
+        runs->strides[i] = (int)walk->digits[i].strides[0];
+        runs->count *= (int)walk->digits[i].count;
+    }
+    return true;
 }

@@ -1,4 +1,5 @@
 /* Recipes for moves.cl and gather.cl. */
+#include "digits.h"
 #include "images/recipes.h"
 #include "taps.h"
 
@@ -39,16 +40,21 @@ static int64_t source_stride(const oar_node *node, int32_t axis)
     }
 }
 
-/* Each digit costs the kernel a division, so one that continues the last is merged with it. */
-static void add_digit(gather_arguments *gather, int64_t count, int64_t stride)
+static void list_digits(const oar_node *node, gather_arguments *gather)
 {
-    const int last = gather->rank - 1;
+    const oar_shape *x = &node->inputs[0]->shape, *result = &node->outputs[0]->shape;
+    tensor_walk walk = {0};
 
-    if (last >= 0 && stride == (int64_t)gather->counts[last] * gather->strides[last]) {
-        gather->counts[last] *= (int)count;
-    } else {
-        gather->counts[gather->rank] = count;
-        gather->strides[gather->rank++] = stride;
+    for (int32_t axis = result->rank - 1; axis >= 0; axis--) {
+        add_digit(&walk, (walk_digit){result->dims[axis], {source_stride(node, axis)}});
+        if (node->op == OAR_OP_SLICE)
+            walk.start += node->attrs.slice.starts[axis] * oar_shape_product(x, axis + 1, x->rank);
+    }
+    gather->start = (int)walk.start;
+    gather->rank = walk.rank;
+    for (int i = 0; i < walk.rank; i++) {
+        gather->counts[i] = (int)walk.digits[i].count;
+        gather->strides[i] = (int)walk.digits[i].strides[0];
     }
 }
 
@@ -67,13 +73,7 @@ oar_status image_move(const oar_node *node, node_recipe *recipe)
         return OAR_OK;
     }
 
-    for (int32_t axis = result->rank - 1; axis >= 0; axis--) {
-        if (result->dims[axis] > 1)
-            add_digit(&gather, result->dims[axis], source_stride(node, axis));
-        if (node->op == OAR_OP_SLICE)
-            gather.start += (int)(node->attrs.slice.starts[axis] *
-                                  oar_shape_product(&x->shape, axis + 1, x->shape.rank));
-    }
+    list_digits(node, &gather);
     add_launch(recipe, &(kernel_launch){.kernel = "gather",
                                         .items = pixel_count(gather.size),
                                         .input_count = 1,
