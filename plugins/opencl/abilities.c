@@ -67,7 +67,7 @@ const char *find_lack(inquiry *asked)
         {PROPERTY(asked, cl_bool, CL_DEVICE_COMPILER_AVAILABLE), "a compiler"},
         {PROPERTY(asked, cl_bool, CL_DEVICE_ENDIAN_LITTLE) == is_little_endian,
          "the host's byte order"},
-        {longest_group(asked) >= GROUP_SIZE, "work groups of 128"},
+        {longest_group(asked) >= USUAL_GROUP_SIZE, "work groups of 128"},
         {has_long_integers(asked), "64-bit integers"},
         {has_sound_arithmetic(asked, CL_DEVICE_SINGLE_FP_CONFIG),
          "floats with infinities, NaNs and rounding to the nearest"},
@@ -90,10 +90,14 @@ bool has_sound_halves(cl_device_id id)
            has_sound_arithmetic(&asked, CL_DEVICE_HALF_FP_CONFIG);
 }
 
+bool is_nvidia(cl_device_id id)
+{
+    return PROPERTY(&(inquiry){.id = id}, cl_uint, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR_ID;
+}
+
 /* Other compilers would print their complaints about PTX. */
 bool may_have_tensor_cores(cl_device_id id)
 {
     inquiry asked = {.id = id};
-    return PROPERTY(&asked, cl_uint, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR_ID &&
-           PROPERTY(&asked, cl_uint, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 8;
+    return is_nvidia(id) && PROPERTY(&asked, cl_uint, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 8;
 }

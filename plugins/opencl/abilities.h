@@ -29,6 +29,7 @@ int64_t longest_group(inquiry *asked);
 /* Arithmetic on halves, which rounds to the nearest and keeps infinities and NaNs. */
 bool has_sound_halves(cl_device_id id);
 
+bool is_nvidia(cl_device_id id);
 bool may_have_tensor_cores(cl_device_id id);
 
 #endif

@@ -161,6 +161,7 @@ oar_status open_device(const oar_runtime *runtime, uint32_t index, void **opened
         .has_images = info->place_count == LENGTH(places),
         .has_half_arithmetic = has_sound_halves(id),
         .is_phone = is_phone(listed->name),
+        .is_nvidia = is_nvidia(id),
         .shares_host_memory = PROPERTY(&asked, cl_bool, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .max_width = smaller(PROPERTY(&asked, size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH), MAX_IMAGE_SIDE),
         .max_height =

@@ -19,7 +19,7 @@ typedef struct opencl_device {
     cl_command_queue chores; /* for work outside any run, such as packing */
 
     bool is_phone; /* an Adreno or a Mali */
-    bool is_cpu, has_images, has_half_arithmetic;
+    bool is_nvidia, is_cpu, has_images, has_half_arithmetic;
     bool shares_host_memory;
     int64_t max_width, max_height; /* of an image, in pixels */
     int64_t max_block_bytes;

@@ -22,8 +22,10 @@ float estimate_us(const opencl_device *device, int32_t layout, int64_t groups, d
     return (float)(cycles / CYCLES_PER_US * (is_penalised ? PHONE_BUFFER_PENALTY : 1));
 }
 
-oar_status check_gain(int32_t layout, float fused_us, float parts_us)
+oar_status check_gain(const node_recipe *recipe, int32_t layout, float fused_us, float parts_us)
 {
     const int launch_us = layout == OAR_LAYOUT_NHWC ? BUFFER_LAUNCH_US : IMAGE_LAUNCH_US;
-    return fused_us < parts_us + (float)launch_us ? OAR_OK : DECLINE("fused, it would be slower");
+    return recipe->offered || fused_us < parts_us + (float)launch_us
+               ? OAR_OK
+               : DECLINE("fused, it would be slower");
 }

@@ -1,5 +1,6 @@
 #include "filter.h"
 
+#include "groups.h"
 #include "program.h"
 
 #include "kernels/pack.inc"
@@ -49,16 +50,23 @@ oar_status check_filter(const opencl_device *device, const oar_value *weight,
     return OAR_OK;
 }
 
-oar_status get_packer(opencl_device *device, cl_program *packer)
+oar_status get_packer(opencl_device *device, filter_packer *packer)
 {
-    return get_program(device, &kernels_pack_cl, "", packer);
+    int allowed = USUAL_GROUP_SIZE;
+
+    do {
+        packer->group_size = allowed;
+        TRY(get_program(device, &kernels_pack_cl, "", allowed, &packer->program));
+        TRY(fit_group(device, packer->program, "pack", &allowed));
+    } while (allowed < packer->group_size);
+    return OAR_OK;
 }
 
-bound_launch bind_packer(cl_program packer, const filter_packing *packing, oar_buffer weight,
+bound_launch bind_packer(filter_packer packer, const filter_packing *packing, oar_buffer weight,
                          oar_dtype dtype, oar_buffer packed)
 {
-    bound_launch launch =
-        start_launch(packer, "pack", packed_rows(packing) * GROUP_SIZE, GROUP_SIZE);
+    bound_launch launch = start_launch(packer.program, "pack",
+                                       packed_rows(packing) * packer.group_size, packer.group_size);
 
     add_buffer(&launch, weight, dtype);
     add_buffer(&launch, packed, packed_dtype(packing));
@@ -68,7 +76,7 @@ bound_launch bind_packer(cl_program packer, const filter_packing *packing, oar_b
 
 static oar_status fill_buffer(const filter_job *job, const void *data, cl_mem packed)
 {
-    cl_program packer;
+    filter_packer packer;
     cl_int error;
     TRY(get_packer(job->device, &packer));
 

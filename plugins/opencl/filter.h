@@ -18,8 +18,14 @@ oar_dtype packed_dtype(const filter_packing *packing);
 oar_status check_filter(const opencl_device *device, const oar_value *weight,
                         const filter_packing *packing);
 
-oar_status get_packer(opencl_device *device, cl_program *packer);
-bound_launch bind_packer(cl_program packer, const filter_packing *packing, oar_buffer weight,
+/* The program is borrowed. */
+typedef struct filter_packer {
+    cl_program program;
+    int group_size;
+} filter_packer;
+
+oar_status get_packer(opencl_device *device, filter_packer *packer);
+bound_launch bind_packer(filter_packer packer, const filter_packing *packing, oar_buffer weight,
                          oar_dtype dtype, oar_buffer packed);
 
 /* The buffer belongs to the core, which shares it between kernels. */

@@ -46,8 +46,8 @@ static bound_launch bind_launch(const prepared_node *prepared, const kept_launch
 {
     const node_recipe *recipe = &prepared->recipe;
     const kernel_launch *launch = &kept->launch;
-    bound_launch bound = start_launch(prepared->program, launch->kernel, launch->items,
-                                      launch->group_size ? launch->group_size : GROUP_SIZE);
+    bound_launch bound =
+        start_launch(prepared->program, launch->kernel, launch->items, launch->group_size);
 
     for (uint32_t i = 0; i < launch->input_count; i++)
         bind_input(&bound, recipe, launch->inputs[i], binding);
@@ -99,7 +99,7 @@ static oar_status bind_launches(const prepared_node *prepared, const oar_binding
 oar_status bind_instance(void *kernel, const oar_binding *binding, void **instance)
 {
     const prepared_node *prepared = kernel;
-    const uint32_t count = prepared->recipe.launch_count + (prepared->packer != NULL);
+    const uint32_t count = prepared->recipe.launch_count + (prepared->packer.program != NULL);
     bound_node *bound = core->allocate(sizeof *bound + count * sizeof *bound->launches);
     if (!bound)
         return OAR_NO_MEMORY;

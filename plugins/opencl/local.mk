@@ -87,6 +87,7 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/faults.c plugins/opencl/faults.h \
 	plugins/opencl/filter.c plugins/opencl/filter.h \
 	plugins/opencl/functions.c plugins/opencl/functions.h \
+	plugins/opencl/groups.c plugins/opencl/groups.h \
 	plugins/opencl/images/convert.c \
 	plugins/opencl/images/convolution.c \
 	plugins/opencl/images/elementwise.c \

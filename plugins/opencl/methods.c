@@ -1,9 +1,11 @@
 #include "methods.h"
 
 #include "buffers/recipes.h"
+#include "groups.h"
 #include "images/recipes.h"
 
 #define MAX_VARIANTS 256
+#define NO_GROUP_LIMIT (1 << 30)
 
 typedef struct method {
     int32_t layout; /* of the place that has it; conversions belong to every place */
@@ -83,12 +85,15 @@ static oar_status check_node(const oar_node *node)
 
 /* `number` is a candidate's variant: that of its method, and the method's own. */
 static oar_status write_recipe(opencl_device *device, oar_place place, const oar_node *node,
-                               int32_t number, const oar_candidate *offered, node_recipe *recipe)
+                               int32_t number, const oar_candidate *offered, int group_limit,
+                               node_recipe *recipe)
 {
     *recipe = (node_recipe){.device = device,
                             .precision = place.precision,
                             .variant = number % MAX_VARIANTS,
                             .offered = offered,
+                            .group_limit = group_limit,
+                            .group_size = (int)smaller(group_limit, USUAL_GROUP_SIZE),
                             .nodes = {node},
                             .node_count = 1};
 
@@ -125,8 +130,8 @@ static oar_status offer_variants(opencl_device *device, const oar_request *reque
 {
     for (int variant = 0, count = 1; variant < count; variant++) {
         node_recipe recipe;
-        oar_status status =
-            write_recipe(device, request->place, request->nodes[0], first + variant, NULL, &recipe);
+        oar_status status = write_recipe(device, request->place, request->nodes[0], first + variant,
+                                         NULL, NO_GROUP_LIMIT, &recipe);
 
         if (status == OAR_OK)
             status = propose(request, &recipe, first + variant);
@@ -164,25 +169,57 @@ static bool is_same(const oar_operand *a, const oar_operand *b)
 static bool is_as_offered(const node_recipe *recipe)
 {
     const oar_candidate *offered = recipe->offered;
-    bool is =
-        recipe->input_count == offered->input_count && is_same(&recipe->output, offered->outputs);
+    bool is = recipe->input_count == offered->input_count &&
+              is_same(&recipe->output, offered->outputs) &&
+              scratch_bytes(recipe) <= offered->scratch_bytes;
 
     for (uint32_t i = 0; is && i < recipe->input_count; i++)
         is = is_same(&recipe->inputs[i], &offered->inputs[i]);
     return is;
 }
 
-static oar_status prepare(opencl_device *device, const oar_preparation *preparation,
-                          prepared_node *prepared)
+static oar_status build_recipe(opencl_device *device, const oar_preparation *preparation,
+                               int group_limit, prepared_node *prepared)
 {
     const oar_candidate *candidate = preparation->candidate;
     node_recipe *recipe = &prepared->recipe;
 
+    clear_recipe(recipe);
     TRY(write_recipe(device, preparation->place, candidate->nodes[0], candidate->variant, candidate,
-                     recipe));
+                     group_limit, recipe));
     if (!is_as_offered(recipe))
         return FAIL(OAR_BAD_PLUGIN, "%s has other operands than it was offered with", recipe->name);
-    TRY(get_program(device, recipe->source, recipe->options, &prepared->program));
+    return get_program(device, recipe->source, recipe->options, recipe->group_size,
+                       &prepared->program);
+}
+
+/* Leaves `*group_limit` as it is if the driver allows every launch. */
+static oar_status lower_group_limit(const prepared_node *prepared, int *group_limit)
+{
+    const node_recipe *recipe = &prepared->recipe;
+
+    for (uint32_t i = 0; i < recipe->launch_count; i++) {
+        const kernel_launch *launch = &recipe->launches[i].launch;
+        int allowed = launch->group_size;
+
+        TRY(fit_group(recipe->device, prepared->program, launch->kernel, &allowed));
+        if (allowed < launch->group_size)
+            *group_limit = (int)smaller(*group_limit, allowed);
+    }
+    return OAR_OK;
+}
+
+static oar_status prepare(opencl_device *device, const oar_preparation *preparation,
+                          prepared_node *prepared)
+{
+    node_recipe *recipe = &prepared->recipe;
+    int group_limit = NO_GROUP_LIMIT;
+
+    do {
+        TRY(build_recipe(device, preparation, group_limit, prepared));
+        TRY(lower_group_limit(prepared, &group_limit));
+    } while (group_limit < recipe->group_limit);
+
     for (uint32_t i = 0; i < recipe->filter_count; i++) {
         recipe_filter *filter = &recipe->filters[i];
         TRY(filter->weight->is_constant ? pack_constant(device, preparation, filter->weight,

@@ -8,7 +8,7 @@
 typedef struct prepared_node {
     node_recipe recipe;
     cl_program program;
-    cl_program packer; /* NULL unless a filter is packed on each run */
+    filter_packer packer; /* zeros unless a filter is packed on each run */
 } prepared_node;
 
 oar_status offer_recipes(void *device, const oar_request *request);

@@ -6,6 +6,7 @@
 #include "kernels/probe.inc"
 
 #define SIDE 16
+#define PROBE_ITEMS 32
 
 /* From 1024 to 2047, halves are the whole numbers in order. A sum of such products needs over 24
  * bits, so the right factor is 0 or 1. */
@@ -55,7 +56,7 @@ static oar_status multiply(opencl_device *device, cl_program program, float prod
     oar_status status = check_driver(errors[0] ? errors[0] : errors[1], "allocate a buffer");
 
     if (status == OAR_OK) {
-        bound_launch launch = start_launch(program, "probe", 32, 32);
+        bound_launch launch = start_launch(program, "probe", PROBE_ITEMS, PROBE_ITEMS);
         add_argument(&launch, &buffers[0], sizeof(cl_mem));
         add_argument(&launch, &buffers[1], sizeof(cl_mem));
         status = run_launch_now(device, &launch, buffers[1], product, bytes);
@@ -72,7 +73,7 @@ static const char *probe(opencl_device *device)
     float product[SIDE][SIDE] = {{0}};
     cl_program program;
 
-    if (get_program(device, &kernels_probe_cl, " -DUSES_PTX=1", &program) != OAR_OK)
+    if (get_program(device, &kernels_probe_cl, " -DUSES_PTX=1", PROBE_ITEMS, &program) != OAR_OK)
         return "does not compile";
     if (multiply(device, program, product) != OAR_OK)
         return "does not run";

@@ -149,12 +149,12 @@ static oar_status find_or_add(opencl_device *device, built_program *wanted)
 }
 
 oar_status get_program(opencl_device *device, const program_source *source, const char *options,
-                       cl_program *program)
+                       int group_size, cl_program *program)
 {
     built_program wanted = {.source = source};
 
-    snprintf(wanted.options, sizeof wanted.options, "%s%s%s", COMMON_OPTIONS,
-             device->is_cpu ? " -DIS_CPU" : "", options);
+    snprintf(wanted.options, sizeof wanted.options, "%s%s -DGROUP_SIZE=%d%s", COMMON_OPTIONS,
+             device->is_cpu ? " -DIS_CPU" : "", group_size, options);
     pthread_mutex_lock(&device->program_lock);
     const oar_status status = find_or_add(device, &wanted);
     pthread_mutex_unlock(&device->program_lock);

@@ -14,7 +14,7 @@ typedef struct program_source {
 
 /* The first call loads the program from the disk cache, or compiles it. It belongs to `device`. */
 oar_status get_program(opencl_device *device, const program_source *source, const char *options,
-                       cl_program *program);
+                       int group_size, cl_program *program);
 
 void release_programs(opencl_device *device);
 

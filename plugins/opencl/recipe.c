@@ -157,6 +157,7 @@ void add_launch(node_recipe *recipe, const kernel_launch *launch)
 
     kept_launch *kept = &launches[recipe->launch_count++];
     kept->launch = *launch;
+    kept->launch.group_size = launch->group_size ? launch->group_size : recipe->group_size;
     kept->launch.arguments = NULL;
     memcpy(kept->arguments, launch->arguments, launch->arguments_size);
     if (!*recipe->name)

@@ -2,8 +2,9 @@
  *
  * One function writes a recipe or declines, for `offer` and again for `prepare`. The planner may
  * split a product in between, so the second time operands have the types that were offered,
- * whichever the function asks for. The calls here keep their first failure in the recipe, and need
- * no checking. */
+ * whichever the function asks for. If the driver then wants smaller work groups, it is called once
+ * more, and must make do with the same operands and scratch. The calls here keep their first
+ * failure in the recipe, and need no checking. */
 #ifndef OPENCL_RECIPE_H
 #define OPENCL_RECIPE_H
 
@@ -27,7 +28,7 @@
 typedef struct kernel_launch {
     const char *kernel;
     int64_t items;
-    int group_size; /* 0: GROUP_SIZE */
+    int group_size; /* 0: that of the recipe */
 
     /* Positions among the recipe's inputs. The first input stands in for an absent one, or NULL
      * if that would be an image for a buffer. */
@@ -60,6 +61,8 @@ typedef struct node_recipe {
     oar_dtype precision;
     int variant, variant_count;
     const oar_candidate *offered; /* NULL during `offer` */
+    int group_limit;              /* a power of two that no launch may pass; see groups.h */
+    int group_size;               /* the GROUP_SIZE of its program */
 
     char name[48]; /* of the candidate; by default, that of the first kernel */
     float cost_us; /* as in oar_candidate */

@@ -205,6 +205,8 @@ static cl_int pose(cl_int error, cl_device_info name, void *value)
         return error;
     if (name == CL_DEVICE_VENDOR_ID && device->probe)
         *(cl_uint *)value = NVIDIA;
+    if (name == CL_DEVICE_VENDOR_ID && device->kernel_group_size)
+        *(cl_uint *)value = 0;
     if (name == CL_DEVICE_NAME && device->name)
         memcpy(value, device->name, strlen(device->name) + 1);
     if (name == CL_DEVICE_TYPE && device->gpu_units)
@@ -222,6 +224,24 @@ static cl_int pose(cl_int error, cl_device_info name, void *value)
     return CL_SUCCESS;
 }
 
+/* 0 for a kernel that has the real driver's limit. */
+static size_t group_limit(cl_kernel kernel)
+{
+    const char *limited = mock.device.limited_kernel;
+    char name[128] = "";
+
+    clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    return !limited || strcmp(name, limited) == 0 ? mock.device.kernel_group_size : 0;
+}
+
+static cl_int pose_kernel(cl_int error, cl_kernel kernel, cl_kernel_work_group_info name,
+                          void *value)
+{
+    if (name == CL_KERNEL_WORK_GROUP_SIZE && mock.device.kernel_group_size && group_limit(kernel))
+        *(size_t *)value = group_limit(kernel);
+    return error;
+}
+
 static void check_limits(cl_kernel kernel, cl_uint axes, const size_t *group)
 {
     const mock_device *device = &mock.device;
@@ -232,9 +252,10 @@ static void check_limits(cl_kernel kernel, cl_uint axes, const size_t *group)
     for (cl_uint i = 0; group && i < axes; i++)
         items *= group[i];
     clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
-    clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
-                             &local_bytes, NULL);
-    if (device->max_group_size && items > device->max_group_size)
+    REAL(clGetKernelWorkGroupInfo)
+    (kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes, NULL);
+    if ((device->max_group_size && items > device->max_group_size) ||
+        (group_limit(kernel) && items > group_limit(kernel)))
         ck_abort_msg("%s is launched in groups of %zu", name, items);
     /* NVIDIA's driver counts the line before an aligned array, which it keeps beyond its limit. */
     if (device->max_local_bytes && local_bytes > device->max_local_bytes + 128)
@@ -254,6 +275,7 @@ static bool note_launch(cl_command_queue commands, cl_kernel kernel, cl_uint axe
         check_limits(kernel, axes, group);
     find(kernel)->has_launched = find(commands)->has_launched = true;
     mock.counts.launches++;
+    mock.counts.largest_group = OAR_MAX(mock.counts.largest_group, group ? group[0] : 0);
     return is_first;
 }
 
@@ -342,6 +364,15 @@ OAR_API cl_int clGetProgramBuildInfo(cl_program program, cl_device_id id,
 OAR_API cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *error)
 {
     CREATE(CALL_CREATE, REAL(clCreateKernel)(program, name, error));
+}
+
+OAR_API cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id id,
+                                        cl_kernel_work_group_info name, size_t size, void *value,
+                                        size_t *needed)
+{
+    ANSWER(CALL_OTHER,
+           pose_kernel(REAL(clGetKernelWorkGroupInfo)(kernel, id, name, size, value, needed),
+                       kernel, name, value));
 }
 
 OAR_API cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)

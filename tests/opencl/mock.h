@@ -55,13 +55,15 @@ typedef struct mock_device {
     cl_uint gpu_units; /* unless 0, it is a GPU with so many compute units */
     const char *probe; /* unless NULL, it claims tensor cores, and this stands in for their probe */
     size_t max_group_size;
+    size_t kernel_group_size; /* unless 0, the limit of kernels, on a device that is not NVIDIA's */
+    const char *limited_kernel; /* unless NULL, the only one that has that limit */
     cl_ulong max_local_bytes;
     mock_answer answers[2];
 } mock_device;
 
 typedef struct mock_counts {
     size_t calls[8]; /* by the bit of their kind */
-    size_t launches;
+    size_t launches, largest_group;
     size_t pinned_transfers, pageable_transfers;
     size_t objects, pinned_bytes; /* that exist now */
     size_t busy_queues;           /* those that have launched a kernel */

@@ -51,6 +51,61 @@ static void build_conv(test_network *net)
     test_output(net, test_conv(net, net->inputs[0], 8, 3));
 }
 
+/* With build_many_kinds, each kind of kernel whose work is shared out by the size of its group. */
+static void build_teamwork(test_network *net)
+{
+    oar_graph *graph = net->graph;
+    const oar_value *x = net->inputs[0];
+    const oar_pool_attrs pool = {.kind = OAR_POOL_AVERAGE, .window = test_window(2, 14, 0)};
+    const oar_value *mean = oar__reduce(graph, OAR_REDUCE_MEAN, x, 12, true);
+
+    build_many_kinds(net);
+    test_output(net, oar__pool(graph, x, &pool, (const int64_t[]){3, 3}));
+    test_output(net, oar__softmax(graph, x, 1));
+    test_output(net, oar__reduce(graph, OAR_REDUCE_MAX, x, 15, true));
+    test_output(net, test_conv(net, oar__unary(graph, OAR_UNARY_RELU, test_conv(net, mean, 48, 1)),
+                               200, 1));
+    test_output(net, oar__narrow(graph, x, 3, 1, 13));
+}
+
+/* A GPU gets the larger teams. Each program is compiled twice, so this is left to the full tests.
+ */
+TEST_EACH(kernels_with_a_low_limit_run_in_smaller_groups, index, test_is_full() ? OPENCL_PLACES : 0)
+{
+    const size_t limit = index % 3 ? 32 : 96;
+    const test_recipe recipe = {.build = build_teamwork, .output_count = 7};
+
+    start_mock((mock_device){.kernel_group_size = limit, .gpu_units = 132});
+    oar_predictor_destroy(run_like_host(&recipe, opencl_place(index),
+                                        test_random_tensor(1, TEST_SHAPE(1, 32, 16, 16))));
+    ck_assert_uint_eq(count_driver_use().largest_group, limit == 96 ? 64 : 32);
+}
+
+TEST_EACH(one_kernel_with_a_low_limit_leaves_the_others_their_groups, index, 2)
+{
+    start_mock(
+        (mock_device){.kernel_group_size = 96, .limited_kernel = index ? "pack" : "multiply"});
+    oar_predictor_destroy(run_like_host(&(test_recipe){.build = build_conv}, FP32_BUFFERS,
+                                        test_random_tensor(1, TEST_SHAPE(1, 8, 9, 5))));
+    ck_assert_uint_eq(count_driver_use().largest_group, 128);
+}
+
+TEST(a_kernel_whose_limit_is_too_low_is_named_before_anything_runs)
+{
+    const oar_tensor x = test_random_tensor(1, TEST_SHAPE(2, 3));
+
+    start_mock((mock_device){.kernel_group_size = 16});
+
+    oar_model *model = test_model(&(test_recipe){.build = build_relu});
+    oar_predictor *predictor = test_predictor(model, TEST_OPTIONS(.places = FP32_BUFFERS));
+    ASSERT_OK(oar_predictor_set_input(predictor, 0, &x));
+    ASSERT_FAILS(oar_predictor_run(predictor), OAR_DEVICE_FAILED,
+                 "'chain' work groups of 16, and it needs 32");
+    ck_assert_uint_eq(count_driver_use().launches, 0);
+    oar_predictor_destroy(predictor);
+    oar_model_destroy(model);
+}
+
 TEST(a_device_without_images_has_the_buffer_places_alone)
 {
     start_mock((mock_device){.lacks_images = true});

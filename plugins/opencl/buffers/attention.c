@@ -80,10 +80,11 @@ static void launch_tiles(const attention_block *block, attention_arguments *op, 
 {
     const int slice = block->width > NARROW_SLICE ? WIDE_SLICE : NARROW_SLICE;
     const int64_t slices = divide_up(block->width, slice);
-    const int64_t tall_groups = block->heads * slices * (block->queries / TEAMS / MANY_ROWS);
+    const int64_t teams = recipe->group_size / TEAM_SIZE;
+    const int64_t tall_groups = block->heads * slices * (block->queries / teams / MANY_ROWS);
     const int rows =
         tall_groups >= GROUPS_PER_COMPUTE_UNIT * recipe->device->compute_units ? MANY_ROWS : 1;
-    const int64_t query_tiles = divide_up(block->queries, (int64_t)TEAMS * rows);
+    const int64_t query_tiles = divide_up(block->queries, teams * rows);
 
     op->slices = divider_for(slices);
     op->query_tiles = divider_for(query_tiles);
@@ -94,11 +95,12 @@ static void launch_tiles(const attention_block *block, attention_arguments *op, 
     define(recipe, "IS_ALIGNED",
            has_whole_quads(&op->queries) && has_whole_quads(&op->keys) &&
                has_whole_quads(&op->values));
-    add_launch(recipe, &(kernel_launch){.kernel = "attention",
-                                        .items = block->heads * query_tiles * slices * GROUP_SIZE,
-                                        .inputs = {QUERIES, KEYS, VALUES, MASK},
-                                        .input_count = 4,
-                                        ARGUMENTS(*op)});
+    add_launch(recipe,
+               &(kernel_launch){.kernel = "attention",
+                                .items = block->heads * query_tiles * slices * recipe->group_size,
+                                .inputs = {QUERIES, KEYS, VALUES, MASK},
+                                .input_count = 4,
+                                ARGUMENTS(*op)});
 }
 
 oar_status buffer_attention(const oar_node *softmax, node_recipe *recipe)

@@ -1,7 +1,7 @@
 /* softmax(queries x keys + mask) x values, with a running softmax: the scores never leave the
  * group.
  *
- * A work group makes SLICE (32 or 64) columns of the result for 8 x ROWS queries, and takes the
+ * A work group makes SLICE (32 or 64) columns of the result for TEAMS x ROWS queries, and takes the
  * keys in tiles of 64 or 32, which is what 32 KB of local memory hold. An item has ROWS queries: 1
  * makes enough groups of a single sentence, and 4 gives eight multiply-adds for each local load.
  *
@@ -11,6 +11,7 @@
 #include "buffers/runs.cl"
 #include "kernels/tensor.cl"
 
+#define TEAMS (GROUP_SIZE / TEAM_SIZE)
 #define QUERY_TILE (TEAMS * ROWS)
 #define KEY_TILE (2048 / SLICE)
 #define QUADS (SLICE / 4)

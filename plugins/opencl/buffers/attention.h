@@ -6,7 +6,6 @@
 
 /* The items of a work group stand in rows of this many, which share their queries. */
 #define TEAM_SIZE 16
-#define TEAMS (GROUP_SIZE / TEAM_SIZE)
 
 /* What the largest tiles take. */
 #define ATTENTION_LOCAL_BYTES (31 << 10)

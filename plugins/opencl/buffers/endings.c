@@ -37,7 +37,7 @@ filter_packing depthwise_packing(const convolution *conv)
 /* In cycles of an H200. */
 float estimate_depthwise(const node_recipe *recipe, const oar_node *node, const convolution *conv)
 {
-    const int elements = 16 * GROUP_SIZE; /* of a work group */
+    const int elements = 16 * USUAL_GROUP_SIZE; /* of a work group */
     const double bytes =
         (double)oar_dtype_size(recipe->precision) * conv->rows.stride * conv->columns.stride;
 

@@ -49,10 +49,11 @@ static void launch_move(move_arguments *move, node_recipe *recipe)
     move->lanes = inner->stride == 1 ? align_lanes(most_lanes(recipe), offsets) : 1;
     move->count = (int)oar_shape_count(&recipe->output.value->shape);
 
-    const int64_t groups = divide_up(move->count / move->lanes, GROUP_SIZE * UNITS_PER_ITEM);
+    const int64_t groups =
+        divide_up(move->count / move->lanes, (int64_t)recipe->group_size * UNITS_PER_ITEM);
     recipe->source = &buffers_moves_cl;
     add_launch(recipe, &(kernel_launch){.kernel = "move",
-                                        .items = groups * GROUP_SIZE,
+                                        .items = groups * recipe->group_size,
                                         .input_count = 1,
                                         ARGUMENTS(*move)});
 }
@@ -78,7 +79,7 @@ static void launch_turn(const tensor_walk *walk, int down, node_recipe *recipe)
     }
     recipe->source = &buffers_moves_cl;
     add_launch(recipe, &(kernel_launch){.kernel = "turn",
-                                        .items = (int64_t)turn.tiles * GROUP_SIZE,
+                                        .items = (int64_t)turn.tiles * recipe->group_size,
                                         .input_count = 1,
                                         ARGUMENTS(turn)});
 }

@@ -174,7 +174,7 @@ oar_status buffer_separable(const oar_node *node, node_recipe *recipe)
     add_node(recipe, pair.next);
     take_operands(&p, x, node, &filter, recipe);
     TRY(launch_product(&p, recipe));
-    return check_gain(OAR_LAYOUT_NHWC, recipe->cost_us,
+    return check_gain(recipe, OAR_LAYOUT_NHWC, recipe->cost_us,
                       estimate_depthwise(recipe, node, &pair.depthwise) +
                           least_cost_us(recipe, &alone));
 }

@@ -49,29 +49,29 @@ static int widen_units(task_layout *layout)
     return 4;
 }
 
-static int64_t items_wanted(const opencl_device *device)
+static int64_t items_wanted(const node_recipe *recipe)
 {
-    return device->compute_units * ITEMS_PER_COMPUTE_UNIT;
+    return recipe->device->compute_units * ITEMS_PER_COMPUTE_UNIT;
 }
 
 /* Teams grow until they fill the device, and along a row until each has it in one pass. */
-static void form_teams(const opencl_device *device, task_layout *layout)
+static void form_teams(const node_recipe *recipe, task_layout *layout)
 {
     const int64_t tasks = layout->tasks.count, terms = layout->terms.count;
-    const int most = GROUP_SIZE / (layout->is_along ? 1 : smaller(tasks, LEAST_NEIGHBOURS));
+    const int most = recipe->group_size / (layout->is_along ? 1 : smaller(tasks, LEAST_NEIGHBOURS));
     int64_t size = 1;
 
     while (2 * size <= smaller(most, terms) &&
-           (tasks * size < items_wanted(device) ||
+           (tasks * size < items_wanted(recipe) ||
             (layout->is_along && (size < LEAST_NEIGHBOURS || size * SHORT_SHARE < terms))))
         size *= 2;
     layout->team_size = size;
-    layout->neighbours = divider_for(layout->is_along ? size : GROUP_SIZE / size);
+    layout->neighbours = divider_for(layout->is_along ? size : recipe->group_size / size);
 }
 
-static int64_t items_of(const task_layout *layout)
+static int64_t items_of(const node_recipe *recipe, const task_layout *layout)
 {
-    return round_up((int64_t)layout->tasks.count * layout->team_size, GROUP_SIZE);
+    return round_up((int64_t)layout->tasks.count * layout->team_size, recipe->group_size);
 }
 
 /* Takes the node's first input and its result, in the layout of the recipe's variant. */
@@ -88,7 +88,7 @@ static oar_status take_tensors(const oar_node *node, const char *name, uint32_t 
     recipe->source = node->op == OAR_OP_REDUCE ? &buffers_reductions_cl : &buffers_rows_cl;
     define(recipe, "X_TYPE", held_type(recipe, x));
     define(recipe, "WIDTH", widen_units(tasks));
-    form_teams(recipe->device, tasks);
+    form_teams(recipe, tasks);
     add_held_input(recipe, x, layout);
     set_held_output(recipe, node->outputs[0], layout);
     return OAR_OK;
@@ -97,11 +97,13 @@ static oar_status take_tensors(const oar_node *node, const char *name, uint32_t 
 /* ---- reduce ---- */
 
 /* A few long tasks are cut into parts, which a second launch joins. */
-static int count_parts(const opencl_device *device, const task_layout *layout)
+static int count_parts(const node_recipe *recipe, const task_layout *layout, int64_t results)
 {
     const int64_t share = divide_up(layout->terms.count, layout->team_size);
-    const int64_t room = items_wanted(device) / items_of(layout);
+    int64_t room = items_wanted(recipe) / items_of(recipe, layout);
 
+    if (recipe->offered)
+        room = smaller(room, recipe->offered->scratch_bytes / sizeof(float) / results);
     return share > LONG_SHARE && room > 1 ? smaller(room, share / SHORT_SHARE) : 1;
 }
 
@@ -113,10 +115,10 @@ static void launch_joining(const reduction_arguments *cut, int results, node_rec
         .divisor = 1};
 
     join.layout.is_along = false;
-    form_teams(recipe->device, &join.layout);
+    form_teams(recipe, &join.layout);
     recipe->scratch_bytes = sizeof(float) * cut->parts * results;
     add_launch(recipe, &(kernel_launch){.kernel = "join_parts",
-                                        .items = items_of(&join.layout),
+                                        .items = items_of(recipe, &join.layout),
                                         .inputs = {SCRATCH},
                                         .input_count = 1,
                                         ARGUMENTS(join)});
@@ -131,10 +133,10 @@ oar_status buffer_reduce(const oar_node *node, node_recipe *recipe)
                                   .divisor = attrs->kind == OAR_REDUCE_MEAN ? (float)terms : 1};
 
     TRY(take_tensors(node, "reduce", attrs->axes, recipe, &reduce.layout));
-    reduce.parts = count_parts(recipe->device, &reduce.layout);
-    reduce.part_groups = divider_for(items_of(&reduce.layout) / GROUP_SIZE);
+    reduce.parts = count_parts(recipe, &reduce.layout, results);
+    reduce.part_groups = divider_for(items_of(recipe, &reduce.layout) / recipe->group_size);
     add_launch(recipe, &(kernel_launch){.kernel = "reduce",
-                                        .items = reduce.parts * items_of(&reduce.layout),
+                                        .items = reduce.parts * items_of(recipe, &reduce.layout),
                                         .inputs = {0, reduce.parts > 1 ? SCRATCH : 0},
                                         .input_count = 2,
                                         ARGUMENTS(reduce)});
@@ -151,7 +153,7 @@ oar_status buffer_softmax(const oar_node *node, node_recipe *recipe)
 
     TRY(take_tensors(node, "softmax", 1u << node->attrs.softmax.axis, recipe, &layout));
     add_launch(recipe, &(kernel_launch){.kernel = "softmax",
-                                        .items = items_of(&layout),
+                                        .items = items_of(recipe, &layout),
                                         .input_count = 1,
                                         ARGUMENTS(layout)});
     return OAR_OK;
@@ -170,7 +172,7 @@ oar_status buffer_normalize(const oar_node *node, node_recipe *recipe)
     add_input(recipe, node->inputs[1], OAR_FLOAT32, OAR_LAYOUT_NCHW);
     add_input(recipe, node->inputs[2], OAR_FLOAT32, OAR_LAYOUT_NCHW);
     add_launch(recipe, &(kernel_launch){.kernel = "normalize_axis",
-                                        .items = items_of(&norm.layout),
+                                        .items = items_of(recipe, &norm.layout),
                                         .inputs = {0, 1, 2},
                                         .input_count = 3,
                                         ARGUMENTS(norm)});

@@ -62,13 +62,13 @@ static oar_status pool_globally(const oar_node *node, node_recipe *recipe)
 }
 
 /* Doubles the teams until they fill the device. */
-static void form_teams(const opencl_device *device, pool_launch *op)
+static void form_teams(const node_recipe *recipe, pool_launch *op)
 {
-    const int64_t wanted = device->compute_units * ITEMS_PER_COMPUTE_UNIT / op->tasks.count;
+    const int64_t wanted = recipe->device->compute_units * ITEMS_PER_COMPUTE_UNIT / op->tasks.count;
     int64_t rows = taps_in_x(&op->pool, AXIS_H), columns = taps_in_x(&op->pool, AXIS_W);
 
-    for (op->pool.team_size = 1;
-         op->pool.team_size < smaller(GROUP_SIZE, wanted) && rows * columns > MIN_TAPS_PER_MEMBER;
+    for (op->pool.team_size = 1; op->pool.team_size < smaller(recipe->group_size, wanted) &&
+                                 rows * columns > MIN_TAPS_PER_MEMBER;
          op->pool.team_size *= 2) {
         if (rows > 1) {
             rows = divide_up(rows, 2);
@@ -89,7 +89,7 @@ oar_status buffer_pool(const oar_node *node, node_recipe *recipe)
         return pool_globally(node, recipe);
 
     TRY(take_pictures(node, "pool", &op.pool.x_size, &op.pool.size, &op.tasks, recipe));
-    form_teams(recipe->device, &op);
+    form_teams(recipe, &op);
     recipe->source = &buffers_pool_cl;
     add_launch(recipe, &(kernel_launch){.kernel = "pool",
                                         .items = (int64_t)op.tasks.count * op.pool.team_size,

@@ -160,7 +160,7 @@ static int rank_tilings(const machine *m, const product_size *size, tiling tilin
     const tile_shape *tiles =
         size->reader <= READS_WINDOWS ? m->engine->copying : m->engine->reading;
     /* On a phone, the largest work group shrinks as a kernel takes more registers. */
-    const int64_t most_items = m->device->is_phone ? GROUP_SIZE : m->device->max_group_size;
+    const int64_t most_items = m->device->is_phone ? USUAL_GROUP_SIZE : m->device->max_group_size;
     int count = 0;
 
     for (; tiles->rows && !(m->device->is_cpu && count); tiles++) {
@@ -204,6 +204,13 @@ static void define_tile(node_recipe *recipe, const machine *m, const tile_shape 
     define(recipe, "LOCAL_CHUNKS", local_bytes(m, tile) / CHUNK_BYTES);
 }
 
+/* Stands in for a tile whose work group the driver does not allow. Its shares are small, and its
+ * stages take 12 KB at most. */
+static tiling fallback_tiling(int items)
+{
+    return (tiling){.tile = {items / 2, 32, 4, 4, 4, 1, 2}, .items = items};
+}
+
 oar_status choose_tiling(node_recipe *recipe, const char *kind, const product_size *size,
                          tiling *chosen)
 {
@@ -216,6 +223,8 @@ oar_status choose_tiling(node_recipe *recipe, const char *kind, const product_si
                        recipe->device->max_local_bytes);
 
     *chosen = tilings[recipe->variant];
+    if (chosen->items > recipe->group_limit)
+        *chosen = fallback_tiling(recipe->group_size);
     recipe->cost_us = chosen->cost_us;
     define_tile(recipe, &m, &chosen->tile);
     name_recipe(recipe, "%s_%s%dx%dx%d", kind, m.engine->name, chosen->tile.rows,

@@ -57,18 +57,18 @@ static int64_t tile_count(const conv_arguments *conv, const tile_kernel *tile)
 }
 
 /* A team's crews take rows of taps in turn, and a crew's members take blocks of input channels. */
-static void form_teams(conv_arguments *conv, const tile_kernel *tile, const opencl_device *device)
+static void form_teams(conv_arguments *conv, const tile_kernel *tile, const node_recipe *recipe)
 {
-    const int64_t wanted =
-        divide_up(device->compute_units * TILES_PER_COMPUTE_UNIT, tile_count(conv, tile));
+    const int64_t wanted = smaller(
+        divide_up(recipe->device->compute_units * TILES_PER_COMPUTE_UNIT, tile_count(conv, tile)),
+        recipe->group_size);
     const int blocks = conv->depth / 4, taps = conv->rows.taps * conv->columns.taps;
 
     conv->crew_size = conv->crew_count = 1;
     while (conv->method == CONV_DENSE && conv->crew_size < smaller(wanted, 64) &&
            2 * conv->crew_size <= (taps > 1 ? blocks : blocks / 2))
         conv->crew_size *= 2;
-    while (2 * conv->crew_count <= conv->rows.taps &&
-           conv->crew_size * conv->crew_count < smaller(wanted, GROUP_SIZE))
+    while (2 * conv->crew_count <= conv->rows.taps && conv->crew_size * conv->crew_count < wanted)
         conv->crew_count *= 2;
     conv->team_size = conv->crew_size * conv->crew_count;
 }
@@ -84,7 +84,7 @@ static float estimate_conv(const conv_arguments *conv, const tile_kernel *tile, 
                  steps = own_passes * (double)inputs;
 
     return estimate_us(device, LAYOUT_IMAGE,
-                       divide_up(tile_count(conv, tile) * conv->team_size, GROUP_SIZE),
+                       divide_up(tile_count(conv, tile) * conv->team_size, USUAL_GROUP_SIZE),
                        steps * (7 * pixels + 31 * weights) + 70 * tile->blocks * tile->positions,
                        360 * steps + 450 * own_passes + 3700);
 }
@@ -121,7 +121,7 @@ static conv_arguments describe_tiles(const oar_value *x, const oar_node *product
         .writes_halves = recipe->precision == OAR_FLOAT16,
         .epilogue = describe_epilogue(product)};
 
-    form_teams(&conv, tile, recipe->device);
+    form_teams(&conv, tile, recipe);
     return conv;
 }
 
@@ -195,7 +195,7 @@ oar_status image_separable(const oar_node *node, node_recipe *recipe)
     const int taps = pair.depthwise.filter.taps;
     const int weights = smaller(round_up(conv->size.s[AXIS_C], 8), 4 * tile->blocks) + taps;
     recipe->cost_us = estimate_conv(conv, tile, 1, taps, weights, recipe->device);
-    TRY(check_gain(LAYOUT_IMAGE, recipe->cost_us,
+    TRY(check_gain(recipe, LAYOUT_IMAGE, recipe->cost_us,
                    estimate_alone(node, &pair.depthwise, &depthwise_tile, recipe) +
                        estimate_alone(pair.next, &pair.pointwise, &shapes[1], recipe)));
     add_launch(recipe, &(kernel_launch){

@@ -18,7 +18,8 @@ static gate_layer take_layer(const oar_node *node, const convolution *conv, node
     const filter_packing filter = in_blocks(conv->filter, false);
     int team = 1;
 
-    while (2 * team * divide_up(filter.outputs, 4) <= GROUP_SIZE && 2 * team <= filter.depth / 4)
+    while (2 * team * divide_up(filter.outputs, 4) <= recipe->group_size &&
+           2 * team <= filter.depth / 4)
         team *= 2;
     add_input(recipe, node->inputs[OAR_PRODUCT_BIAS], OAR_FLOAT32, OAR_LAYOUT_NCHW);
     add_filter(recipe, node->inputs[OAR_PRODUCT_WEIGHT], &filter);
@@ -50,7 +51,7 @@ oar_status image_gate(const oar_node *node, node_recipe *recipe)
     gate.second = take_layer(second, &layers[1], recipe);
     set_output(recipe, result, recipe->precision, LAYOUT_IMAGE);
     add_launch(recipe, &(kernel_launch){.kernel = "gate",
-                                        .items = (int64_t)gate.size.s[AXIS_N] * GROUP_SIZE,
+                                        .items = (int64_t)gate.size.s[AXIS_N] * recipe->group_size,
                                         .inputs = {0, 1, 3},
                                         .input_count = 3,
                                         ARGUMENTS(gate)});

@@ -48,13 +48,14 @@ oar_status take_images(const oar_node *node, const oar_value *exact_input, node_
     return recipe->status;
 }
 
-int team_size(const opencl_device *device, int64_t tasks, int64_t steps)
+int team_size(const node_recipe *recipe, int64_t tasks, int64_t steps)
 {
-    const int64_t wanted = divide_up(device->compute_units * ITEMS_PER_COMPUTE_UNIT, tasks);
+    const int64_t wanted = divide_up(recipe->device->compute_units * ITEMS_PER_COMPUTE_UNIT, tasks);
 
     /* The parts are combined one by one, so a team must stay small beside its task. */
     int size = 1;
-    while (size < GROUP_SIZE && size < wanted && 4 * size <= steps && size * size <= 2 * steps)
+    while (size < recipe->group_size && size < wanted && 4 * size <= steps &&
+           size * size <= 2 * steps)
         size *= 2;
     return size;
 }

@@ -23,7 +23,7 @@ oar_status describe_image_conv(const oar_node *node, convolution *described, nod
 void launch_unary(const oar_shape *shape, const oar_unary_attrs *attrs, node_recipe *recipe);
 
 /* How many work items should share each of `tasks`, which have `steps` steps each. */
-int team_size(const opencl_device *device, int64_t tasks, int64_t steps);
+int team_size(const node_recipe *recipe, int64_t tasks, int64_t steps);
 
 recipe_fn image_conversion;                                         /* convert.c */
 recipe_fn image_unary, image_snap, image_binary, image_select;      /* elementwise.c */

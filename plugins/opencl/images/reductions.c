@@ -13,7 +13,7 @@ oar_status image_pool(const oar_node *node, node_recipe *recipe)
 
     const int64_t windows = pixel_count(pool.size);
     const int64_t taps = taps_in_x(&pool, AXIS_H) * taps_in_x(&pool, AXIS_W);
-    pool.team_size = team_size(recipe->device, windows, taps);
+    pool.team_size = team_size(recipe, windows, taps);
     add_launch(recipe, &(kernel_launch){.kernel = "pool",
                                         .items = windows * pool.team_size,
                                         .input_count = 1,
@@ -32,8 +32,7 @@ static reduce_arguments cut_into_boxes(const oar_shape *x, int kind, uint32_t ax
                                .box = picture_size(&box),
                                .boxes = picture_size(&boxes),
                                .kind = kind};
-    reduce.team_size =
-        team_size(recipe->device, pixel_count(reduce.boxes), pixel_count(reduce.box));
+    reduce.team_size = team_size(recipe, pixel_count(reduce.boxes), pixel_count(reduce.box));
     return reduce;
 }
 

@@ -13,8 +13,10 @@ typedef cl_int4 int4;
 typedef cl_ulong ulong;
 #endif
 
-/* The size of a work group, unless a kernel has its own. Some drivers compile again for each. */
-#define GROUP_SIZE 128
+/* The size of a work group, unless a kernel has its own. Some drivers compile again for each. A
+ * program's GROUP_SIZE is the usual one or, if the driver needs that, a smaller power of two. */
+#define USUAL_GROUP_SIZE 128
+#define LEAST_GROUP_SIZE 32
 
 /* What a GPU's caches fetch at once. */
 #define LINE_BYTES 128
