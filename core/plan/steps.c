@@ -203,6 +203,7 @@ static oar_copy *provide(const step_writer *writer, const oar_value *value, oar_
         return add_constant(writer, value, form);
 
     const oar_need *need = *find_need(writer, value, form);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): all that is provided was listed */
     return follow(writer, value, need->hop, reason_for(writer->planner, value, need));
 }
 
