@@ -2,6 +2,8 @@
 
 #include "base/status.h"
 
+#include <stdio.h>
+
 /* A plugin hands the request back to `propose`, which finds the rest here. */
 typedef struct open_request {
     oar_request request;
@@ -10,7 +12,7 @@ typedef struct open_request {
     oar_options *options;
     /* The first failure of `propose` but a decline, which stands even if the plugin ignores it. */
     oar_status status;
-    const char *message;
+    char *message; /* in no arena, since memory may be what has run out */
 } open_request;
 
 oar_request oar__request_for(const oar_node *const *node)
@@ -89,8 +91,8 @@ oar_status oar__propose(const oar_request *request, const oar_candidate *candida
     const oar_status status = add_option(open, candidate);
 
     if (status != OAR_OK && status != OAR_UNSUPPORTED && open->status == OAR_OK) {
-        open->message = oar__arena_text(open->arena, "%s", oar__message());
-        open->status = open->message ? status : OAR_NO_MEMORY;
+        snprintf(open->message, OAR_MESSAGE_SIZE, "%s", oar__message());
+        open->status = status;
     }
     return status;
 }
@@ -98,7 +100,8 @@ oar_status oar__propose(const oar_request *request, const oar_candidate *candida
 oar_status oar__ask(const oar_listed_place *place, int32_t threads, oar_request request,
                     oar_arena *arena, oar_options *options)
 {
-    open_request open = {.request = request, .place = place, .arena = arena, .options = options};
+    char message[OAR_MESSAGE_SIZE];
+    open_request open = {request, place, arena, options, OAR_OK, message};
     const size_t before = options->count;
 
     if (!place->device)
@@ -111,8 +114,7 @@ oar_status oar__ask(const oar_listed_place *place, int32_t threads, oar_request 
 
     const oar_status status = place->device->plugin->offer(place->device->handle, &open.request);
     if (open.status != OAR_OK)
-        return oar__fail(open.status, "%s: %s", place->name,
-                         open.message ? open.message : "out of memory");
+        return oar__fail(open.status, "%s: %s", place->name, message);
     if (status != OAR_OK && status != OAR_UNSUPPORTED)
         return oar__fail_within(status, "%s", place->name);
     return options->count > before ? OAR_OK : OAR_UNSUPPORTED;

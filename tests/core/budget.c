@@ -109,3 +109,25 @@ TEST(a_refused_shape_leaves_the_working_memory_of_the_earlier_ones)
     oar_predictor_destroy(predictor);
     oar_model_destroy(model);
 }
+
+TEST(wherever_planning_meets_the_limit_the_message_names_it)
+{
+    const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 3, 8, 8));
+    oar_model *model;
+
+    ASSERT_OK(oar_model_open(TEST_SOURCE_FOLDER "/examples/shapes", NULL, &model));
+
+    oar_predictor *predictor = test_predictor(model, TEST_OPTIONS(.places = TEST_VECTOR_PLUGIN));
+    const uint64_t before = oar_memory_in_use();
+    oar_status status = OAR_NO_MEMORY;
+
+    ASSERT_OK(oar_predictor_borrow_input(predictor, 0, &input));
+    for (uint64_t more = 0; status != OAR_OK; more += 4096) {
+        oar_set_memory_limit(before + more);
+        status = oar_predictor_run(predictor);
+        if (status != OAR_OK)
+            ASSERT_FAILS(status, OAR_NO_MEMORY, "would pass the limit");
+    }
+    oar_predictor_destroy(predictor);
+    oar_model_destroy(model);
+}
