@@ -112,6 +112,16 @@ bool oar__close_draft(const oar_draft *draft, bool is_whole)
     return is_renamed;
 }
 
+/* A file that its owner has made private stays so. Not every file system has permissions. */
+static void keep_permissions(const oar_draft *draft)
+{
+    struct stat earlier;
+
+    if (lstat(draft->target, &earlier) == 0 && S_ISREG(earlier.st_mode) &&
+        earlier.st_uid == geteuid())
+        fchmod(draft->descriptor, earlier.st_mode & ACCESSPERMS);
+}
+
 bool oar__replace_file(const char *target, oar_draft_kind kind, const oar_bytes *parts,
                        size_t part_count)
 {
@@ -120,6 +130,8 @@ bool oar__replace_file(const char *target, oar_draft_kind kind, const oar_bytes 
 
     if (!oar__open_draft(&draft, target, kind))
         return false;
+    if (kind == OAR_DRAFT_LASTING)
+        keep_permissions(&draft);
     for (size_t i = 0; is_whole && i < part_count; i++)
         is_whole = oar__write_all(draft.descriptor, parts[i].data, parts[i].size);
     return oar__close_draft(&draft, is_whole);

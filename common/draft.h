@@ -15,7 +15,7 @@ typedef struct oar_bytes {
 } oar_bytes;
 
 typedef enum oar_draft_kind {
-    OAR_DRAFT_LASTING, /* has the usual permissions, and reaches the disk before it is renamed */
+    OAR_DRAFT_LASTING, /* keeps its permissions, and reaches the disk before it is renamed */
     OAR_DRAFT_CACHED,  /* is private, and gives way to another writer with EWOULDBLOCK */
 } oar_draft_kind;
 

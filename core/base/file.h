@@ -39,7 +39,7 @@ typedef struct oar_held_folder {
 oar_status oar__hold_folder(const char *path, oar_held_folder *folder);
 void oar__release_folder(const oar_held_folder *folder);
 
-/* Like oar__write_file, but the file has the usual permissions, and is on the disk on return. */
+/* Like oar__write_file, but the file is not made private, and is on the disk on return. */
 oar_status oar__commit_file(const oar_held_folder *folder, const char *name, const oar_bytes *parts,
                             size_t part_count);
 

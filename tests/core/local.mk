@@ -6,6 +6,7 @@ tests_core_suite_SOURCES = \
 	tests/core/budget.c \
 	tests/core/cache.c \
 	tests/core/cores.c \
+	tests/core/drafts.c \
 	tests/core/map.c \
 	tests/core/packing.c \
 	tests/core/queue.c \
