@@ -48,6 +48,8 @@ core_libcore_la_SOURCES = \
 	core/backend/services.c core/backend/services.h \
 	core/backend/storage.c core/backend/storage.h \
 	core/backend/store.c core/backend/store.h \
+	core/models/compress.c core/models/compress.h \
+	core/models/import.c core/models/import.h \
 	core/passes/epilogues.c \
 	core/passes/functions.c \
 	core/passes/grids.c core/passes/grids.h \

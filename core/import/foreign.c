@@ -3,7 +3,7 @@
 #include "base/locale.h"
 #include "base/memory.h"
 #include "base/status.h"
-#include "import/model_config/signature.h"
+#include "import/config_signature.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

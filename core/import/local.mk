@@ -3,13 +3,13 @@ core_import_libimport_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS)
 core_import_libimport_la_SOURCES = \
 	core/import/bundle.c core/import/bundle.h \
 	core/import/compose.c core/import/compose.h \
+	core/import/config_signature.c core/import/config_signature.h \
 	core/import/drawing.c core/import/drawing.h \
 	core/import/einsum.c core/import/einsum.h \
 	core/import/foreign.c core/import/foreign.h \
 	core/import/format.h \
 	core/import/gradients.c core/import/gradients.h \
 	core/import/images.c core/import/images.h \
-	core/import/import.c core/import/import.h \
 	core/import/locate.c core/import/locate.h \
 	core/import/lowering.c core/import/lowering.h \
 	core/import/normalizing.c core/import/normalizing.h \
@@ -27,7 +27,6 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/arithmetic.c \
 	core/import/paddle/attributes.c core/import/paddle/attributes.h \
 	core/import/paddle/boxes.c \
-	core/import/paddle/compress.c core/import/paddle/compress.h \
 	core/import/paddle/creation.c \
 	core/import/paddle/folds.c core/import/paddle/folds.h \
 	core/import/paddle/indexing.c \

@@ -2,9 +2,9 @@
 #include "runtime/model.h"
 
 #include "import/bundle.h"
-#include "import/import.h"
-#include "import/paddle/compress.h"
 #include "import/supply.h"
+#include "models/compress.h"
+#include "models/import.h"
 #include "runtime/entry.h"
 
 oar_model *oar__model_create(void)

@@ -1,6 +1,6 @@
 /* Finding a model's files, and refusing bad ones. */
-#include "import/import.h"
 #include "import/wire.h"
+#include "models/import.h"
 #include "support/tensors.h"
 #include "support/test.h"
 

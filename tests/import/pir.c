@@ -1,6 +1,6 @@
 /* What the reader makes of PIR JSON. The programs that Paddle writes are in tests/paddle. */
-#include "import/import.h"
 #include "import/wire.h"
+#include "models/import.h"
 #include "support/tensors.h"
 #include "support/test.h"
 

@@ -1,6 +1,6 @@
 /* What the reader makes of a ProgramDesc. */
-#include "import/import.h"
 #include "import/wire.h"
+#include "models/import.h"
 #include "support/tensors.h"
 #include "support/test.h"
 

@@ -1,9 +1,9 @@
 #include "import/model_config/files.h"
 
 #include "base/status.h"
+#include "import/config_signature.h"
 #include "import/model_config/network.h"
 #include "import/model_config/parameters.h"
-#include "import/model_config/signature.h"
 #include "import/protobuf.h"
 
 static oar_status unpack(oar_arena *arena, oar_bytes config, const Oar__Config__Model **model)

@@ -7,7 +7,6 @@ core_import_libimport_la_SOURCES += \
 	core/import/model_config/parameters.c core/import/model_config/parameters.h \
 	core/import/model_config/projections.c \
 	core/import/model_config/rules.c core/import/model_config/rules.h \
-	core/import/model_config/signature.c core/import/model_config/signature.h \
 	core/import/model_config/windows.c
 
 CONFIG_SCHEMA = core/import/model_config/schema.pb-c.c core/import/model_config/schema.pb-c.h

@@ -1,14 +1,14 @@
 /* Tells a model's format by its contents, and hands it to that format's reader. */
-#include "import/import.h"
+#include "models/import.h"
 
 #include "base/memory.h"
 #include "base/status.h"
 #include "import/bundle.h"
+#include "import/config_signature.h"
 #include "import/foreign.h"
 #include "import/format.h"
 #include "import/locate.h"
 #include "import/model_config/files.h"
-#include "import/model_config/signature.h"
 #include "import/onnx/model_proto.h"
 #include "import/paddle/folds.h"
 #include "import/paddle/pir.h"

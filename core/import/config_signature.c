@@ -1,4 +1,4 @@
-#include "import/model_config/signature.h"
+#include "import/config_signature.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Writing a Paddle model with 8-bit weights. */
-#ifndef OAR_IMPORT_PADDLE_COMPRESS_H
-#define OAR_IMPORT_PADDLE_COMPRESS_H
+#ifndef OAR_MODELS_COMPRESS_H
+#define OAR_MODELS_COMPRESS_H
 
 #include <oarlock/oarlock.h>
 

@@ -1,6 +1,7 @@
-/* Telling legacy Paddle's files by their first bytes. files.h names the three kinds. */
-#ifndef OAR_IMPORT_MODEL_CONFIG_SIGNATURE_H
-#define OAR_IMPORT_MODEL_CONFIG_SIGNATURE_H
+/* Telling legacy Paddle's files by their first bytes. model_config/files.h names the three kinds.
+ */
+#ifndef OAR_IMPORT_CONFIG_SIGNATURE_H
+#define OAR_IMPORT_CONFIG_SIGNATURE_H
 
 #include "base/file.h"
 

@@ -1,13 +1,13 @@
 /* The copy is written in a temporary folder and then renamed. Since a folder can only replace an
  * empty one, that step is also what keeps every existing file safe. */
-#include "import/paddle/compress.h"
+#include "models/compress.h"
 
 #include "base/memory.h"
 #include "base/status.h"
 #include "common/draft.h"
-#include "import/import.h"
 #include "import/locate.h"
 #include "import/paddle/weights.h"
+#include "models/import.h"
 
 #include <errno.h>
 #include <ftw.h>

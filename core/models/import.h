@@ -1,6 +1,6 @@
 /* Reading a model of any format. */
-#ifndef OAR_IMPORT_IMPORT_H
-#define OAR_IMPORT_IMPORT_H
+#ifndef OAR_MODELS_IMPORT_H
+#define OAR_MODELS_IMPORT_H
 
 #include "base/file.h"
 #include "import/program.h"
