@@ -5,6 +5,9 @@
 
 #define ANY (-1)
 
+/* Detectors take 2. No tensor's size bounds this number, and a bin costs its square. */
+#define MAX_ROI_SAMPLES 64
+
 void oar__normalize_rule(oar_graph *graph, oar_node *node, oar_result *results)
 {
     const oar_value *x = node->inputs[0];
@@ -31,6 +34,9 @@ void oar__roi_align_rule(oar_graph *graph, oar_node *node, oar_result *results)
         oar__refuse(graph, OAR_BAD_SHAPE, "the input has no pixels to sample");
     if (node->attrs.roi_align.samples < 0)
         oar__refuse(graph, OAR_BAD_MODEL, "the sampling ratio is negative");
+    if (node->attrs.roi_align.samples > MAX_ROI_SAMPLES)
+        oar__refuse(graph, OAR_TOO_LARGE, "the sampling ratio %d is past the limit of %d",
+                    node->attrs.roi_align.samples, MAX_ROI_SAMPLES);
     results->shape.dims[0] = boxes->shape.dims[0];
     results->shape.dims[1] = x->shape.dims[1];
 }

@@ -51,3 +51,7 @@ REFUSAL(a_resize_of_nothing, OAR_BAD_SHAPE, "cannot give an output of 1x1x4",
         oar__resize(graph, INPUT(1, 1, 0), &(oar_resize_attrs){0}, (const int64_t[]){4}))
 REFUSAL(an_open_dimension_is_a_question_mark, OAR_BAD_SHAPE, "is 1x2x5, but must be ?x?x4",
         oar__suppress(graph, INPUT(1, 2, 5), INPUT(1, 1, 2), &(oar_suppress_attrs){0}, 1))
+REFUSAL(a_sampling_ratio_past_the_limit, OAR_TOO_LARGE, "ratio 65 is past the limit of 64",
+        oar__roi_align(graph, INPUT(1, 1, 4, 4), INPUT(1, 4),
+                       oar__add_input(graph, "images", OAR_INT64, &TEST_SHAPE(1)),
+                       &(oar_roi_align_attrs){.samples = 65}, 2, 2))
