@@ -64,6 +64,10 @@ include tests/local.mk
 # The libraries and the command follow from the first.
 $(filter %discovery.lo,$(core_libcore_la_OBJECTS)) $(plugin_LTLIBRARIES): Makefile
 
+# Only `all` and `check` make these first by themselves.
+.PHONY: generated
+generated: $(BUILT_SOURCES)
+
 # The same arrangement in the build tree, so that nothing needs installing to run.
 all-local: $(plugin_LTLIBRARIES)
 	@$(MKDIR_P) core/.libs/oarlock

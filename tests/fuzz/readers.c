@@ -1,6 +1,7 @@
 #include "fuzz/readers.h"
 
 #include "base/cache.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "fuzz/running.h"
 #include "plan/costs/table.h"
@@ -15,6 +16,7 @@
 #include <string.h>
 
 #define HOUSING TEST_SOURCE_FOLDER "/examples/housing"
+#define MODEL_FOLDER TEST_BUILD_FOLDER "/tests/fuzz/model"
 
 void fuzz_require(bool holds, const char *what)
 {
@@ -35,16 +37,44 @@ static char *copy_of(oar_bytes contents)
 
 /* ---- Models ---- */
 
+/* Destroys the model, which is NULL if it did not open. */
+static bool run_opened(oar_model *model)
+{
+    const bool has_run =
+        model && fuzz_supply_weights(model) && fuzz_run(model, (oar_predictor_options){0});
+
+    oar_model_destroy(model);
+    return has_run;
+}
+
 static bool open_and_run(oar_bytes program, oar_bytes weights, oar_model_options options)
 {
     oar_model *model;
 
     options.size = sizeof options;
-    const bool has_run = oar_model_open_memory(program.data, program.size, weights.data,
-                                               weights.size, &options, &model) == OAR_OK &&
-                         fuzz_supply_weights(model) && fuzz_run(model, (oar_predictor_options){0});
-    oar_model_destroy(model);
-    return has_run;
+    oar_model_open_memory(program.data, program.size, weights.data, weights.size, &options, &model);
+    return run_opened(model);
+}
+
+static void put_file(const char *path, oar_bytes contents)
+{
+    FILE *file = fopen(path, "we");
+
+    fuzz_require(file && fwrite(contents.data, 1, contents.size, file) == contents.size, path);
+    fclose(file);
+}
+
+/* The seeds call a weight's own file, and ONNX's external data, "w". */
+static bool open_files_and_run(oar_bytes program, oar_bytes weights, oar_model_options options)
+{
+    oar_model *model;
+
+    options.size = sizeof options;
+    fuzz_require(oar__make_folders(MODEL_FOLDER, 0777) == OAR_OK, MODEL_FOLDER);
+    put_file(MODEL_FOLDER "/__model__", program);
+    put_file(MODEL_FOLDER "/w", weights);
+    oar_model_open(MODEL_FOLDER, &options, &model);
+    return run_opened(model);
 }
 
 static bool read_whole_model(oar_bytes contents)
@@ -57,7 +87,8 @@ static bool read_bare_program(oar_bytes contents)
     return open_and_run(contents, (oar_bytes){0}, (oar_model_options){.weights_optional = true});
 }
 
-/* A program, the mark, a byte that is the fold, and the weights. A merged model needs no mark. */
+/* A program, the mark, a byte, and the weights. The byte is the fold, and 128 more to open the two
+ * as files. A merged model needs no mark. */
 static bool read_weights(oar_bytes contents)
 {
     static const char mark[] = "<weights>";
@@ -66,9 +97,11 @@ static bool read_weights(oar_bytes contents)
 
     if (!found || size + sizeof mark > contents.size)
         return read_whole_model(contents);
-    return open_and_run((oar_bytes){contents.data, size},
-                        oar__bytes_after(contents, size + sizeof mark),
-                        (oar_model_options){.weight_fold = (uint8_t)found[strlen(mark)]});
+
+    const uint8_t way = found[strlen(mark)];
+    return (way < 128 ? open_and_run : open_files_and_run)(
+        (oar_bytes){contents.data, size}, oar__bytes_after(contents, size + sizeof mark),
+        (oar_model_options){.weight_fold = way % 128});
 }
 
 /* Each is opened once. Only a model that does not train is ever timed. */

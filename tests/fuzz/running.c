@@ -19,6 +19,11 @@
 /* What an open dimension becomes. */
 #define ROWS 2
 
+/* The sanitizers would take many minutes to compile the vector kernels. So any plugin but host is
+ * that of the ordinary build, where only a crash or a hang shows. */
+#define PLUGIN_PATH                                                                                \
+    TEST_BUILD_FOLDER "/plugins/host/.libs:" TEST_SOURCE_FOLDER "/build/core/.libs/oarlock"
+
 static oar_runtime *runtime;
 static oar_predictor *volatile running;
 
@@ -32,7 +37,7 @@ static void cancel_run(int signal)
 void fuzz_start(void)
 {
     const oar_runtime_options options = {.size = sizeof options,
-                                         .plugin_path = TEST_BUILD_FOLDER "/plugins/host/.libs",
+                                         .plugin_path = PLUGIN_PATH,
                                          .cache_folder = TEST_BUILD_FOLDER "/tests/cache"};
 
     oar_set_memory_limit(MEMORY_LIMIT);
@@ -123,10 +128,11 @@ static bool set_input(oar_predictor *predictor, size_t index, const oar_program 
 oar_predictor *fuzz_predictor(oar_model *model, oar_predictor_options options)
 {
     const oar_model_info *info = oar_model_describe(model);
+    const char *places = getenv("OARLOCK_FUZZ_PLACES");
     oar_predictor *predictor;
 
     options.size = sizeof options;
-    options.places = "host";
+    options.places = places ? places : "host";
     options.threads = 1;
     if (oar_predictor_create(runtime, model, &options, &predictor) != OAR_OK)
         return NULL;

@@ -1,4 +1,5 @@
-/* Takes a model as far as it goes: planning, and a run on host with made-up inputs. */
+/* Takes a model as far as it goes: planning, and a run with made-up inputs, on the places in
+ * $OARLOCK_FUZZ_PLACES or else on host. */
 #ifndef TESTS_FUZZ_RUNNING_H
 #define TESTS_FUZZ_RUNNING_H
 

@@ -33,8 +33,10 @@ TEXTS = [
 ]
 
 
-def with_weights(program: bytes, weights: bytes, fold: int = 0) -> tuple[str, bytes]:
-    return "weights", program + b"<weights>" + bytes([fold]) + weights
+def with_weights(program: bytes, weights: bytes, fold: int = 0) -> Seeds:
+    """In memory, and as files."""
+    for way in (fold, fold + 128):
+        yield "weights", program + b"<weights>" + bytes([way]) + weights
 
 
 # ---- With NumPy alone ----
@@ -115,12 +117,13 @@ def weights(scratch: Path) -> Seeds:
     program.op("relu", ["w"], "y")
     program.output("y")
     for file in (small_pir(), (program.save(scratch) / "__model__").read_bytes()):
-        yield with_weights(file, record([2], "float32", bytes(8)))
-        yield with_weights(file, record([2], "float32", np.array([0, 1], "f").tobytes() + b"12"), 1)
+        yield from with_weights(file, record([2], "float32", bytes(8)))
+        folded = np.array([0, 1], "f").tobytes() + b"12"
+        yield from with_weights(file, record([2], "float32", folded), 1)
 
-    entries = {"location": "data", "offset": "4", "length": "16"}.items()
+    entries = {"location": "w", "offset": "4", "length": "16"}.items()
     external = b"".join(field(13, field(1, key) + field(2, text)) for key, text in entries)
-    yield with_weights(small_onnx(external + field(14, 1)), bytes(4) + SCALES)
+    yield from with_weights(small_onnx(external + field(14, 1)), bytes(4) + SCALES)
 
 
 def own(scratch: Path) -> Seeds:
