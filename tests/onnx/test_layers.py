@@ -147,7 +147,54 @@ def test_later_ops_cope_with_what_suppression_finds(place, model, threshold, fou
     assert total == 2 * boxes[:, found].sum()
 
 
+def check_by_onnx_runtime(model, node):
+    inputs = save_node(model, node)
+    references = run_onnx_runtime(model, inputs)
+    for out, reference in zip(run(model, inputs, "host"), references, strict=True):
+        np.testing.assert_allclose(out, reference, 1e-4, 1e-6, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "gates", "states"), [("RNN", 1, 1), ("GRU", 3, 1), ("LSTM", 4, 2)]
+)
+def test_a_sequence_of_no_steps_ends_in_zeros(model, kind, gates, states):
+    draw = Draw(0)
+    operands = [draw.fed(2, 2, 1), *draw.reals(2, 1, gates, 1), None, Fed(np.int32([0, 2]))]
+    operands += list(draw.reals(states, 1, 2, 1))
+    check_by_onnx_runtime(model, Node(kind, 14, operands, {"hidden_size": 1}, 1 + states))
+
+
+def test_a_quantized_softmax_takes_the_last_axis_at_an_old_opset_too(model):
+    operands = [Fed(np.zeros((1, 2, 4), np.uint8)), *[np.float32(1 / 256), np.uint8(0)] * 2]
+    check_by_onnx_runtime(model, Node("com.microsoft.QLinearSoftmax", 13, operands, {"opset": 11}))
+
+
 # ---- What ONNX Runtime lacks ----
+
+
+@pytest.mark.parametrize(
+    ("opset", "mask", "length", "is_causal", "seen"),
+    [
+        (23, [[True], [False]], None, 0, [4, 0]),
+        (24, [[True], [False]], None, 0, [1, 0]),
+        (23, [[False, True, True, True], [True] * 4], None, 1, [0, 2]),
+        (24, None, 3, 1, [2, 3]),
+        (24, None, 1, 1, [0, 1]),
+        (24, None, 0, 0, [0, 0]),
+    ],
+)
+def test_the_keys_that_each_query_sees(model, opset, mask, length, is_causal, seen):
+    """All scores are equal and the values are unit vectors, so a result shows the first keys."""
+    queries, keys = np.zeros((1, 1, 2, 3), "f"), np.zeros((1, 1, 4, 3), "f")
+    operands = [Fed(queries), Fed(keys), np.eye(4, dtype="f")[None, None]]
+    operands += [mask and Fed(np.array(mask)), None, None]
+    operands += [] if length is None else [Fed(np.array([length]))]
+    attributes = {"is_causal": is_causal, "qk_matmul_output_mode": 3}
+    inputs = save_node(model, Node("Attention", opset, operands, attributes, 4))
+
+    expected = [[[(np.arange(4) < count) / max(count, 1) for count in seen]]]
+    y, _, _, shares = run(model, inputs, "cpu_onednn,host")
+    np.testing.assert_allclose([y, shares], [expected] * 2, atol=1e-6)
 
 
 def test_group_norm_of_opset_18_has_a_scale_for_each_group(model):

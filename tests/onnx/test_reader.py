@@ -188,7 +188,10 @@ def weight_with(**fields):
 
 
 GOOD = weight_with(float_data=WEIGHT)
+TWO_SLOPES = make_node("LeakyRelu", ["x"], ["y"], alpha=1.0)
+TWO_SLOPES.attribute.append(helper.make_attribute("alpha", 2.0))
 FAULTS = {
+    "the attribute 'alpha' twice": make_model([TWO_SLOPES]),
     "opset 6": make_model([ADD], [GOOD], opset=6),
     "opset 30": make_model([ADD], [GOOD], opset=30),
     "no outputs": make_model([ADD], [GOOD], outputs=()),

@@ -89,6 +89,8 @@ OTHER_TYPES_AND_CORNERS = [
     Node("Abs", 13, [counting(6, dtype=np.uint8)]),
     Node("ArgMin", 13, [ints([1, 0, 0], [2, 2, 2])], {"axis": 1, "select_last_index": 1}),
     Node("Clip", 13, [ints(LEAST, 0, MOST), one(LEAST + 1), one(MOST - 1)]),
+    Node("Clip", 13, [np.float16([np.inf, -1]), np.float16(0)]),
+    Node("Clip", 13, [np.float64([-np.inf, 1]), None, np.float64(0)]),
     Node("CumSum", 14, [counting(2, 3), one(-1)], {"exclusive": 1}),
     Node("GatherElements", 13, [reals(3, 4), ints([-1], [0])], {"axis": 1}),
     Node("GatherND", 13, [reals(2, 3, 4), ints([[-1], [0]], [[1], [1]])], {"batch_dims": 1}),
@@ -111,6 +113,7 @@ BY_DEFINITION = [
     (Node("OneHot", 11, [ints(), one(3), np.float32([0, 1])]), reals(0, 3)),
     (Node("CumSum", 14, [reals(2, 0), one(1)], {"exclusive": 1, "reverse": 1}), reals(2, 0)),
     (Node("GatherND", 13, [reals(3, 2), np.zeros((0, 1), np.int64)]), reals(0, 2)),
+    (Node("OneHot", 11, [np.float16([1]), one(2), np.float32([0, 0.1])]), np.float32([[0, 0.1]])),
     (Node("OneHot", 9, [ints(-1, 1), one(2), ints(0, 1)]), ints([0, 0], [0, 1])),
     (
         Node("Pad", 19, [ints(1, 2, 3), ints(5, 0)], {"mode": "reflect"}),

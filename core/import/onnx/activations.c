@@ -117,25 +117,35 @@ static void lower_shrink(oar_lowering *op)
     oar__onnx_out(op, oar__cast(graph, y, given->dtype));
 }
 
-/* NULL where the type's own range is the bound. Before opset 11 the bounds are attributes. */
-static const oar_value *clip_bound(oar_lowering *op, const char *name, oar_dtype dtype,
-                                   double fallback)
+static double largest_finite(oar_dtype dtype)
+{
+    return dtype == OAR_FLOAT16    ? 0x1.ffcp15
+           : dtype == OAR_BFLOAT16 ? 0x1.fep127
+           : dtype == OAR_FLOAT32  ? FLT_MAX
+                                   : DBL_MAX;
+}
+
+/* An absent bound is the end of the type's finite range: NULL for integers, which cannot pass it.
+ * Before opset 11 the bounds are attributes. */
+static const oar_value *clip_bound(oar_lowering *op, const char *name, oar_dtype dtype, double sign)
 {
     const oar_value *given = oar__onnx_optional(op, name);
 
     if (given)
         return oar__reshape(op->graph, given, &(oar_shape){0});
-    if (dtype != OAR_FLOAT32 && !oar__is_given(op, name))
+    if (!oar__is_float(dtype) && !oar__is_given(op, name))
         return NULL;
-    return oar__scalar(op->graph, dtype, oar__number(op, name, fallback));
+
+    const double end = sign * largest_finite(oar__operand(op, "X")->dtype);
+    return oar__scalar(op->graph, dtype, oar__number(op, name, end));
 }
 
 static void lower_clip(oar_lowering *op)
 {
     oar_graph *graph = op->graph;
     const oar_value *x = oar__onnx_operand(op, "X");
-    const oar_value *least = clip_bound(op, "min", x->dtype, -FLT_MAX);
-    const oar_value *most = clip_bound(op, "max", x->dtype, FLT_MAX);
+    const oar_value *least = clip_bound(op, "min", x->dtype, -1);
+    const oar_value *most = clip_bound(op, "max", x->dtype, 1);
 
     if (least && most && x->dtype == OAR_FLOAT32 && oar__is_known(least) && oar__is_known(most)) {
         x = oar__clip(graph, x, *oar__numbers(graph, least), *oar__numbers(graph, most));

@@ -7,11 +7,12 @@
 #include "graph/constants.h"
 #include "graph/shape_rules.h"
 #include "import/compose.h"
+#include "import/picking.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum { BATCH, HEADS, SEQUENCE, SIZE };
+enum { BATCH, HEADS, SEQUENCE, SIZE, KEYS = SIZE /* of the scores */ };
 
 /* An operand of rank 3 is [batch, sequence, heads * size], with its heads in an attribute. */
 static const oar_value *read_heads(oar_lowering *op, const char *name, const char *head_count)
@@ -88,51 +89,84 @@ static const oar_value *cap_softly(oar_lowering *op, const oar_value *scores)
     return oar__affine(op->graph, scores, cap, 0);
 }
 
-/* A mask is added to the scores, or says as bools which keys are seen. Those past its end are not.
- */
-static const oar_value *apply_mask(oar_graph *graph, const oar_value *scores, const oar_value *mask)
+/* A mask is added to the scores, or says as bools which keys are seen. */
+static const oar_value *as_bias(oar_graph *graph, const oar_value *mask, const oar_value *scores)
 {
+    mask = oar__raise_rank(graph, mask, 4);
+    if (mask->dtype != OAR_BOOL)
+        return oar__cast(graph, mask, scores->dtype);
+
+    const oar_value *seen = oar__scalar(graph, scores->dtype, 0);
+    return oar__select(graph, mask, seen, oar__scalar(graph, scores->dtype, -INFINITY));
+}
+
+/* From opset 24 on, the keys past a mask's end are hidden, so its last axis does not broadcast. */
+static const oar_value *read_mask(oar_lowering *op, const oar_value *scores)
+{
+    const oar_value *mask = oar__onnx_optional(op, "attn_mask");
     const int64_t begins[4] = {0};
     int64_t ends[4] = {0};
 
-    mask = oar__raise_rank(graph, mask, 4);
-    if (mask->dtype == OAR_BOOL) {
-        const oar_value *seen = oar__scalar(graph, scores->dtype, 0);
-        mask = oar__select(graph, mask, seen, oar__scalar(graph, scores->dtype, -INFINITY));
-    }
-    ends[3] = OAR_MAX(scores->shape.dims[3] - mask->shape.dims[3], 0);
-    mask = oar__pad(graph, oar__cast(graph, mask, scores->dtype), begins, ends, -INFINITY);
-    oar__require_fit(graph, &mask->shape, &scores->shape);
-    return oar__binary(graph, OAR_BINARY_ADD, scores, mask);
+    if (!mask)
+        return NULL;
+    mask = as_bias(op->graph, mask, scores);
+    if (oar__onnx_opset(op) >= 24 || mask->shape.dims[KEYS] != 1)
+        ends[KEYS] = OAR_MAX(scores->shape.dims[KEYS] - mask->shape.dims[KEYS], 0);
+    return oar__pad(op->graph, mask, begins, ends, -INFINITY);
 }
 
-/* Hides the keys from `ends` on, which holds a position for each one along `axis`. */
-static const oar_value *hide_keys(oar_graph *graph, const oar_value *scores, const oar_value *ends,
-                                  int32_t axis)
-{
-    const oar_value *keys = oar__iota(graph, scores->shape.dims[3]);
-
-    return apply_mask(
-        graph, scores,
-        oar__compare(graph, OAR_COMPARE_LESS, keys, oar__align(graph, ends, axis, 4)));
-}
-
-static const oar_value *apply_masks(oar_lowering *op, const oar_value *scores)
+/* How many keys each query sees; NULL for all. Causal queries follow the past keys or, in a cache
+ * with stated lengths, are its last entries. */
+static const oar_value *count_seen_keys(oar_lowering *op, const oar_value *scores)
 {
     oar_graph *graph = op->graph;
-    const oar_value *mask = oar__onnx_optional(op, "attn_mask");
     const oar_value *lengths = oar__optional_operand(op, "nonpad_kv_seqlen");
     const oar_value *past = oar__optional_operand(op, "past_key");
 
-    if (mask)
-        scores = apply_mask(graph, scores, mask);
-    if (oar__flag(op, "is_causal", false)) {
-        const int64_t earlier = past ? past->shape.dims[SEQUENCE] : 0;
-        const oar_value *queries = oar__iota(graph, scores->shape.dims[SEQUENCE]);
-        scores =
-            hide_keys(graph, scores, oar__affine(graph, queries, 1, (double)earlier + 1), SEQUENCE);
-    }
-    return lengths ? hide_keys(graph, scores, lengths, BATCH) : scores;
+    if (lengths && past)
+        oar__refuse(graph, OAR_BAD_MODEL, "'nonpad_kv_seqlen' cannot go with 'past_key'");
+    if (lengths)
+        lengths = oar__per_channel(graph, lengths, scores, BATCH);
+    if (!oar__flag(op, "is_causal", false))
+        return lengths;
+
+    const oar_value *queries = oar__positions_along(graph, &scores->shape, SEQUENCE);
+    if (!lengths)
+        return oar__with_integer(graph, OAR_BINARY_ADD, queries,
+                                 1 + (past ? past->shape.dims[SEQUENCE] : 0));
+    queries = oar__with_integer(graph, OAR_BINARY_ADD, queries, 1 - scores->shape.dims[SEQUENCE]);
+    return oar__binary(graph, OAR_BINARY_ADD, queries, lengths);
+}
+
+/* All that is added to the scores; NULL if nothing is. */
+static const oar_value *read_bias(oar_lowering *op, const oar_value *scores)
+{
+    oar_graph *graph = op->graph;
+    const oar_value *bias = read_mask(op, scores), *counts = count_seen_keys(op, scores);
+
+    if (bias)
+        oar__require_fit(graph, &bias->shape, &scores->shape);
+    if (!counts)
+        return bias;
+
+    const oar_value *keys = oar__positions_along(graph, &scores->shape, KEYS);
+    const oar_value *limit =
+        as_bias(graph, oar__compare(graph, OAR_COMPARE_LESS, keys, counts), scores);
+    return bias ? oar__binary(graph, OAR_BINARY_ADD, bias, limit) : limit;
+}
+
+/* A query that sees no key gets zeros for the NaNs of its softmax. Causality alone makes none. */
+static const oar_value *unless_blind(oar_lowering *op, const oar_value *bias, const oar_value *rows)
+{
+    oar_graph *graph = op->graph;
+
+    if (!oar__is_given(op, "attn_mask") && !oar__is_given(op, "nonpad_kv_seqlen"))
+        return rows;
+
+    const oar_value *best = oar__reduce(graph, OAR_REDUCE_MAX, bias, 1U << KEYS, true);
+    const oar_value *is_blind =
+        oar__compare(graph, OAR_COMPARE_EQUAL, best, oar__scalar(graph, best->dtype, -INFINITY));
+    return oar__select(graph, is_blind, oar__scalar(graph, rows->dtype, 0), rows);
 }
 
 static void lower_attention(oar_lowering *op)
@@ -148,10 +182,15 @@ static void lower_attention(oar_lowering *op)
 
     scores[0] = oar__affine(graph, multiply_heads(graph, queries, keys, true), scale, 0);
     scores[1] = cap_softly(op, scores[0]);
-    scores[2] = apply_masks(op, scores[1]);
-    scores[3] = oar__softmax(graph, scores[2], -1);
-    set_heads(op, multiply_heads(graph, scores[3], oar__cast(graph, values, queries->dtype), false),
-              "Q");
+
+    const oar_value *bias = read_bias(op, scores[1]);
+    scores[2] = bias ? oar__binary(graph, OAR_BINARY_ADD, scores[1], bias) : scores[1];
+
+    const oar_value *shares = oar__softmax(graph, scores[2], KEYS);
+    const oar_value *y =
+        multiply_heads(graph, shares, oar__cast(graph, values, queries->dtype), false);
+    scores[3] = unless_blind(op, bias, shares);
+    set_heads(op, unless_blind(op, bias, y), "Q");
     oar__onnx_result(op, 3, scores[shown]);
 }
 

@@ -109,7 +109,8 @@ static void lower_one_hot(oar_lowering *op)
 
     const oar_value *is_hot = oar__one_hot(graph, indices, depth, oar__integer(op, "axis", -1));
     const oar_value *off = oar__narrow(graph, values, 0, 0, 1);
-    oar__onnx_out(op, oar__select(graph, is_hot, oar__narrow(graph, values, 0, 1, 1), off));
+    oar__onnx_exact_result(op, 0,
+                           oar__select(graph, is_hot, oar__narrow(graph, values, 0, 1, 1), off));
 }
 
 static void lower_trilu(oar_lowering *op)

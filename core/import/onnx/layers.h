@@ -15,6 +15,7 @@ const oar_value *oar__onnx_global_pool(oar_lowering *op, int32_t kind, const oar
 const oar_value *oar__onnx_gemm(oar_lowering *op, const oar_value *a, const oar_value *b,
                                 const oar_value *c);
 
+/* By default along the last axis, at any opset. */
 const oar_value *oar__onnx_softmax(oar_lowering *op, const oar_value *x, int64_t opset);
 
 #endif

@@ -249,10 +249,15 @@ static oar_status add_ruled_node(oar_onnx_reader *reader, const oar_onnx_node *n
 {
     const char *type = row->rule.type;
 
-    for (size_t i = 0; i < node->attribute_count; i++)
-        if (!has_word(row->attributes, node->attributes[i].name))
-            return oar__onnx_note_unsupported(reader->program, "%s with %s", type,
-                                              node->attributes[i].name);
+    for (size_t i = 0; i < node->attribute_count; i++) {
+        const char *name = node->attributes[i].name;
+
+        if (!has_word(row->attributes, name))
+            return oar__onnx_note_unsupported(reader->program, "%s with %s", type, name);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(node->attributes[earlier].name, name) == 0)
+                return oar__fail(OAR_BAD_MODEL, "it has the attribute '%s' twice", name);
+    }
 
     const size_t slot_count = count_slots(row->operands, node->stored->n_inputs);
     if (slot_count == SIZE_MAX)

@@ -184,10 +184,10 @@ typedef const oar_value *along_axis_fn(oar_graph *graph, const oar_value *x, int
 
 /* Before opset 13, the axis and all after it count as one. */
 static const oar_value *along_axis(oar_lowering *op, along_axis_fn *function, const oar_value *x,
-                                   int64_t opset)
+                                   int64_t opset, int64_t default_axis)
 {
     const int32_t rank = x->shape.rank;
-    const int32_t axis = oar__axis(op->graph, oar__integer(op, "axis", opset < 13 ? 1 : -1), rank);
+    const int32_t axis = oar__axis(op->graph, oar__integer(op, "axis", default_axis), rank);
 
     if (opset >= 13 || oar_shape_product(&x->shape, axis + 1, rank) == 1)
         return function(op->graph, x, axis);
@@ -197,7 +197,7 @@ static const oar_value *along_axis(oar_lowering *op, along_axis_fn *function, co
 
 const oar_value *oar__onnx_softmax(oar_lowering *op, const oar_value *x, int64_t opset)
 {
-    return along_axis(op, oar__softmax, x, opset);
+    return along_axis(op, oar__softmax, x, opset, -1);
 }
 
 static const oar_value *hardmax(oar_graph *graph, const oar_value *x, int64_t axis)
@@ -217,9 +217,10 @@ static void lower_softmax(oar_lowering *op)
 {
     static along_axis_fn *const functions[] = {
         [SOFTMAX] = oar__softmax, [LOG_SOFTMAX] = oar__log_softmax, [HARDMAX] = hardmax};
+    const int32_t opset = oar__onnx_opset(op);
 
-    oar__onnx_out(op, along_axis(op, functions[op->variant], oar__onnx_operand(op, "X"),
-                                 oar__onnx_opset(op)));
+    oar__onnx_out(op, along_axis(op, functions[op->variant], oar__onnx_operand(op, "X"), opset,
+                                 opset < 13 ? 1 : -1));
 }
 
 const oar_onnx_rule oar__onnx_normalization[] = {

@@ -4,6 +4,7 @@
 #include "base/locale.h"
 #include "base/memory.h"
 #include "base/shape.h"
+#include "graph/constants.h"
 #include "graph/shape_rules.h"
 #include "import/compose.h"
 #include "import/recurrence.h"
@@ -157,6 +158,18 @@ static const oar_value *stack(oar_graph *graph, const oar_value *parts[2], int64
     return oar__concat(graph, parts, (size_t)count, axis);
 }
 
+/* A sequence of no steps ends in zeros, whatever it started with, as in ONNX Runtime. */
+static const oar_value *last_state(oar_graph *graph, const oar_recurrent_layer *layer,
+                                   const oar_value *first, const oar_value *last)
+{
+    if (!layer->lengths || !first)
+        return last;
+
+    const oar_value *has_steps = oar__cast(graph, layer->lengths, OAR_BOOL);
+    return oar__select(graph, oar__per_channel(graph, has_steps, last, 0), last,
+                       oar__scalar(graph, last->dtype, 0));
+}
+
 static void lower_recurrent(oar_lowering *op)
 {
     static const oar_choice senses[] = {
@@ -177,8 +190,8 @@ static void lower_recurrent(oar_lowering *op)
 
         const oar_states states = oar__run_layer(graph, x, &layer);
         all_h[i] = states.h;
-        last_h[i] = states.last_h;
-        last_c[i] = states.last_c;
+        last_h[i] = last_state(graph, &layer, layer.first_h, states.last_h);
+        last_c[i] = last_state(graph, &layer, layer.first_c, states.last_c);
     }
 
     oar__onnx_out(op,
