@@ -22,6 +22,9 @@
 /* oneDNN counts bytes in 32 bits. */
 #define MOST_PANEL_FLOATS (1 << 28)
 
+/* Panels may hold this many numbers for each weight. The others are zeros between its taps. */
+#define MOST_SPREAD 64
+
 /* Cell i's phase p lies at i * count + p - crop along an axis of the output, if that has it. */
 typedef struct phase_axis {
     int64_t count, crop, size;
@@ -166,6 +169,12 @@ static void cut_tiles(tiles *plan, int32_t threads)
     plan->tile_count = divide_up(plan->rows, plan->tile_rows);
 }
 
+static bool is_mostly_gaps(const oar_node *node, const tiles *plan)
+{
+    const int64_t weights = oar_shape_count(&node->inputs[OAR_PRODUCT_WEIGHT]->shape);
+    return plan->groups * plan->depth * plan->columns > larger(MOST_SPREAD * weights, CACHE_FLOATS);
+}
+
 static oar_status plan_tiles(const oar_node *node, int32_t threads, tiles *plan)
 {
     *plan = (tiles){0};
@@ -177,6 +186,9 @@ static oar_status plan_tiles(const oar_node *node, int32_t threads, tiles *plan)
     if (plan->depth > MOST_PANEL_FLOATS / (2 * LEAST_TILE_ROWS) ||
         plan->columns > MOST_PANEL_FLOATS / larger(plan->depth, 2 * LEAST_TILE_ROWS))
         return core->fail(OAR_UNSUPPORTED, "its weights are too large for oneDNN's 32-bit offsets");
+    if (is_mostly_gaps(node, plan))
+        return core->fail(OAR_UNSUPPORTED,
+                          "its stride or dilation leaves too wide gaps between its taps");
     plan->effort = product_effort(plan->rows * plan->columns * plan->groups, plan->depth);
     join_phases(plan);
     cut_panels(node, plan);

@@ -10,6 +10,7 @@ tests_places_suite_SOURCES = \
 	tests/places/interface.c \
 	tests/places/ops.c \
 	tests/places/traps.c \
+	tests/places/windows.c \
 	tests/places/plugins/use.h
 
 # Without -rpath, libtool makes no shared object of a library that is never installed.
