@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #define REFUSE(...) oar__fail(OAR_BAD_PLUGIN, __VA_ARGS__)
 
@@ -30,6 +31,20 @@ static bool has_node(const oar_node *const *nodes, uint32_t count, const oar_nod
         if (nodes[i] == node)
             return true;
     return false;
+}
+
+/* A region may have many thousands of nodes and outputs, and a candidate nearly always repeats the
+ * request's lists. Those need no search. */
+static bool repeats_request(const oar_request *request, const oar_candidate *candidate)
+{
+    bool repeats =
+        candidate->node_count == request->node_count &&
+        candidate->output_count == request->output_count &&
+        !memcmp(candidate->nodes, request->nodes, request->node_count * sizeof *request->nodes);
+
+    for (uint32_t i = 0; repeats && i < request->output_count; i++)
+        repeats = candidate->outputs[i].value == request->outputs[i];
+    return repeats && request->output_count;
 }
 
 /* ---- Nodes ---- */
@@ -86,7 +101,7 @@ static oar_status require_input(const oar_candidate *candidate, const oar_value 
 }
 
 /* For a candidate that covers just what was asked about. */
-static oar_status check_requested_border(const oar_request *request, const oar_candidate *candidate)
+static oar_status check_requested_inputs(const oar_request *request, const oar_candidate *candidate)
 {
     for (uint32_t i = 0; i < candidate->input_count; i++) {
         const oar_value *value = candidate->inputs[i].value;
@@ -97,9 +112,6 @@ static oar_status check_requested_border(const oar_request *request, const oar_c
     for (uint32_t i = 0; i < request->input_count; i++)
         if (!is_as_requested(request, candidate, i))
             OAR_TRY(require_input(candidate, request->inputs[i]));
-    for (uint32_t i = 0; i < request->output_count; i++)
-        if (!oar__lists_value(candidate->outputs, candidate->output_count, request->outputs[i]))
-            return REFUSE("it does not write '%s'", request->outputs[i]->name);
     return OAR_OK;
 }
 
@@ -116,7 +128,7 @@ static oar_status check_block_inputs(const oar_candidate *block)
     return OAR_OK;
 }
 
-static oar_status check_outputs(const oar_candidate *candidate)
+static oar_status check_outputs(const oar_request *request, const oar_candidate *candidate)
 {
     if (!candidate->output_count || !candidate->outputs[0].value)
         return REFUSE("it has no output");
@@ -128,6 +140,10 @@ static oar_status check_outputs(const oar_candidate *candidate)
         if (value && oar__lists_value(candidate->outputs, i, value))
             return REFUSE("it writes '%s' twice", value->name);
     }
+    for (uint32_t i = 0; candidate->node_count == request->node_count && i < request->output_count;
+         i++)
+        if (!oar__lists_value(candidate->outputs, candidate->output_count, request->outputs[i]))
+            return REFUSE("it does not write '%s'", request->outputs[i]->name);
     return OAR_OK;
 }
 
@@ -192,10 +208,12 @@ static oar_status check_view(oar_device *device, const oar_candidate *view)
 oar_status oar__check_candidate(oar_device *device, const oar_request *request,
                                 const oar_candidate *candidate)
 {
-    OAR_TRY(check_nodes(request, candidate));
-    OAR_TRY(check_outputs(candidate));
+    if (!repeats_request(request, candidate)) {
+        OAR_TRY(check_nodes(request, candidate));
+        OAR_TRY(check_outputs(request, candidate));
+    }
     OAR_TRY(candidate->node_count == request->node_count
-                ? check_requested_border(request, candidate)
+                ? check_requested_inputs(request, candidate)
                 : check_block_inputs(candidate));
     OAR_TRY(check_numbers(candidate));
     OAR_TRY(check_forms(device, candidate->inputs, candidate->input_count));
