@@ -158,13 +158,15 @@ oar_status oar__parse_json(const char *text, size_t size, json_t **object, json_
 /* ---- Printing ---- */
 
 /* It is measured first, since json_dumps drops a key for which its buffer cannot grow. */
-const char *oar__print_json(oar_arena *arena, const json_t *json)
+oar_status oar__print_json(oar_arena *arena, const json_t *json, const char **text)
 {
     const locale_t own = use_locale_for_jansson();
     const size_t size = json_dumpb(json, NULL, 0, STYLE);
-    char *text = size ? OAR_NEW(arena, char, size + 1) : NULL;
-    const bool is_whole = text && json_dumpb(json, text, size, STYLE) == size;
+    char *room = size ? OAR_NEW(arena, char, size + 1) : NULL;
 
+    *text = room && json_dumpb(json, room, size, STYLE) == size ? room : NULL;
     uselocale(own);
-    return is_whole ? text : NULL;
+    if (size && !room)
+        return OAR_NO_MEMORY;
+    return *text ? OAR_OK : oar__json_lacks_memory();
 }

@@ -34,13 +34,16 @@ oar_status oar__write_document(const char *format, const oar_placed_model *place
     if (!placed->release) /* "s*" would also leave it out for want of memory */
         json_object_del(root, "oarlock");
     *json = NULL;
-    if (json_object_update(root, more) == 0 &&
+
+    const bool is_whole =
+        json_object_update(root, more) == 0 &&
         json_object_set_new(root, "stages",
-                            oar__json_list(arena, placed->stages, placed->stage_count, stage)) == 0)
-        *json = oar__print_json(arena, root);
+                            oar__json_list(arena, placed->stages, placed->stage_count, stage)) == 0;
+    const oar_status status =
+        is_whole ? oar__print_json(arena, root, json) : oar__json_lacks_memory();
     json_decref(more);
     json_decref(root);
-    return *json ? OAR_OK : oar__json_lacks_memory();
+    return status;
 }
 
 json_t *oar__with_quantization(json_t *object, oar_quantization quantization)
