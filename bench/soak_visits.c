@@ -169,12 +169,13 @@ static void run_and_compare(visitor *at)
                            : &at->done->runs);
 }
 
+/* PoCL keeps a part of each program that a new runtime loads (docs/opencl.md). */
 static oar_predictor *open_anew(const pairing *pair, unsigned short seed[3])
 {
     oar_runtime *own = NULL;
     oar_model *model;
 
-    if (one_in(seed, 8))
+    if (one_in(seed, 8) && strncmp(pair->place, "opencl", strlen("opencl")) != 0)
         require(oar_runtime_create(NULL, &own));
     require(oar_model_open(pair->path, NULL, &model));
 
