@@ -5,6 +5,7 @@
 #include "base/shape.h"
 #include "base/status.h"
 #include "base/threads.h"
+#include "plan/costs/turns.h"
 #include "runtime/instance.h"
 
 #include <math.h>
@@ -15,17 +16,12 @@
 #define HOPELESS 4.0
 #define QUICK_US 50e3
 
-#define MIN_ROUNDS 3
-#define MAX_ROUNDS 31
-#define ENOUGH_US 2e6 /* of timed laps, over all the plans */
-
 typedef struct runner {
     oar_stage *stage;          /* NULL if it does not start */
     const struct runner *twin; /* an earlier one with the same steps, which runs for both */
     oar_key steps;
     oar_instance *instance;
     oar_workspace workspace;
-    double times_us[MAX_ROUNDS];
 } runner;
 
 typedef struct race {
@@ -33,6 +29,8 @@ typedef struct race {
     oar_arena arena;
     runner *runners; /* by 1 + their favourite */
     size_t count;
+    runner *starters[1 + OAR_MAX_PLACES]; /* those that have a stage */
+    size_t starter_count;
     oar_queue *queues;
     oar_tensor *inputs, *outputs;
     oar_workspace output_blocks;
@@ -126,8 +124,12 @@ static oar_status make_ports(race *r, const oar_plan *plan)
 }
 
 /* Inputs on the host are copies, since a plan may reuse their memory. */
-static oar_status run_lap(race *r, runner *one, int32_t threads, double *time_us)
+static oar_status run_lap(void *context, size_t starter, double *time_us)
 {
+    const race *r = context;
+    const runner *one = r->starters[starter];
+    const int32_t threads = r->order.job.settings->places.threads;
+
     for (size_t i = 0; i < one->stage->plan.graph.inputs.count; i++)
         if (oar_shape_count(&r->inputs[i].shape) && !one->stage->plan.inputs[i]->form.device)
             memcpy((void *)r->inputs[i].data, r->order.trace.inputs[i].data,
@@ -139,39 +141,16 @@ static oar_status run_lap(race *r, runner *one, int32_t threads, double *time_us
     return OAR_OK;
 }
 
-/* A machine's speed drifts, so plans are compared within each round. */
-static double median_ratio(const runner *one, const runner *other, size_t rounds)
+static oar_status run_rounds(race *r, oar_verdict *verdict)
 {
-    double ratios[MAX_ROUNDS];
+    double times_us[OAR_LENGTH(r->starters)];
 
-    for (size_t i = 0; i < rounds; i++)
-        ratios[i] = other->times_us[i] > 0 ? one->times_us[i] / other->times_us[i] : 1;
-    return oar__median(ratios, rounds);
-}
-
-/* The first of a turn's two laps fills the caches again. */
-static oar_status run_rounds(race *r, int32_t threads, oar_verdict *verdict)
-{
-    double spent_us = 0, sorted_us[MAX_ROUNDS];
-    size_t rounds = 0;
-
-    for (; rounds < MIN_ROUNDS || (rounds < MAX_ROUNDS && spent_us < ENOUGH_US); rounds++) {
-        for (runner *one = r->runners; one < r->runners + r->count; one++) {
-            for (int lap = 0; one->stage && lap < 2; lap++)
-                OAR_TRY(run_lap(r, one, threads, &one->times_us[rounds]));
-            spent_us += one->times_us[rounds];
-        }
-    }
-
-    const double usual_us =
-        oar__median(memcpy(sorted_us, r->runners[0].times_us, sizeof sorted_us), rounds);
-    for (size_t i = 0; i < r->count; i++) {
-        const runner *one = &r->runners[i];
-        if (one->stage)
-            verdict->times_us[i] = (float)(usual_us * median_ratio(one, r->runners, rounds));
-        else if (one->twin)
-            verdict->times_us[i] = verdict->times_us[one->twin - r->runners];
-    }
+    OAR_TRY(oar__take_turns(&(oar_contest){r->starter_count, run_lap, NULL, r}, times_us));
+    for (size_t i = 0; i < r->starter_count; i++)
+        verdict->times_us[r->starters[i] - r->runners] = (float)times_us[i];
+    for (size_t i = 0; i < r->count; i++)
+        if (r->runners[i].twin)
+            verdict->times_us[i] = verdict->times_us[r->runners[i].twin - r->runners];
     return OAR_OK;
 }
 
@@ -187,9 +166,10 @@ static oar_status hold_race(race *r, oar_verdict *verdict)
             continue;
         OAR_TRY(oar__instance_create(one->stage, &r->queues, team, &one->instance));
         OAR_TRY(oar__instance_bind(one->instance, &one->workspace));
+        r->starters[r->starter_count++] = one;
     }
 
-    const oar_status status = oar__begin_run(team) == team ? run_rounds(r, team, verdict) : OAR_OK;
+    const oar_status status = oar__begin_run(team) == team ? run_rounds(r, verdict) : OAR_OK;
     oar__end_run();
     if (status == OAR_BAD_ARGUMENT) /* the inputs' fault, which the run itself will report */
         return OAR_OK;

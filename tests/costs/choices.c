@@ -130,6 +130,17 @@ TEST_EACH(the_plan_that_runs_fastest_is_kept_and_remembered, switching_is_dear, 
     }
 }
 
+/* In the race, all on `remote` comes after all on `fuser`, which lets the device fall idle. */
+TEST(a_plan_does_not_lose_the_race_for_waking_the_device)
+{
+    rig()->switch_us = 55;
+    rig()->waking_us = 560;
+
+    oar_predictor *predictor = rig_plan(chain_model(), BY_COST(.places = BOTH));
+    ck_assert_double_eq_tol(1e3 * kept_contender(predictor)->measured_ms, 140, 1); /* mixed: 160 */
+    rig_expect(predictor, "remote*1 remote*1 remote*1 ");
+}
+
 /* ---- Choosing hardware ---- */
 
 static const oar_forecast *forecast_for(const oar_forecast *const *list, size_t count,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define UNLISTED_US 1000
+#define IDLE_US 300
 
 const price mixed_prices[] = {
     {"fuser: compute linear", 10},
@@ -31,6 +32,22 @@ double read_clock(void)
     return last_read_us = now_us;
 }
 
+static double with_waking(const test_rig *r, const char *work, double time_us)
+{
+    static _Thread_local double idle_us, awake_us;
+
+    if (strncmp(work, "remote", strlen("remote")) != 0) {
+        idle_us += time_us;
+        return time_us;
+    }
+    if (idle_us > IDLE_US)
+        awake_us = 0;
+    idle_us = 0;
+    time_us *= awake_us < r->waking_us ? 2 : 1;
+    awake_us += time_us;
+    return time_us;
+}
+
 /* Work is logged as "PLUGIN: WHAT ELEMENTS". */
 static void charge(void *context, oar_log_level level, const char *message)
 {
@@ -44,7 +61,8 @@ static void charge(void *context, oar_log_level level, const char *message)
         return;
     while (found->work && strncmp(message, found->work, strlen(found->work)) != 0)
         found++;
-    now_us += (found->work ? found->time_us : UNLISTED_US) * elements / 100;
+    now_us +=
+        with_waking(r, message, (found->work ? found->time_us : UNLISTED_US) * elements / 100);
     now_us += last_plugin != message[0] ? r->switch_us : 0;
     last_plugin = message[0];
     r->work_count++;

@@ -20,6 +20,7 @@ typedef struct price {
 typedef struct test_rig {
     const price *prices; /* ends with {0}; other work costs 1000 */
     double switch_us;    /* whenever another plugin than the last one goes to work */
+    double waking_us;    /* `remote` is half as fast for so long, after 300 us of other work */
     const char *cache;   /* a new folder for each test */
     const char *plugins; /* a folder that is searched first */
     size_t work_count, warning_count;
