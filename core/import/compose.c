@@ -206,6 +206,10 @@ const oar_value *oar__insert_axis(oar_graph *graph, const oar_value *x, int64_t 
 uint32_t oar__axis_set(oar_graph *graph, const int64_t *axes, size_t count, int32_t rank)
 {
     uint32_t set = 0;
+
+    if (count > OAR_MAX_RANK)
+        oar__refuse(graph, OAR_BAD_MODEL, "%zu axes are listed, but a tensor has at most %d", count,
+                    OAR_MAX_RANK);
     for (size_t i = 0; i < count; i++)
         set |= 1U << oar__axis(graph, axes[i], rank);
     return set;

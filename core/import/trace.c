@@ -7,12 +7,16 @@
 #include "graph/op_table.h"
 #include "import/lowering.h"
 
+/* Each stage walks all of the program's variables, and may hand on all of them. */
+#define MAX_STAGES 4096
+
 typedef struct tracer {
     const oar_trace *trace;
     oar_lowering op;
     size_t at; /* the op that is being lowered */
     const int64_t *switches;
-    bool *is_frozen; /* by variable; with training off, all of the state is */
+    bool *is_frozen;  /* by variable; with training off, all of the state is */
+    bool *is_fetched; /* by variable */
 } tracer;
 
 /* ---- Starting ---- */
@@ -289,10 +293,7 @@ static void carry(const tracer *t, const oar_value *value, oar_carried meaning)
 
 static bool is_needed_later(const tracer *t, const oar_variable *variable)
 {
-    for (size_t i = 0; i < t->trace->fetch_count; i++)
-        if (t->trace->fetches[i] == variable)
-            return true;
-    return variable->needed_until > t->at;
+    return variable->needed_until > t->at || t->is_fetched[variable->index];
 }
 
 static void carry_variable(const tracer *t, const oar_variable *variable)
@@ -322,9 +323,21 @@ static void write_checkpoint(oar_graph *graph, void *context)
 {
     const tracer *t = context;
     const oar_program *program = t->trace->program;
+    const size_t stage_count = t->trace->from ? t->trace->from->stage_count + 1 : 1;
 
-    *t->trace->to = (oar_checkpoint){
-        .graph = graph, .op = t->at, .node_count = graph->op_nodes.count, .switches = t->switches};
+    if (stage_count == MAX_STAGES)
+        oar__refuse(
+            graph, OAR_TOO_LARGE,
+            "the model is past the limit of %d stages, which end where a shape depends on data",
+            MAX_STAGES);
+    for (size_t i = 0; i < t->trace->fetch_count; i++)
+        t->is_fetched[t->trace->fetches[i]->index] = true;
+
+    *t->trace->to = (oar_checkpoint){.graph = graph,
+                                     .stage_count = stage_count,
+                                     .op = t->at,
+                                     .node_count = graph->op_nodes.count,
+                                     .switches = t->switches};
     for (size_t i = 0; i < program->variables.count; i++)
         carry_variable(t, program->variables.items[i]);
     for (size_t i = 0; i < graph->op_nodes.count; i++) {
@@ -343,9 +356,11 @@ oar_status oar__lower_stage(oar_graph *graph, void *context)
 
     t.op.holdings = OAR_NEW(&scratch, oar_holding, trace->program->variables.count);
     t.is_frozen = OAR_NEW(&scratch, bool, trace->program->variables.count);
+    t.is_fetched = OAR_NEW(&scratch, bool, trace->program->variables.count);
 
-    oar_status status =
-        t.op.holdings && t.is_frozen ? oar__build(graph, lower_ops, &t) : OAR_NO_MEMORY;
+    oar_status status = t.op.holdings && t.is_frozen && t.is_fetched
+                            ? oar__build(graph, lower_ops, &t)
+                            : OAR_NO_MEMORY;
     if (status == OAR_OK && graph->question)
         status = oar__build(graph, write_checkpoint, &t);
     oar__arena_clear(&scratch);

@@ -18,8 +18,9 @@ typedef struct oar_carried {
 /* Where a stage ended. It lives in that stage's graph. */
 typedef struct oar_checkpoint {
     const oar_graph *graph;
-    size_t op;         /* the unfinished one */
-    size_t node_count; /* that it had made */
+    size_t stage_count; /* up to and with that one */
+    size_t op;          /* the unfinished one */
+    size_t node_count;  /* that it had made */
     OAR_LIST(oar_carried) carried;
     const int64_t *switches;
 } oar_checkpoint;

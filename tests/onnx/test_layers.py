@@ -212,6 +212,14 @@ def test_an_even_lrn_window_reaches_further_forward(model):
     assert error(run(model, save_node(model, node), "host")[0], expected) < 1e-6
 
 
+def test_the_indices_of_a_huge_window_cost_only_its_real_taps(model):
+    huge = 2**28
+    attributes = {"kernel_shape": [huge], "strides": [huge], "pads": [huge - 2] * 2}
+    node = Node("MaxPool", 12, [Fed(np.float32([[[1, 2, 5, 5]]]))], attributes, 2)
+    outputs = run(model, save_node(model, node), "host")
+    assert [out.tolist() for out in outputs] == [[[[2, 5]]], [[[1, 2]]]]
+
+
 def test_einsum_broadcasts_an_ellipsis(model):
     a, b = Draw(0).reals(2, 1, 3, 4), Draw(1).reals(4, 5, 6)
     node = Node("Einsum", 12, [Fed(a), Fed(b)], {"equation": "...ij,j...k->k...i"})
@@ -235,6 +243,7 @@ REFUSALS = [
     ("too small", Node("MaxPool", 12, [X], {"kernel_shape": [3, 3]})),
     ("scale of nan", Node("Resize", 13, [X, None, np.float32([1, 1, np.nan, 1])])),
     ("elements", Node("Resize", 13, [X, None, np.float32([1, 1, 1e8, 1e8])])),
+    ("1x1x2", Node("Col2Im", 18, [Fed(ramp(1, 1, 2)), np.array([90000]), np.array([45000])])),
     ("blocks", Node("DepthToSpace", 13, [X], {"blocksize": 2**32})),
     ("rank of an operand", Node("Einsum", 12, [X], {"equation": "ij->i"})),
     ("different sizes", Node("Einsum", 12, [Fed(ramp(2, 3))], {"equation": "ii"})),

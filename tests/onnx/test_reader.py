@@ -142,14 +142,32 @@ def test_a_function_that_calls_itself_is_refused(save):
     assert "the function 'F': calls are nested" in problem(save(model))
 
 
-def test_functions_that_multiply_are_refused(save):
-    functions = [function("F30", [make_node("Neg", ["a"], ["b"], doc_string="." * 1000)])] + [
+def doubling(times, nodes):
+    """A chain of 2 ** times copies of the nodes."""
+    functions = [function(f"F{times}", nodes)] + [
         function(f"F{i}", [call(f"F{i + 1}", ["a"], "t"), call(f"F{i + 1}", ["t"], "b")])
-        for i in range(30)
+        for i in range(times)
     ]
-    assert "expand to more" in problem(
-        save(make_model([call("F0", ["x"], "y")], functions=functions))
-    )
+    return make_model([call("F0", ["x"], "y")], functions=functions)
+
+
+@pytest.mark.parametrize(
+    "nodes, limit",
+    [
+        ([make_node("Neg", ["a"], ["b"], doc_string="." * 1000)], "16 MiB"),
+        ([onnx.NodeProto()] * 1000, "250000 nodes"),
+        ([onnx.NodeProto(attribute=[AttributeProto()] * 1000)], "250000 nodes"),
+        ([make_node("Sum", list(map(str, range(1000))), ["b"])], "250000 nodes"),
+    ],
+)
+def test_functions_that_multiply_are_refused(save, nodes, limit):
+    assert f"expand to more than {limit}" in problem(save(doubling(30, nodes)))
+
+
+def test_functions_that_multiply_stages_are_refused(save):
+    stage = [make_node("Cast", ["a"], ["t"], to=9), make_node("Compress", ["a", "t"], ["b"])]
+    path = save(doubling(12, stage))
+    assert "limit of 4096 stages" in refusal(path, {"x": X}, "--places=host")
 
 
 # ---- Refusals ----

@@ -136,6 +136,7 @@ FAULTS = [
     (Node("Pad", 13, [reals(3), ints(MOST, 0)], {"mode": "edge"}), "too large"),
     (Node("Pad", 13, [reals(3), ints(1, 1)], {"mode": "mirror"}), "mirror"),
     (Node("Range", 11, [one(0), one(5), one(0)]), "no end"),
+    (Node("ReduceSum", 13, [reals(3), ints(*[0] * 9)]), "9 axes are listed"),
     (Node("Reshape", 13, [reals(6), ints(4, -1)]), "cannot be reshaped"),
     (Node("Reshape", 13, [reals(1)]), "'shape' is missing"),
     (Node("Slice", 13, [reals(3), ints(0), ints(1), ints(0), ints(0)]), "'steps' holds 0"),

@@ -13,6 +13,7 @@
 /* Calls can multiply a short file's nodes, so their expansion is bounded. */
 #define MAX_CALL_DEPTH 32
 #define MAX_INLINED_BYTES ((size_t)16 << 20)
+#define MAX_INLINED_PARTS 250000 /* nodes, tensors and attributes, of a few bytes each */
 
 typedef struct function {
     const Oar__Onnx__Function *stored;
@@ -32,7 +33,7 @@ typedef struct walk {
     oar_onnx_reader *reader;
     oar_map functions;
     scope scopes[1 + MAX_CALL_DEPTH];
-    size_t depth, inlined_bytes;
+    size_t depth, inlined_bytes, inlined_parts;
     oar_variable left_out; /* what a parameter stands for that a call does not give */
 } walk;
 
@@ -58,6 +59,27 @@ static oar_status read_opset(Oar__Onnx__Opset *const *opsets, size_t count, int3
     return OAR_OK;
 }
 
+/* ---- What calls expand to ---- */
+
+static oar_status count_bytes(walk *w, size_t bytes)
+{
+    w->inlined_bytes += bytes;
+    if (w->inlined_bytes > MAX_INLINED_BYTES)
+        return oar__fail(OAR_TOO_LARGE, "its functions expand to more than %zu MiB",
+                         MAX_INLINED_BYTES >> 20);
+    return OAR_OK;
+}
+
+static oar_status count_parts(walk *w, size_t count)
+{
+    w->inlined_parts += count;
+    if (w->inlined_parts > MAX_INLINED_PARTS)
+        return oar__fail(OAR_TOO_LARGE,
+                         "its functions expand to more than %d nodes, tensors and attributes",
+                         MAX_INLINED_PARTS);
+    return OAR_OK;
+}
+
 /* ---- Looking up a node's names ---- */
 
 static oar_status look_up(walk *w, const char *name, oar_variable **variable)
@@ -73,6 +95,7 @@ static oar_status look_up(walk *w, const char *name, oar_variable **variable)
 
     oar_variable *found = oar__map_find(&call->variables, oar__name_key(name));
     if (!found) {
+        OAR_TRY(count_parts(w, 1));
         found = oar__add_variable(w->reader->program, name);
         if (!found || !oar__map_put(&call->arena, &call->variables, oar__name_key(name), found))
             return OAR_NO_MEMORY;
@@ -88,15 +111,6 @@ static oar_status look_up_all(walk *w, char *const *names, size_t count, oar_var
         return OAR_NO_MEMORY;
     for (size_t i = 0; i < count; i++)
         OAR_TRY(look_up(w, names[i], &(*variables)[i]));
-    return OAR_OK;
-}
-
-static oar_status spend(walk *w, size_t bytes)
-{
-    w->inlined_bytes += bytes;
-    if (w->inlined_bytes > MAX_INLINED_BYTES)
-        return oar__fail(OAR_TOO_LARGE, "its functions expand to more than %zu MiB",
-                         MAX_INLINED_BYTES >> 20);
     return OAR_OK;
 }
 
@@ -119,7 +133,7 @@ static oar_status follow_reference(walk *w, ProtobufCBinaryData bytes, named_byt
     const ProtobufCBinaryData *given =
         oar__map_find(&w->scopes[w->depth].attributes, oar__name_key((*attribute)->reference));
     found->bytes = given ? *given : (ProtobufCBinaryData){0};
-    OAR_TRY(spend(w, found->bytes.len));
+    OAR_TRY(count_bytes(w, found->bytes.len));
     return oar__onnx_unpack(passing, &oar__onnx__attribute__descriptor, found->bytes, attribute);
 }
 
@@ -189,7 +203,8 @@ static oar_status enter(walk *w, const function *callee, const oar_onnx_node *no
 
     if (w->depth == MAX_CALL_DEPTH)
         return oar__fail(OAR_TOO_LARGE, "calls are nested more than %d deep", MAX_CALL_DEPTH);
-    OAR_TRY(spend(w, callee->bytes));
+    OAR_TRY(count_bytes(w, callee->bytes));
+    OAR_TRY(count_parts(w, body->n_nodes + body->n_defaults));
 
     scope *call = &w->scopes[w->depth + 1];
     oar__arena_clear(&call->arena);
@@ -215,6 +230,7 @@ static oar_status read_node(walk *w, ProtobufCBinaryData bytes)
         oar__onnx_unpack(&w->reader->passing, &oar__onnx__node__descriptor, bytes, &node.stored));
 
     const Oar__Onnx__Node *stored = node.stored;
+    OAR_TRY(count_parts(w, node.is_inlined ? stored->n_attributes : 0));
     OAR_TRY(look_up_all(w, stored->inputs, stored->n_inputs, &node.inputs));
     OAR_TRY(look_up_all(w, stored->outputs, stored->n_outputs, &node.outputs));
 

@@ -287,22 +287,28 @@ static void lower_lp_pool(oar_lowering *op)
 
 /* ---- The positions of taps ---- */
 
-/* [windows, taps] along one axis. A tap in the padding stands on the window's nearest real one. */
+/* A window may be far longer than its axis, but no more of its taps than these can be real. */
+static int64_t most_real_taps(const oar_window *window, int32_t axis, int64_t size)
+{
+    return OAR_MIN(window->sizes[axis], (size - 1) / window->dilations[axis] + 1);
+}
+
+/* [windows, taps] along one axis: the real taps of each window, the last as often as it takes. */
 static const int64_t *taps_along(oar_lowering *op, const sliding *slide, int32_t axis, int64_t size)
 {
     const oar_window *window = &slide->window;
-    const int64_t taps = window->sizes[axis], dilation = window->dilations[axis];
+    const int64_t taps = most_real_taps(window, axis, size), dilation = window->dilations[axis];
     int64_t *positions = oar__new_taps(op->graph, slide->counts[axis], taps).positions;
 
     for (int64_t i = 0; i < slide->counts[axis]; i++) {
         const int64_t start = i * window->strides[axis] - window->pads_begin[axis];
         const int64_t first = (OAR_MAX(-start, 0) + dilation - 1) / dilation;
-        const int64_t end = OAR_MIN((size - start + dilation - 1) / dilation, taps);
+        const int64_t end = OAR_MIN((size - start + dilation - 1) / dilation, window->sizes[axis]);
 
         if (first >= end)
             oar__refuse(op->graph, OAR_BAD_MODEL, "'pads' leaves a window with no element");
         for (int64_t tap = 0; tap < taps; tap++)
-            positions[i * taps + tap] = start + OAR_MIN(OAR_MAX(tap, first), end - 1) * dilation;
+            positions[i * taps + tap] = start + OAR_MIN(first + tap, end - 1) * dilation;
     }
     return positions;
 }
@@ -321,7 +327,7 @@ static const oar_value *tap_positions(oar_lowering *op, const sliding *slide, co
         oar_shape table = {2 * slide->axes, {1, 1, 1, 1, 1, 1}};
 
         table.dims[axis] = slide->counts[axis];
-        table.dims[slide->axes + axis] = slide->window.sizes[axis];
+        table.dims[slide->axes + axis] = most_real_taps(&slide->window, axis, sizes[axis]);
 
         const oar_value *along =
             oar__from_integers(graph, OAR_INT64, &table, taps_along(op, slide, axis, sizes[axis]));
@@ -418,11 +424,16 @@ static void lower_col2im(oar_lowering *op)
     oar__require(graph, oar__check_shape(&padded));
     count_windows(op, &slide, padded.dims + 2);
 
-    const oar_value *positions = tap_positions(op, &slide, padded.dims + 2, false);
-    const int64_t windows = positions->shape.dims[0], taps = positions->shape.dims[1];
+    int64_t windows = 1, taps = 1;
+    for (int32_t axis = 0; axis < slide.axes; axis++) {
+        windows *= slide.counts[axis];
+        taps *= slide.window.sizes[axis];
+    }
     padded.dims[1] = columns->shape.dims[1] / taps;
     oar__require_operand(graph, "input", columns, columns->dtype,
                          (oar_shape){3, {-1, padded.dims[1] * taps, windows}});
+
+    const oar_value *positions = tap_positions(op, &slide, padded.dims + 2, false);
     positions = oar__as_matrix(graph, oar__move_axis(graph, positions, 1, 0), 0);
     columns = oar__reshape_to(graph, columns,
                               (int64_t[]){padded.dims[0] * padded.dims[1], taps * windows}, 2);
