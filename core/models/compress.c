@@ -157,7 +157,7 @@ static oar_status write_draft(compressor *job, const char *folder)
 {
     remove_draft(job->draft); /* of a writer who was killed */
     if (mkdir(job->draft, 0777) != 0)
-        return oar__fail(OAR_BAD_FILE, "cannot make '%s': %s", job->draft, strerror(errno));
+        return oar__fail(oar__file_status(), "cannot make '%s': %s", job->draft, strerror(errno));
 
     oar_status status = write_model(job);
     if (status == OAR_OK)

@@ -3,6 +3,7 @@ tests_import_suite_CPPFLAGS = $(TEST_INCLUDES)
 tests_import_suite_LDADD = $(TEST_LIBS)
 tests_import_suite_SOURCES = \
 	tests/import/files.c \
+	tests/import/model_config.c \
 	tests/import/onnx.c \
 	tests/import/pir.c \
 	tests/import/programs.c \

@@ -135,6 +135,30 @@ def test_the_largest_of_a_window_outside_the_input_is_the_lowest_float(tmp_path,
         assert inside == [0, 2, 4] and outside <= lowest
 
 
+def test_bounds_that_are_inputs_clip_doubles_past_the_range_of_floats(tmp_path):
+    with exported(tmp_path, native=True) as p:
+        x, least, most = (p.feed(np.float64(row)) for row in ([-1e99, 1, 1e99], [-1e50], [1e60]))
+        p.call(paddle.clip, x, least, most)
+    for out in (*p.expected, *run(p.path, p.inputs, "host")):
+        assert out.tolist() == [-1e50, 1, 1e60]
+
+
+def test_a_backward_slice_may_have_bounds_before_the_first_element(tmp_path):
+    with exported(tmp_path, native=True) as p:
+        x = p.feed(RAMP[:5])
+        for start, end in (-9, -1), (3, -9), (3, -6), (3, -5), (9, -9):
+            p.call(paddle.strided_slice, x, [0], [start], [end], [-1])
+            p.call(paddle.static.setitem, x * 2, slice(start, None if end == -1 else end, -1), 9.0)
+    assert_results(run(p.path, p.inputs, "host"), p.expected, "host")
+
+
+@pytest.mark.parametrize("wrong", [3, -1])
+def test_an_id_that_is_no_class_fails_one_hot(tmp_path, wrong):
+    with exported(tmp_path, native=True) as p:
+        p.call(paddle.nn.functional.one_hot, p.feed(np.int64([0, 2])), 3)
+    assert f"index {wrong} " in refusal(p.path, {"input_0": np.int64([0, wrong])})
+
+
 @pytest.mark.program_desc
 def test_attributes_that_old_files_lack_take_their_defaults(tmp_path, place):
     with exported(tmp_path) as p:

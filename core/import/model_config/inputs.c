@@ -22,8 +22,11 @@ static const oar_value *densify(oar_graph *graph, const oar_value *const *entrie
     if (rows * width > INT32_MAX)
         return oar__filled(graph, OAR_FLOAT32, &(oar_shape){2, {rows, 0}}, 0);
 
+    /* A scatter alone would count a negative column from the end. */
+    const oar_value *columns =
+        oar__look_up(graph, oar__iota(graph, width), entries[OAR_ENTRY_COLUMNS]);
     const oar_value *coordinates[] = {oar__insert_axis(graph, entries[OAR_ENTRY_ROWS], 1),
-                                      oar__insert_axis(graph, entries[OAR_ENTRY_COLUMNS], 1)};
+                                      oar__insert_axis(graph, columns, 1)};
     return oar__scatter_slices(graph, OAR_SCATTER_ADD,
                                oar__filled(graph, OAR_FLOAT32, &(oar_shape){2, {rows, width}}, 0),
                                oar__concat(graph, coordinates, 2, 1), entries[OAR_ENTRY_VALUES]);
@@ -64,7 +67,7 @@ static const oar_value *multiply_sparse(oar_graph *graph, const oar_value *const
 {
     const oar_shape shape = {2, {rows, weight->shape.dims[1]}};
     const oar_value *terms =
-        oar__binary(graph, OAR_BINARY_MUL, oar__take(graph, weight, entries[OAR_ENTRY_COLUMNS], 0),
+        oar__binary(graph, OAR_BINARY_MUL, oar__look_up(graph, weight, entries[OAR_ENTRY_COLUMNS]),
                     oar__insert_axis(graph, entries[OAR_ENTRY_VALUES], 1));
 
     return oar__scatter(graph, OAR_SCATTER_ADD, oar__filled(graph, OAR_FLOAT32, &shape, 0),

@@ -228,12 +228,17 @@ typedef struct operands {
     size_t count;
 } operands;
 
-/* The op's result joins `parts`. */
+/* The op's result joins `parts`. It shares the layer's name, of which a copy for each part could
+ * take far more room than the file. */
 static oar_status add_part(const builder *from, draft *op, operands *parts)
 {
-    op->result = oar__add_variable(from->program, op->step.layer->name);
-    parts->x[parts->count++] = op->result;
-    return op->result ? add_op(from, op) : OAR_NO_MEMORY;
+    oar_variable *result = oar__add_variable(from->program, "");
+    if (!result)
+        return OAR_NO_MEMORY;
+
+    result->declared.name = op->step.layer->name;
+    op->result = parts->x[parts->count++] = result;
+    return add_op(from, op);
 }
 
 static oar_status add_operator(const builder *from, const Oar__Config__Layer *layer,

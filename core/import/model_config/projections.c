@@ -45,7 +45,7 @@ static void lower_trans_fc(oar_lowering *op)
     oar__config_out(op, oar__matmul(op->graph, x, weight, false, true));
 }
 
-/* An id of -1 gives zeros. Lower ones are moved out of range, lest they count from the end. */
+/* An id of -1 gives zeros. A lower one fails the run. */
 static void lower_table(oar_lowering *op)
 {
     oar_graph *graph = op->graph;

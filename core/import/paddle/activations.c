@@ -267,17 +267,22 @@ static void lower_scale(oar_lowering *op)
 
 static void lower_clip(oar_lowering *op)
 {
+    oar_graph *graph = op->graph;
     const oar_value *x = oar__operand(op, "X");
     const char *least = oar__either(op, "Min", "min"), *most = oar__either(op, "Max", "max");
     const oar_value *late_least = late_number(op, least, x), *late_most = late_number(op, most, x);
+    const double low = late_least ? 0 : oar__number(op, least, -FLT_MAX);
+    const double high = late_most ? 0 : oar__number(op, most, FLT_MAX);
 
-    if (late_least)
-        x = oar__binary(op->graph, OAR_BINARY_MAX, x, late_least);
-    if (late_most)
-        x = oar__binary(op->graph, OAR_BINARY_MIN, x, late_most);
-    oar__paddle_out(op, oar__clip(op->graph, x,
-                                  late_least ? -FLT_MAX : oar__number(op, least, -FLT_MAX),
-                                  late_most ? FLT_MAX : oar__number(op, most, FLT_MAX)));
+    if (!late_least && !late_most) {
+        oar__paddle_out(op, oar__clip(graph, x, low, high));
+        return;
+    }
+    x = oar__binary(graph, OAR_BINARY_MAX, x,
+                    late_least ? late_least : oar__scalar(graph, x->dtype, low));
+    x = oar__binary(graph, OAR_BINARY_MIN, x,
+                    late_most ? late_most : oar__scalar(graph, x->dtype, high));
+    oar__paddle_out(op, x);
 }
 
 static void lower_pow(oar_lowering *op)

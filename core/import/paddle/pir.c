@@ -9,6 +9,7 @@
 #include "import/paddle/pir_literals.h"
 #include "import/paddle/pir_names.h"
 #include "import/paddle/ports.h"
+#include "import/paddle/source_ops.h"
 #include "import/paddle/weights.h"
 
 #include <inttypes.h>
@@ -20,11 +21,15 @@
 /* Where a parameter's name lies among its attributes, which have no names. */
 #define PARAMETER_NAME_AT 3
 
+/* Any number of ops may read one long list, so a file's size does not bound their operands. */
+#define MAX_OPERANDS 2000000
+
 typedef struct reader {
     oar_program *program;
     oar_arena *scratch;
     oar_map values; /* from a value's number to an oar_slot with no name */
     oar_paddle_ports ports;
+    size_t operand_count; /* of all the ops so far */
     int32_t version;
 } reader;
 
@@ -179,6 +184,17 @@ static oar_status read_slots(reader *from, const json_t *values, const char *nam
     return OAR_OK;
 }
 
+static oar_status count_operands(reader *from, const oar_source_op *op)
+{
+    for (size_t i = 0; i < op->input_count; i++) {
+        from->operand_count += op->inputs[i].count;
+        if (from->operand_count > MAX_OPERANDS)
+            return oar__fail(OAR_TOO_LARGE, "the ops pass the limit of %d operands in all",
+                             MAX_OPERANDS);
+    }
+    return OAR_OK;
+}
+
 static oar_status read_attributes(oar_arena *arena, const json_t *stored, const char *renames,
                                   oar_source_op *op)
 {
@@ -248,6 +264,8 @@ static oar_status read_computation(reader *from, const json_t *stored)
                        &op.input_count));
     OAR_TRY(read_slots(from, json_object_get(stored, "O"), names->results, true, &op.outputs,
                        &op.output_count));
+    OAR_TRY(oar__paddle_check_slots(&op));
+    OAR_TRY(count_operands(from, &op));
     OAR_TRY(read_attributes(&program->arena, json_object_get(stored, "A"), names->attributes, &op));
     if (tag[strlen(tag) - 1] == '_')
         OAR_TRY(overwrite_operand(from, stored, names->operands, &op));

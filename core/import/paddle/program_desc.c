@@ -7,6 +7,7 @@
 #include "import/paddle/messages.h"
 #include "import/paddle/ports.h"
 #include "import/paddle/rules.h"
+#include "import/paddle/source_ops.h"
 #include "import/paddle/training.h"
 #include "import/paddle/weights.h"
 
@@ -176,6 +177,7 @@ static oar_status read_op(reader *from, const Oar__Paddle__Op *stored)
         return OAR_NO_MEMORY;
     OAR_TRY(read_inputs(program, stored, &op));
     OAR_TRY(read_outputs(program, stored, &op));
+    OAR_TRY(oar__paddle_check_slots(&op));
     OAR_TRY(oar__paddle_read_attributes(&program->arena, stored, &op));
 
     if (strcmp(op.type, "feed") == 0)

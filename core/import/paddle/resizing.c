@@ -123,6 +123,11 @@ static oar_resize_attrs read_coordinate_rule(oar_lowering *op)
 static const oar_value *resize_cubic(oar_graph *graph, const oar_value *x,
                                      const oar_resize_attrs *resize, const target *to)
 {
+    oar_shape result =
+        x->shape; /* which bounds the tables, so it is checked before they are filled */
+
+    memcpy(result.dims + 2, to->sizes, to->axes * sizeof *to->sizes);
+    oar__require(graph, oar__check_shape(&result));
     for (int32_t axis = 0; axis < (int32_t)to->axes; axis++) {
         const int64_t last = x->shape.dims[2 + axis] - 1;
         const oar_taps taps = oar__new_taps(graph, CUBIC_TAPS, to->sizes[axis]);

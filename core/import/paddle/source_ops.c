@@ -1,6 +1,21 @@
 #include "import/paddle/source_ops.h"
 
+#include "base/status.h"
+
 #include <string.h>
+
+#define MAX_SLOTS 256
+
+oar_status oar__paddle_check_slots(const oar_source_op *source)
+{
+    const size_t count = source->input_count + source->output_count;
+
+    if (source->rule && count > MAX_SLOTS)
+        return oar__fail(OAR_TOO_LARGE,
+                         "a %s op has %zu slots for operands and results; the limit is %d",
+                         source->type, count, MAX_SLOTS);
+    return OAR_OK;
+}
 
 const oar_variable *oar__paddle_first_operand(const oar_source_op *source, const char *slot)
 {

@@ -4,6 +4,10 @@
 
 #include "import/program.h"
 
+/* Fails for a supported op with more slots than any of Paddle's has. Lowering searches them once
+ * for each result. */
+oar_status oar__paddle_check_slots(const oar_source_op *source);
+
 /* NULL if the slot is absent or empty. */
 const oar_variable *oar__paddle_first_operand(const oar_source_op *source, const char *slot);
 

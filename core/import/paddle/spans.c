@@ -6,6 +6,8 @@
 #include "import/compose.h"
 #include "import/picking.h"
 
+enum { READS, READS_IN_STEPS, WRITES }; /* the variants */
+
 /* Where an op may keep one list of numbers, by precedence. */
 typedef struct sources {
     const char *tensor, *tensor_list, *attribute;
@@ -48,8 +50,12 @@ static void cut_axis(oar_lowering *op, region *cut, int32_t axis, int64_t start,
         oar__refuse(op->graph, OAR_BAD_MODEL, "the step along axis %d is 0", axis);
     if (cut->dropped >> axis & 1 && start == -1 && end == 0)
         end = size; /* an index i that is known only at run time is written as i:i+1 */
-    if (is_backward && end == -1 && !oar__paddle_is_pir(op))
-        end = -size - 1; /* Paddle 2 writes this for an end that is left out */
+    if (is_backward && !oar__paddle_is_pir(op)) {
+        /* Paddle 2 writes -1 for an end that is left out. In reading, no other bound lies before
+         * the first element. */
+        start = OAR_MAX(start, -size);
+        end = end == -1 ? -size - 1 : op->variant == READS_IN_STEPS ? OAR_MAX(end, -size) : end;
+    }
 
     start = resolve_bound(start, size, is_backward);
     end = resolve_bound(end, size, is_backward);
@@ -89,7 +95,7 @@ static region read_region(oar_lowering *op, const oar_value *x, const sources *s
 static void lower_slice(oar_lowering *op)
 {
     const oar_value *x = oar__operand(op, "Input");
-    const region cut = read_region(op, x, op->variant ? &strides : NULL);
+    const region cut = read_region(op, x, op->variant == READS_IN_STEPS ? &strides : NULL);
 
     x = oar__slice(op->graph, x, &cut.slice, &cut.shape);
     oar__paddle_out(op, oar__drop_axes(op->graph, x, cut.dropped));
@@ -154,8 +160,8 @@ static void lower_set_value(oar_lowering *op)
 }
 
 const oar_rule oar__paddle_spans[] = {
-    {"set_value", lower_set_value, 0},
-    {"slice", lower_slice, false},
-    {"strided_slice", lower_slice, true},
+    {"set_value", lower_set_value, WRITES},
+    {"slice", lower_slice, READS},
+    {"strided_slice", lower_slice, READS_IN_STEPS},
     {0},
 };

@@ -82,8 +82,9 @@ static oar_status take(stream *from, void *to, uint64_t size)
     from->left -= size;
     if (to ? fread(to, 1, size, from->file) == size : fseeko(from->file, size, SEEK_CUR) == 0)
         return OAR_OK;
-    return oar__fail(OAR_BAD_FILE, "it cannot be read: %s",
-                     feof(from->file) ? "the file became shorter" : strerror(errno));
+    if (feof(from->file))
+        return oar__fail(OAR_BAD_FILE, "it cannot be read: the file became shorter");
+    return oar__fail(oar__file_status(), "it cannot be read: %s", strerror(errno));
 }
 
 static oar_status refuse_record(void)
