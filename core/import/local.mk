@@ -29,6 +29,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/boxes.c \
 	core/import/paddle/creation.c \
 	core/import/paddle/folds.c core/import/paddle/folds.h \
+	core/import/paddle/formulas.h \
 	core/import/paddle/indexing.c \
 	core/import/paddle/initializers.c core/import/paddle/initializers.h \
 	core/import/paddle/lod.c core/import/paddle/lod.h \
@@ -44,6 +45,7 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/ports.c core/import/paddle/ports.h \
 	core/import/paddle/program_desc.c core/import/paddle/program_desc.h \
 	core/import/paddle/quantization.c \
+	core/import/paddle/records.c core/import/paddle/records.h \
 	core/import/paddle/recurrent.c \
 	core/import/paddle/reductions.c \
 	core/import/paddle/resizing.c \
@@ -57,7 +59,8 @@ core_import_libimport_la_SOURCES = \
 	core/import/paddle/suppression.c \
 	core/import/paddle/training.c core/import/paddle/training.h \
 	core/import/paddle/weights.c core/import/paddle/weights.h \
-	core/import/paddle/windows.c
+	core/import/paddle/windows.c \
+	core/import/paddle/yolo.c
 
 PADDLE_SCHEMA = core/import/paddle/schema.pb-c.c core/import/paddle/schema.pb-c.h
 nodist_core_import_libimport_la_SOURCES = $(PADDLE_SCHEMA)

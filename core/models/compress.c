@@ -6,6 +6,8 @@
 #include "base/status.h"
 #include "common/draft.h"
 #include "import/locate.h"
+#include "import/paddle/pir.h"
+#include "import/paddle/program_desc.h"
 #include "import/paddle/weights.h"
 #include "models/import.h"
 
@@ -209,7 +211,7 @@ static oar_status compress_program(compressor *job, const char *folder)
 {
     const char *format = job->program.info.format;
 
-    if (strcmp(format, "Paddle ProgramDesc") != 0 && strcmp(format, "Paddle PIR") != 0)
+    if (strcmp(format, OAR_PROGRAM_DESC_FORMAT) != 0 && strcmp(format, OAR_PIR_FORMAT) != 0)
         return oar__fail(
             OAR_UNSUPPORTED,
             "its format is %s, and only Paddle's ProgramDesc and PIR have 8-bit weight files",

@@ -6,19 +6,10 @@
 #include "graph/build.h"
 #include "import/compose.h"
 #include "import/gradients.h"
+#include "import/paddle/formulas.h"
 
 #include <float.h>
 #include <math.h>
-
-static const oar_value *times(oar_lowering *op, const oar_value *a, const oar_value *b)
-{
-    return oar__binary(op->graph, OAR_BINARY_MUL, a, b);
-}
-
-static const oar_value *plus(oar_lowering *op, const oar_value *a, const oar_value *b)
-{
-    return oar__binary(op->graph, OAR_BINARY_ADD, a, b);
-}
 
 static const oar_value *one_minus(oar_lowering *op, const oar_value *x)
 {
@@ -27,13 +18,12 @@ static const oar_value *one_minus(oar_lowering *op, const oar_value *x)
 
 static void apply_slope(oar_lowering *op, const oar_value *slope)
 {
-    oar__set_result(op, "X@GRAD", 0, times(op, oar__paddle_gradient(op), slope));
+    oar__set_result(op, "X@GRAD", 0, multiply(op->graph, oar__paddle_gradient(op), slope));
 }
 
 static void apply_inverse_slope(oar_lowering *op, const oar_value *inverse)
 {
-    oar__set_result(op, "X@GRAD", 0,
-                    oar__binary(op->graph, OAR_BINARY_DIV, oar__paddle_gradient(op), inverse));
+    oar__set_result(op, "X@GRAD", 0, divide(op->graph, oar__paddle_gradient(op), inverse));
 }
 
 static const oar_value *input(oar_lowering *op)
@@ -60,7 +50,7 @@ static const oar_value *input_or_output(oar_lowering *op)
 static const oar_value *is_between(oar_lowering *op, const oar_value *x, double least, double most)
 {
     const oar_value *above = oar__step(op->graph, oar__affine(op->graph, x, 1, -least));
-    return times(op, above, oar__step(op->graph, oar__affine(op->graph, x, -1, most)));
+    return multiply(op->graph, above, oar__step(op->graph, oar__affine(op->graph, x, -1, most)));
 }
 
 static void lower_relu(oar_lowering *op)
@@ -127,7 +117,8 @@ static void lower_sqrt(oar_lowering *op)
 static void lower_rsqrt(oar_lowering *op)
 {
     const oar_value *y = oar__operand(op, "Out");
-    apply_slope(op, oar__affine(op->graph, times(op, times(op, y, y), y), -0.5, 0));
+    apply_slope(op,
+                oar__affine(op->graph, multiply(op->graph, multiply(op->graph, y, y), y), -0.5, 0));
 }
 
 static void lower_reciprocal(oar_lowering *op)
@@ -164,13 +155,13 @@ static const oar_value *sigmoid_of(oar_lowering *op, double factor)
 
 static const oar_value *tanh_slope(oar_lowering *op, const oar_value *y)
 {
-    return one_minus(op, times(op, y, y));
+    return one_minus(op, multiply(op->graph, y, y));
 }
 
 static void lower_sigmoid(oar_lowering *op)
 {
     const oar_value *y = output(op);
-    apply_slope(op, times(op, y, one_minus(op, y)));
+    apply_slope(op, multiply(op->graph, y, one_minus(op, y)));
 }
 
 static void lower_tanh(oar_lowering *op)
@@ -199,7 +190,7 @@ static void apply_either_slope(oar_lowering *op, const oar_value *sides, double 
                                const oar_value *other)
 {
     const oar_value *is_above = oar__step(op->graph, sides);
-    const oar_value *below = times(op, other, one_minus(op, is_above));
+    const oar_value *below = multiply(op->graph, other, one_minus(op, is_above));
 
     apply_slope(op, oar__weighted_sum(op->graph, is_above, slope, below, 1));
 }
@@ -226,7 +217,7 @@ static void lower_selu(oar_lowering *op)
 
 static void apply_gate(oar_lowering *op, const oar_value *gate, const oar_value *gate_slope)
 {
-    apply_slope(op, plus(op, gate, times(op, input(op), gate_slope)));
+    apply_slope(op, add(op->graph, gate, multiply(op->graph, input(op), gate_slope)));
 }
 
 static void lower_swish(oar_lowering *op)
@@ -234,7 +225,7 @@ static void lower_swish(oar_lowering *op)
     const double beta = oar__number(op, "beta", 1);
     const oar_value *gate = sigmoid_of(op, beta);
 
-    apply_gate(op, gate, times(op, gate, oar__affine(op->graph, gate, -beta, beta)));
+    apply_gate(op, gate, multiply(op->graph, gate, oar__affine(op->graph, gate, -beta, beta)));
 }
 
 static void lower_hard_swish(oar_lowering *op)
@@ -253,26 +244,26 @@ static void lower_mish(oar_lowering *op)
     const oar_value *gate = oar__unary(op->graph, OAR_UNARY_TANH, softplus);
     const oar_value *outer_slope = tanh_slope(op, gate);
 
-    apply_gate(op, gate, times(op, outer_slope, sigmoid_of(op, 1)));
+    apply_gate(op, gate, multiply(op->graph, outer_slope, sigmoid_of(op, 1)));
 }
 
 static void apply_tanh_gelu(oar_lowering *op, const oar_value *x, const oar_value *squares)
 {
     oar_graph *graph = op->graph;
     const double linear = M_2_SQRTPI * M_SQRT1_2, cubic = 0.044715 * linear;
-    const oar_value *inner = times(op, x, oar__affine(graph, squares, cubic, linear));
+    const oar_value *inner = multiply(graph, x, oar__affine(graph, squares, cubic, linear));
     const oar_value *tangent = oar__unary(graph, OAR_UNARY_TANH, inner);
     const oar_value *gate = oar__affine(graph, tangent, 0.5, 0.5);
     const oar_value *half_inner_slope = oar__affine(graph, squares, 1.5 * cubic, 0.5 * linear);
 
-    apply_gate(op, gate, times(op, tanh_slope(op, tangent), half_inner_slope));
+    apply_gate(op, gate, multiply(graph, tanh_slope(op, tangent), half_inner_slope));
 }
 
 /* The gate is the normal distribution, and its slope the density. */
 static void lower_gelu(oar_lowering *op)
 {
     oar_graph *graph = op->graph;
-    const oar_value *x = input(op), *squares = times(op, x, x);
+    const oar_value *x = input(op), *squares = multiply(graph, x, x);
 
     if (oar__flag(op, "approximate", false)) {
         apply_tanh_gelu(op, x, squares);

@@ -242,9 +242,7 @@ static const oar_value *late_number(oar_lowering *op, const char *name, const oa
 {
     const oar_value *number = oar__optional_operand(op, name);
 
-    if (!number || oar__is_known(number))
-        return NULL;
-    return oar__cast(op->graph, oar__reshape(op->graph, number, &(oar_shape){0}), x->dtype);
+    return number && !oar__is_known(number) ? oar__paddle_one_number(op, name, x->dtype) : NULL;
 }
 
 static void lower_scale(oar_lowering *op)

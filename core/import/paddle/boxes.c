@@ -1,11 +1,12 @@
-/* Paddle's ops that make, decode and sample boxes. A box is x1, y1, x2, y2. */
+/* Paddle's ops that make priors, code boxes by them, and sample within boxes. A box is x1, y1, x2,
+ * y2. */
 #include "import/paddle/rules.h"
 
-#include "base/shape.h"
 #include "graph/constants.h"
 #include "graph/shape_rules.h"
 #include "import/compose.h"
 #include "import/offsets.h"
+#include "import/paddle/formulas.h"
 #include "import/paddle/lod.h"
 
 #include <math.h>
@@ -13,41 +14,12 @@
 #define MOST_LISTED 256   /* sizes or ratios of priors */
 #define MOST_PRIORS 65536 /* in one cell */
 
-static const oar_value *add(oar_graph *graph, const oar_value *a, const oar_value *b)
-{
-    return oar__binary(graph, OAR_BINARY_ADD, a, b);
-}
-
-static const oar_value *subtract(oar_graph *graph, const oar_value *a, const oar_value *b)
-{
-    return oar__binary(graph, OAR_BINARY_SUB, a, b);
-}
-
-static const oar_value *multiply(oar_graph *graph, const oar_value *a, const oar_value *b)
-{
-    return oar__binary(graph, OAR_BINARY_MUL, a, b);
-}
-
-static const oar_value *divide(oar_graph *graph, const oar_value *a, const oar_value *b)
-{
-    return oar__binary(graph, OAR_BINARY_DIV, a, b);
-}
-
 static const oar_value *four_numbers(oar_graph *graph, oar_dtype dtype, const double *numbers)
 {
     return oar__from_numbers(graph, dtype, &(oar_shape){1, {4}}, numbers);
 }
 
-static const oar_value *read_maps(oar_lowering *op, const char *slot, const char *role)
-{
-    const oar_value *maps = oar__operand(op, slot);
-
-    oar__require_operand(op->graph, role, maps, maps->dtype, (oar_shape){4, {-1, -1, -1, -1}});
-    return maps;
-}
-
-/* [2, H, W]: the column and the row of each cell of the maps. */
-static const oar_value *cell_positions(oar_graph *graph, const oar_value *maps)
+const oar_value *oar__paddle_cell_positions(oar_graph *graph, const oar_value *maps)
 {
     const oar_shape plane = {3, {1, maps->shape.dims[2], maps->shape.dims[3]}};
     const oar_value *planes[2];
@@ -71,10 +43,10 @@ typedef struct prior_grid {
 
 static prior_grid read_grid(oar_lowering *op)
 {
-    const oar_shape *image = &read_maps(op, "Image", "image")->shape;
+    const oar_shape *image = &oar__paddle_operand_of_rank(op, "Image", 4)->shape;
     prior_grid grid = {
         .graph = op->graph,
-        .maps = read_maps(op, "Input", "input"),
+        .maps = oar__paddle_operand_of_rank(op, "Input", 4),
         .width = (double)image->dims[3],
         .height = (double)image->dims[2],
         .step_x = oar__number(op, "step_w", 0),
@@ -119,7 +91,8 @@ static const oar_value *place_priors(oar_lowering *op, const prior_grid *grid)
     const double sides[] = {grid->width, grid->height, grid->width, grid->height};
     const oar_shape per_cell = {2, {(int64_t)grid->corners.count / 4, 4}};
 
-    const oar_value *cells = oar__move_axis(graph, cell_positions(graph, grid->maps), 0, 2);
+    const oar_value *cells =
+        oar__move_axis(graph, oar__paddle_cell_positions(graph, grid->maps), 0, 2);
     cells = oar__insert_axis(graph, oar__repeat(graph, cells, 2, 2), 2);
     cells = oar__affine(graph, cells, 1, oar__number(op, "offset", 0.5));
 
@@ -322,157 +295,6 @@ static void lower_box_coder(oar_lowering *op)
                              oar__operand_sequences(op, "TargetBox"));
 }
 
-/* ---- YOLO's head ----
- *
- * Until the last step, each anchor of each image is one item of a batch of maps, and no mask is a
- * bool. So every tensor has rank 4 and holds floats, as a GPU's images need. */
-
-enum { FIELD_CENTRE = 0, FIELD_SIDES = 2, FIELD_OBJECT = 4, FIELD_CLASSES = 5 };
-
-typedef struct yolo_head {
-    int64_t images, anchor_count, classes;
-    const double *anchors;     /* a width and a height for each */
-    const oar_value *fields;   /* [images * anchors, 5 + classes, H, W] */
-    const oar_value *overlaps; /* [images * anchors, 1, H, W], or NULL without `iou_aware` */
-} yolo_head;
-
-static const oar_value *per_anchor(oar_graph *graph, const yolo_head *head, const oar_value *x,
-                                   int64_t start, int64_t fields)
-{
-    const oar_shape shape = {
-        4, {head->images * head->anchor_count, fields, x->shape.dims[2], x->shape.dims[3]}};
-    return oar__reshape(graph, oar__narrow(graph, x, 1, start, head->anchor_count * fields),
-                        &shape);
-}
-
-static yolo_head read_head(oar_lowering *op)
-{
-    const oar_value *x = read_maps(op, "X", "input");
-    const oar_number_list anchors = oar__number_list(op, "anchors");
-    yolo_head head = {
-        .images = x->shape.dims[0],
-        .anchor_count = (int64_t)anchors.count / 2,
-        .classes = oar__in_range(op, "class_num", oar__integer(op, "class_num", 0), 1, INT32_MAX),
-        .anchors = anchors.items,
-    };
-    const int64_t fields = FIELD_CLASSES + head.classes;
-    const int64_t start = oar__flag(op, "iou_aware", false) ? head.anchor_count : 0;
-
-    oar__require_count(op, "anchors", anchors.count, anchors.count + anchors.count % 2);
-    oar__require_operand(op->graph, "input", x, x->dtype,
-                         (oar_shape){4, {-1, start + head.anchor_count * fields, -1, -1}});
-    head.fields = per_anchor(op->graph, &head, x, start, fields);
-    head.overlaps = start ? per_anchor(op->graph, &head, x, 0, 1) : NULL;
-    return head;
-}
-
-static const oar_value *squash(oar_graph *graph, const yolo_head *head, int64_t field,
-                               int64_t count)
-{
-    return oar__unary(graph, OAR_UNARY_SIGMOID, oar__narrow(graph, head->fields, 1, field, count));
-}
-
-static const oar_value *find_confidence(oar_lowering *op, const yolo_head *head)
-{
-    oar_graph *graph = op->graph;
-    const double share = oar__number(op, "iou_aware_factor", 0.5);
-    const oar_value *object = squash(graph, head, FIELD_OBJECT, 1);
-
-    if (!head->overlaps)
-        return object;
-    object = oar__power(graph, object, 1 - share);
-    return multiply(graph, object,
-                    oar__power(graph, oar__unary(graph, OAR_UNARY_SIGMOID, head->overlaps), share));
-}
-
-/* [images * anchors, 2, 1, 1], from pairs that broadcast to [images, anchors, 2]. */
-static const oar_value *spread_pairs(oar_graph *graph, const yolo_head *head, const oar_value *x)
-{
-    const oar_shape all = {3, {head->images, head->anchor_count, 2}};
-    return oar__reshape(graph, oar__expand(graph, x, &all),
-                        &(oar_shape){4, {head->images * head->anchor_count, 2, 1, 1}});
-}
-
-/* The operand has the height first. */
-static const oar_value *read_image_sides(oar_lowering *op, const yolo_head *head)
-{
-    oar_graph *graph = op->graph;
-    const oar_value *sizes = oar__operand(op, "ImgSize");
-    const oar_slice_attrs backwards = {.starts = {0, 1}, .steps = {1, -1}};
-
-    oar__require_operand(graph, "image sizes", sizes, sizes->dtype,
-                         (oar_shape){2, {head->images, 2}});
-    sizes = oar__insert_axis(graph, oar__slice(graph, sizes, &backwards, &sizes->shape), 1);
-    return oar__cast(graph, spread_pairs(graph, head, sizes), head->fields->dtype);
-}
-
-/* Centres and half sides, in cells. `kept` keeps the exponential of a dropped box finite. */
-static pairs measure_in_cells(oar_lowering *op, const yolo_head *head, const oar_value *kept)
-{
-    oar_graph *graph = op->graph;
-    const double scale = oar__number(op, "scale_x_y", 1);
-    const double cell_size = oar__number(op, "downsample_ratio", 32);
-    const oar_value *anchors = oar__from_numbers(
-        graph, head->fields->dtype, &(oar_shape){2, {head->anchor_count, 2}}, head->anchors);
-    const oar_value *halves =
-        spread_pairs(graph, head, oar__affine(graph, anchors, 0.5 / cell_size, 0));
-
-    const oar_value *shifts =
-        oar__affine(graph, squash(graph, head, FIELD_CENTRE, 2), scale, (1 - scale) / 2);
-    const oar_value *centres = add(graph, shifts, cell_positions(graph, head->fields));
-    const oar_value *logarithms =
-        multiply(graph, oar__narrow(graph, head->fields, 1, FIELD_SIDES, 2), kept);
-
-    return (pairs){centres, multiply(graph, oar__unary(graph, OAR_UNARY_EXP, logarithms), halves)};
-}
-
-static const oar_value *find_corners(oar_lowering *op, const yolo_head *head, const oar_value *kept)
-{
-    oar_graph *graph = op->graph;
-    const oar_value *fields = head->fields, *image = read_image_sides(op, head);
-    const double cells[] = {(double)fields->shape.dims[3], (double)fields->shape.dims[2]};
-    const oar_value *pixels_per_cell = divide(
-        graph, image, oar__from_numbers(graph, fields->dtype, &(oar_shape){3, {2, 1, 1}}, cells));
-    const pairs box = measure_in_cells(op, head, kept);
-    const oar_value *corners[2];
-
-    corners[0] = multiply(graph, subtract(graph, box.first, box.second), pixels_per_cell);
-    corners[1] = multiply(graph, add(graph, box.first, box.second), pixels_per_cell);
-    if (oar__flag(op, "clip_bbox", true)) {
-        corners[0] = oar__unary(graph, OAR_UNARY_RELU, corners[0]);
-        corners[1] =
-            oar__binary(graph, OAR_BINARY_MIN, corners[1], oar__affine(graph, image, 1, -1));
-    }
-    return multiply(graph, oar__concat(graph, corners, 2, 1), kept);
-}
-
-/* [images, anchors * H * W, fields] */
-static const oar_value *list_by_image(oar_graph *graph, const yolo_head *head,
-                                      const oar_value *maps)
-{
-    const int64_t boxes = head->anchor_count * oar_shape_product(&maps->shape, 2, 4);
-    return oar__reshape(graph, oar__move_axis(graph, maps, 1, 3),
-                        &(oar_shape){3, {head->images, boxes, maps->shape.dims[1]}});
-}
-
-/* A box whose confidence is below the threshold is all zeros, and so are its scores. */
-static void lower_yolo_box(oar_lowering *op)
-{
-    oar_graph *graph = op->graph;
-    const yolo_head head = read_head(op);
-    const oar_value *confidence = find_confidence(op, &head);
-    const oar_value *margin =
-        oar__affine(graph, confidence, 1, -oar__number(op, "conf_thresh", 0.01));
-    const oar_value *kept = oar__unary_with(graph, OAR_UNARY_HARD_SIGMOID,
-                                            oar__unary(graph, OAR_UNARY_FLOOR, margin), 1, 1);
-
-    const oar_value *classes = squash(graph, &head, FIELD_CLASSES, head.classes);
-    const oar_value *scores = multiply(graph, classes, multiply(graph, confidence, kept));
-
-    oar__set_result(op, "Boxes", 0, list_by_image(graph, &head, find_corners(op, &head, kept)));
-    oar__set_result(op, "Scores", 0, list_by_image(graph, &head, scores));
-}
-
 /* ---- Sampling ---- */
 
 static void lower_roi_align(oar_lowering *op)
@@ -500,7 +322,9 @@ static void lower_roi_align(oar_lowering *op)
 }
 
 const oar_rule oar__paddle_boxes[] = {
-    {"box_coder", lower_box_coder, 0}, {"density_prior_box", lower_density_prior_box, 0},
-    {"prior_box", lower_prior_box, 0}, {"roi_align", lower_roi_align, 0},
-    {"yolo_box", lower_yolo_box, 0},   {0},
+    {"box_coder", lower_box_coder, 0},
+    {"density_prior_box", lower_density_prior_box, 0},
+    {"prior_box", lower_prior_box, 0},
+    {"roi_align", lower_roi_align, 0},
+    {0},
 };

@@ -30,11 +30,10 @@ static double parse_number(oar_lowering *op, const char *text)
 /* The text is there because `value` is only a float. */
 static const oar_value *fill_value(oar_lowering *op, oar_dtype dtype)
 {
-    const oar_value *operand = oar__optional_operand(op, "ValueTensor");
     const char *text = oar__text(op, "str_value", "");
 
-    if (operand)
-        return oar__cast(op->graph, oar__reshape(op->graph, operand, &(oar_shape){0}), dtype);
+    if (oar__optional_operand(op, "ValueTensor"))
+        return oar__paddle_one_number(op, "ValueTensor", dtype);
     return oar__scalar(op->graph, dtype,
                        *text ? parse_number(op, text) : oar__number(op, "value", 0));
 }
@@ -101,12 +100,6 @@ static void lower_assign_value(oar_lowering *op)
     oar__paddle_out(op, oar__paddle_stored_values(op, dtype));
 }
 
-static const oar_value *one_number(oar_lowering *op, const char *slot, oar_dtype dtype)
-{
-    const oar_value *number = oar__reshape(op->graph, oar__operand(op, slot), &(oar_shape){0});
-    return oar__cast(op->graph, number, dtype);
-}
-
 /* `count` numbers, a step apart. */
 static const oar_value *progression(oar_graph *graph, const oar_value *start, const oar_value *step,
                                     int64_t count)
@@ -128,9 +121,10 @@ static void lower_range(oar_lowering *op)
     if (!(count <= OAR_MAX_ELEMENTS) || step == 0)
         oar__refuse(op->graph, OAR_BAD_SHAPE, "steps of %g do not cover a span of %g", step, span);
 
-    const oar_value *first = one_number(op, "Start", given);
-    const oar_value *numbers = progression(op->graph, first, one_number(op, "Step", given),
-                                           count > 0 ? (int64_t)count : 0);
+    const oar_value *first = oar__paddle_one_number(op, "Start", given);
+    const oar_value *numbers =
+        progression(op->graph, first, oar__paddle_one_number(op, "Step", given),
+                    count > 0 ? (int64_t)count : 0);
     oar__paddle_out(op, oar__cast(op->graph, numbers, dtype));
 }
 
@@ -141,8 +135,10 @@ static void lower_linspace(oar_lowering *op)
     const oar_dtype dtype = oar__paddle_dtype_attribute(op, "dtype", OAR_FLOAT32);
     const int64_t count = oar__in_range(op, "Num", oar__integer(op, "Num", -1), 0, INT32_MAX);
     const int64_t half = count == 1 ? 1 : count / 2;
-    const oar_value *start = oar__cast(graph, one_number(op, "Start", dtype), OAR_FLOAT64);
-    const oar_value *stop = oar__cast(graph, one_number(op, "Stop", dtype), OAR_FLOAT64);
+    const oar_value *start =
+        oar__cast(graph, oar__paddle_one_number(op, "Start", dtype), OAR_FLOAT64);
+    const oar_value *stop =
+        oar__cast(graph, oar__paddle_one_number(op, "Stop", dtype), OAR_FLOAT64);
     const oar_value *gaps = oar__scalar(graph, OAR_FLOAT64, count > 1 ? (double)(count - 1) : 1);
     const oar_value *step =
         oar__binary(graph, OAR_BINARY_DIV, oar__binary(graph, OAR_BINARY_SUB, stop, start), gaps);

@@ -5,19 +5,10 @@
 #include "graph/constants.h"
 #include "graph/shape_rules.h"
 #include "import/compose.h"
+#include "import/paddle/formulas.h"
 
 /* Paddle takes this for the logarithm of 0. */
 #define LEAST_LOGARITHM (-1e20)
-
-static const oar_value *times(oar_lowering *op, const oar_value *a, const oar_value *b)
-{
-    return oar__binary(op->graph, OAR_BINARY_MUL, a, b);
-}
-
-static const oar_value *minus(oar_lowering *op, const oar_value *a, const oar_value *b)
-{
-    return oar__binary(op->graph, OAR_BINARY_SUB, a, b);
-}
 
 static const oar_value *negated(oar_lowering *op, const oar_value *x)
 {
@@ -107,7 +98,8 @@ static const oar_value *cross_entropy(oar_lowering *op, const targets *wanted,
 {
     if (wanted->classes)
         return only_where(op, wanted->is_counted, negated(op, pick(op, wanted, logarithms)));
-    return negated(op, oar__reduce(op->graph, OAR_REDUCE_SUM, times(op, wanted->shares, logarithms),
+    return negated(op, oar__reduce(op->graph, OAR_REDUCE_SUM,
+                                   multiply(op->graph, wanted->shares, logarithms),
                                    1U << wanted->axis, true));
 }
 
@@ -118,9 +110,8 @@ static const oar_value *probabilities_gradient(oar_lowering *op, const oar_value
 
     g = negated(op, g);
     if (wanted.shares)
-        return oar__binary(op->graph, OAR_BINARY_DIV, times(op, g, wanted.shares), probabilities);
-    return place(op, &wanted,
-                 oar__binary(op->graph, OAR_BINARY_DIV, g, pick(op, &wanted, probabilities)));
+        return divide(op->graph, multiply(op->graph, g, wanted.shares), probabilities);
+    return place(op, &wanted, divide(op->graph, g, pick(op, &wanted, probabilities)));
 }
 
 /* Like Paddle, this takes each sample's shares to add up to 1. */
@@ -130,10 +121,11 @@ static const oar_value *logits_gradient(oar_lowering *op, const oar_value *proba
     const targets wanted = read_targets(op, probabilities);
 
     if (wanted.shares)
-        return times(op, minus(op, probabilities, wanted.shares), g);
+        return multiply(op->graph, subtract(op->graph, probabilities, wanted.shares), g);
 
-    const oar_value *spread = times(op, probabilities, only_where(op, wanted.is_counted, g));
-    return minus(op, spread, place(op, &wanted, g));
+    const oar_value *spread =
+        multiply(op->graph, probabilities, only_where(op, wanted.is_counted, g));
+    return subtract(op->graph, spread, place(op, &wanted, g));
 }
 
 static void lower_softmax_cross_entropy(oar_lowering *op)
@@ -220,7 +212,7 @@ static const oar_value *sample_factors(oar_lowering *op, const targets *wanted, 
     oar__set_result(op, "Total_weight", 0, sum);
     if (read_reduction(op) == REDUCED_TO_MEAN) {
         const oar_value *divisor = oar__select(graph, oar__cast(graph, sum, OAR_BOOL), sum, one);
-        weights = oar__binary(graph, OAR_BINARY_DIV, weights, divisor);
+        weights = divide(graph, weights, divisor);
     }
     return negated(op, weights);
 }
@@ -230,7 +222,7 @@ static void lower_likelihood(oar_lowering *op)
     const oar_value *x = oar__operand(op, "X");
     const targets wanted = read_classes(op, &x->shape, 1);
     const oar_value *scores = only_where(op, wanted.is_counted, pick(op, &wanted, x));
-    const oar_value *losses = times(op, scores, sample_factors(op, &wanted, x->dtype));
+    const oar_value *losses = multiply(op->graph, scores, sample_factors(op, &wanted, x->dtype));
 
     oar__paddle_out(op, read_reduction(op) == NOT_REDUCED
                             ? oar__drop_axes(op->graph, losses, 1U << 1)
@@ -245,8 +237,9 @@ static void lower_likelihood_gradient(oar_lowering *op)
     oar__pass_over(op, "Total_weight");
     if (read_reduction(op) == NOT_REDUCED)
         g = oar__reshape(op->graph, g, &wanted.classes->shape);
-    oar__set_result(op, "X@GRAD", 0,
-                    place(op, &wanted, times(op, g, sample_factors(op, &wanted, x->dtype))));
+    oar__set_result(
+        op, "X@GRAD", 0,
+        place(op, &wanted, multiply(op->graph, g, sample_factors(op, &wanted, x->dtype))));
 }
 
 /* ---- Losses of each element ---- */
@@ -263,16 +256,20 @@ static void lower_sigmoid_cross_entropy(oar_lowering *op)
     const oar_value *x = oar__operand(op, "X"), *labels = labels_like(op, x);
     const oar_value *softplus = oar__unary(op->graph, OAR_UNARY_SOFTPLUS, x);
 
-    oar__paddle_out(op, unless_ignored(op, labels, minus(op, softplus, times(op, x, labels))));
+    oar__paddle_out(
+        op,
+        unless_ignored(op, labels, subtract(op->graph, softplus, multiply(op->graph, x, labels))));
 }
 
 static void lower_sigmoid_cross_entropy_gradient(oar_lowering *op)
 {
     const oar_value *x = oar__operand(op, "X"), *labels = labels_like(op, x);
-    const oar_value *slopes = minus(op, oar__unary(op->graph, OAR_UNARY_SIGMOID, x), labels);
+    const oar_value *slopes =
+        subtract(op->graph, oar__unary(op->graph, OAR_UNARY_SIGMOID, x), labels);
 
-    oar__set_result(op, "X@GRAD", 0,
-                    unless_ignored(op, labels, times(op, slopes, oar__paddle_gradient(op))));
+    oar__set_result(
+        op, "X@GRAD", 0,
+        unless_ignored(op, labels, multiply(op->graph, slopes, oar__paddle_gradient(op))));
 }
 
 /* The slope of the Huber loss at each residual. */
@@ -284,18 +281,19 @@ static const oar_value *huber_slopes(oar_lowering *op, const oar_value *residual
 
 static void lower_huber(oar_lowering *op)
 {
-    const oar_value *x = oar__operand(op, "X"), *residuals = minus(op, oar__operand(op, "Y"), x);
+    const oar_value *x = oar__operand(op, "X"),
+                    *residuals = subtract(op->graph, oar__operand(op, "Y"), x);
     const oar_value *slopes = huber_slopes(op, residuals);
 
     oar__set_result(op, "Residual", 0, residuals);
-    oar__paddle_out(op,
-                    times(op, slopes, oar__weighted_sum(op->graph, residuals, 1, slopes, -0.5)));
+    oar__paddle_out(
+        op, multiply(op->graph, slopes, oar__weighted_sum(op->graph, residuals, 1, slopes, -0.5)));
 }
 
 static void lower_huber_gradient(oar_lowering *op)
 {
     const oar_value *slopes = huber_slopes(op, oar__operand(op, "Residual"));
-    const oar_value *of_y = times(op, oar__paddle_gradient(op), slopes);
+    const oar_value *of_y = multiply(op->graph, oar__paddle_gradient(op), slopes);
 
     oar__set_result(op, "X@GRAD", 0, negated(op, of_y));
     oar__set_result(op, "Y@GRAD", 0, of_y);

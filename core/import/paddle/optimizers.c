@@ -13,11 +13,6 @@ typedef struct update {
     const oar_value *rate; /* a scalar */
 } update;
 
-static const oar_value *scalar_operand(oar_lowering *op, const char *slot)
-{
-    return oar__reshape(op->graph, oar__operand(op, slot), &(oar_shape){0});
-}
-
 /* An operand with a number for each of the weight's. */
 static const oar_value *operand_like(oar_lowering *op, const char *slot, const oar_value *weight)
 {
@@ -32,7 +27,7 @@ static update read_update(oar_lowering *op)
     update step = {.weight = oar__operand(op, "Param")};
 
     step.gradient = operand_like(op, "Grad", step.weight);
-    step.rate = oar__cast(op->graph, scalar_operand(op, "LearningRate"), step.weight->dtype);
+    step.rate = oar__paddle_one_number(op, "LearningRate", step.weight->dtype);
     return step;
 }
 
@@ -96,7 +91,9 @@ static moment update_moment(oar_lowering *op, const moment_names *names, const o
     if (!oar__flag(op, "use_global_beta_pow", false))
         oar__set_result(op, names->new_power, 0,
                         oar__affine(graph, oar__operand(op, names->power), beta, 0));
-    return (moment){average, oar__affine(graph, scalar_operand(op, names->power), -1, 1)};
+    return (moment){
+        average,
+        oar__affine(graph, oar__paddle_one_number(op, names->power, sample->dtype), -1, 1)};
 }
 
 /* The variant is set for AdamW, which first shrinks the weight. */

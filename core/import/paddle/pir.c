@@ -460,5 +460,5 @@ oar_status oar__read_pir(const oar_model_source *source, oar_program *program)
 
     OAR_TRY(oar__paddle_read_weights(source, program));
     oar__paddle_find_sequences(program);
-    return oar__program_finish(program, "Paddle PIR");
+    return oar__program_finish(program, OAR_PIR_FORMAT);
 }

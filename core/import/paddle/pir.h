@@ -4,6 +4,8 @@
 
 #include "import/format.h"
 
+#define OAR_PIR_FORMAT "Paddle PIR"
+
 oar_read_fn oar__read_pir;
 
 #endif

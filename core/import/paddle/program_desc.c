@@ -222,5 +222,5 @@ oar_status oar__read_program_desc(const oar_model_source *source, oar_program *p
 
     OAR_TRY(oar__paddle_read_weights(source, program));
     oar__paddle_find_sequences(program);
-    return oar__program_finish(program, "Paddle ProgramDesc");
+    return oar__program_finish(program, OAR_PROGRAM_DESC_FORMAT);
 }

@@ -4,6 +4,8 @@
 
 #include "import/format.h"
 
+#define OAR_PROGRAM_DESC_FORMAT "Paddle ProgramDesc"
+
 oar_read_fn oar__read_program_desc;
 
 #endif

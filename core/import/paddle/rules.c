@@ -18,6 +18,7 @@ const oar_rule *oar__paddle_rule(const char *type)
         oar__paddle_quantization,  oar__paddle_spans,      oar__paddle_pixels,
         oar__paddle_normalization, oar__paddle_logic,      oar__paddle_indexing,
         oar__paddle_losses,        oar__paddle_optimizers, oar__paddle_activation_gradients,
+        oar__paddle_yolo,
     };
 
     for (size_t i = 0; i < OAR_LENGTH(topics); i++)
@@ -35,6 +36,12 @@ const oar_value *oar__paddle_operand_of_rank(oar_lowering *op, const char *slot,
         oar__refuse(op->graph, OAR_BAD_SHAPE, "'%s' is %s, but must have rank %d", value->name,
                     OAR_SHAPE_TEXT(&value->shape), rank);
     return value;
+}
+
+const oar_value *oar__paddle_one_number(oar_lowering *op, const char *slot, oar_dtype dtype)
+{
+    const oar_value *number = oar__reshape(op->graph, oar__operand(op, slot), &(oar_shape){0});
+    return oar__cast(op->graph, number, dtype);
 }
 
 void oar__paddle_out(oar_lowering *op, const oar_value *value)

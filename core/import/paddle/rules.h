@@ -29,6 +29,7 @@ extern const oar_rule oar__paddle_slicing[];
 extern const oar_rule oar__paddle_spans[];
 extern const oar_rule oar__paddle_suppression[];
 extern const oar_rule oar__paddle_windows[];
+extern const oar_rule oar__paddle_yolo[];
 
 #define OAR_PADDLE_SELU_SCALE 1.0507009873554805
 #define OAR_PADDLE_SELU_ALPHA 1.6732632423543772
@@ -42,6 +43,9 @@ static inline bool oar__paddle_is_pir(const oar_lowering *op)
 
 const oar_value *oar__paddle_operand_of_rank(oar_lowering *op, const char *slot, int32_t rank);
 
+/* An operand that holds one number, with rank 0 and this type. */
+const oar_value *oar__paddle_one_number(oar_lowering *op, const char *slot, oar_dtype dtype);
+
 typedef struct oar_paddle_pair {
     const oar_value *x, *y;
 } oar_paddle_pair;
@@ -51,6 +55,9 @@ oar_paddle_pair oar__paddle_pair(oar_lowering *op);
 
 /* The tensor that the attributes "shape" and "values", or an older form of that, hold. */
 const oar_value *oar__paddle_stored_values(oar_lowering *op, oar_dtype dtype);
+
+/* [2, H, W]: the column and the row of each cell of maps [N, C, H, W], in their type. */
+const oar_value *oar__paddle_cell_positions(oar_graph *graph, const oar_value *maps);
 
 /* Assigns the result "Out". Paddle had no rank 0 before 2.5, so one number takes the shape [1]
  * where the file declares that. */

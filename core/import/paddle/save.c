@@ -6,7 +6,7 @@
 #include "base/status.h"
 #include "import/locate.h"
 #include "import/paddle/messages.h"
-#include "import/paddle/weights.h"
+#include "import/paddle/records.h"
 
 #include <stdlib.h>
 #include <string.h>
