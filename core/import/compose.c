@@ -245,8 +245,7 @@ const oar_value *oar__repeat(oar_graph *graph, const oar_value *x, int32_t axis,
 void oar__pad_same(oar_window *window, int32_t spatial_axis, int64_t size)
 {
     const int64_t stride = window->strides[spatial_axis];
-    const int64_t reach =
-        (int64_t)(window->sizes[spatial_axis] - 1) * window->dilations[spatial_axis] + 1;
+    const int64_t reach = oar__window_span(window, spatial_axis);
     const int64_t count = (size + stride - 1) / stride;
     const int64_t total = OAR_MIN(OAR_MAX((count - 1) * stride + reach - size, 0), INT32_MAX);
 

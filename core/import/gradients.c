@@ -24,7 +24,8 @@ const oar_value *oar__step(oar_graph *graph, const oar_value *x)
     return oar__unary(graph, OAR_UNARY_RELU, oar__unary(graph, OAR_UNARY_SIGN, x));
 }
 
-const oar_value *oar__sum_to(oar_graph *graph, const oar_value *g, const oar_shape *shape)
+/* Of broadcasting from `shape`: g summed over the axes along which the operand was repeated. */
+static const oar_value *sum_to(oar_graph *graph, const oar_value *g, const oar_shape *shape)
 {
     const int32_t added = g->shape.rank - shape->rank;
     uint32_t axes = 0;
@@ -94,8 +95,8 @@ oar_gradient_pair oar__binary_gradients(oar_graph *graph, int32_t kind, const oa
 {
     oar_gradient_pair pair = unsummed_gradients(graph, kind, x, y, g);
 
-    pair.x = oar__sum_to(graph, pair.x, &x->shape);
-    pair.y = oar__sum_to(graph, pair.y, &y->shape);
+    pair.x = sum_to(graph, pair.x, &x->shape);
+    pair.y = sum_to(graph, pair.y, &y->shape);
     return pair;
 }
 
@@ -116,8 +117,8 @@ static oar_gradient_pair matrix_gradients(oar_graph *graph, const oar_value *x, 
     const oar_value *of_y = transpose_y ? oar__matmul(graph, g, x, true, transpose_x)
                                         : oar__matmul(graph, x, g, !transpose_x, false);
 
-    of_x = oar__sum_to(graph, of_x, &x->shape);
-    return (oar_gradient_pair){of_x, oar__sum_to(graph, of_y, &y->shape)};
+    of_x = sum_to(graph, of_x, &x->shape);
+    return (oar_gradient_pair){of_x, sum_to(graph, of_y, &y->shape)};
 }
 
 oar_gradient_pair oar__matmul_gradients(oar_graph *graph, const oar_value *x, const oar_value *y,

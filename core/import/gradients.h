@@ -16,9 +16,6 @@ typedef struct oar_gradient_pair {
 /* 1 where x is above 0, else 0. It is made of unary ops, which more places have than compare. */
 const oar_value *oar__step(oar_graph *graph, const oar_value *x);
 
-/* Of broadcasting from `shape`: g summed over the axes along which the operand was repeated. */
-const oar_value *oar__sum_to(oar_graph *graph, const oar_value *g, const oar_shape *shape);
-
 /* `kind` is one of add, sub, mul, div, max, min and pow. Of equal elements, y is the extreme. */
 oar_gradient_pair oar__binary_gradients(oar_graph *graph, int32_t kind, const oar_value *x,
                                         const oar_value *y, const oar_value *g);

@@ -36,8 +36,7 @@ oar_status oar__unpack(oar_arena *arena, const ProtobufCMessageDescriptor *type,
     return state.out_of_memory ? OAR_NO_MEMORY : OAR_BAD_MODEL;
 }
 
-/* ---- Leaving bytes in place. protobuf-c copies all that it reads, so it gets only the rest. ----
- */
+/* ---- Leaving bytes in place: protobuf-c copies what it reads, so it gets only the rest ---- */
 
 typedef struct field {
     const ProtobufCFieldDescriptor *declared; /* NULL if it is unknown */
@@ -49,7 +48,7 @@ static bool skip(oar_bytes *rest, uint64_t count)
 {
     if (count > rest->size)
         return false;
-    *rest = (oar_bytes){(const uint8_t *)rest->data + count, rest->size - count};
+    *rest = oar__bytes_after(*rest, count);
     return true;
 }
 

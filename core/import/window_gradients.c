@@ -13,8 +13,7 @@
 /* The end pad with which the last of `count` windows ends exactly; below 0 if it ends inside x. */
 static int32_t exact_end_pad(const oar_window *window, int32_t axis, int64_t size, int64_t count)
 {
-    const int64_t reach = (count - 1) * window->strides[axis] +
-                          (int64_t)(window->sizes[axis] - 1) * window->dilations[axis] + 1;
+    const int64_t reach = (count - 1) * window->strides[axis] + oar__window_span(window, axis);
     return (int32_t)(reach - window->pads_begin[axis] - size);
 }
 

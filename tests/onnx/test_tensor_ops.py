@@ -143,6 +143,8 @@ FAULTS = [
     (Node("Slice", 13, [reals(3), ints(0, 0), ints(1, 1), ints(0, -1)]), "twice"),
     (Node("Split", 13, [reals(5)], result_count=2), "cover 4 of"),
     (Node("Squeeze", 13, [reals(2), ints(0)]), "size is not 1"),
+    (Node("Unsqueeze", 13, [reals(2)]), "'axes' is missing"),
+    (Node("Unsqueeze", 13, [reals(2), ints(0, -3)]), "twice"),
     (Node("Unsqueeze", 13, [reals(2), ints(*range(8))]), "rank 9"),
     (Node("Cast", 13, [reals(2)], {"to": 5}), "int16"),
 ]

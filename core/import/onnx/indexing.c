@@ -84,8 +84,7 @@ static void lower_tensor_scatter(oar_lowering *op)
         targets = oar__binary(graph, OAR_BINARY_ADD, targets,
                               integers_along(op, "write_indices", cache, 0));
     if (oar__choose(op, "mode", modes))
-        targets = oar__binary(graph, OAR_BINARY_MOD, targets,
-                              oar__scalar(graph, OAR_INT64, (double)cache->shape.dims[axis]));
+        targets = oar__with_integer(graph, OAR_BINARY_MOD, targets, cache->shape.dims[axis]);
     oar__onnx_out(op, oar__scatter(graph, OAR_SCATTER_REPLACE, cache, targets, update, axis));
 }
 

@@ -4,8 +4,6 @@
 
 #include "import/lowering.h"
 
-#define OAR_ONNX_WINDOW_ATTRIBUTES "auto_pad dilations kernel_shape pads strides"
-
 const oar_value *oar__onnx_convolve(oar_lowering *op, const oar_value *x, const oar_value *weight,
                                     const oar_value *bias);
 const oar_value *oar__onnx_average_pool(oar_lowering *op, const oar_value *x);

@@ -7,12 +7,15 @@ core_import_onnx_libonnx_la_SOURCES = \
 	core/import/onnx/activations.c \
 	core/import/onnx/arithmetic.c \
 	core/import/onnx/attention.c \
+	core/import/onnx/convolution.c \
 	core/import/onnx/creation.c \
 	core/import/onnx/detection.c \
 	core/import/onnx/indexing.c \
 	core/import/onnx/layers.h \
 	core/import/onnx/losses.c \
 	core/import/onnx/normalization.c \
+	core/import/onnx/pixels.c \
+	core/import/onnx/pooling.c \
 	core/import/onnx/products.c \
 	core/import/onnx/quantization.c \
 	core/import/onnx/recurrent.c \
@@ -22,7 +25,7 @@ core_import_onnx_libonnx_la_SOURCES = \
 	core/import/onnx/shapes.c \
 	core/import/onnx/slicing.c \
 	core/import/onnx/unique.c \
-	core/import/onnx/windows.c
+	core/import/onnx/windows.c core/import/onnx/windows.h
 
 # The reader
 core_import_onnx_libonnx_la_SOURCES += \

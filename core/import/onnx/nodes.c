@@ -25,11 +25,6 @@ bool oar__onnx_is_standard(const char *domain)
     return !domain[0] || strcmp(domain, "ai.onnx") == 0;
 }
 
-static const char *copy_text(oar_arena *arena, const char *text)
-{
-    return oar__arena_copy(arena, text, strlen(text) + 1);
-}
-
 /* Gives the length of the first word, and moves on to the next. */
 static size_t take_word(const char **words)
 {
@@ -82,9 +77,8 @@ static oar_status read_texts(oar_arena *arena, const Oar__Onnx__Attribute *list,
     attribute->texts = texts;
     attribute->count = list->n_texts;
     for (size_t i = 0; i < list->n_texts; i++) {
-        texts[i] = copy_text(arena, list->texts[i]);
-        if (!texts[i])
-            return OAR_NO_MEMORY;
+        texts[i] = list->texts[i];
+        OAR_TRY(oar__keep_text(arena, &texts[i]));
     }
     return OAR_OK;
 }
@@ -117,9 +111,8 @@ static oar_status read_attribute(oar_arena *arena, Oar__Onnx__Attribute *stored,
 {
     const Oar__Onnx__Attribute list = as_list(stored);
 
-    attribute->name = copy_text(arena, stored->name);
-    if (!attribute->name)
-        return OAR_NO_MEMORY;
+    attribute->name = stored->name;
+    OAR_TRY(oar__keep_text(arena, &attribute->name));
     if (list.kind == KIND_TEXTS)
         return read_texts(arena, &list, attribute);
     if (list.kind == KIND_INTS || list.kind == KIND_FLOATS)

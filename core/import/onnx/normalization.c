@@ -6,6 +6,7 @@
 #include "import/compose.h"
 #include "import/normalizing.h"
 #include "import/onnx/layers.h"
+#include "import/picking.h"
 
 static double read_epsilon(oar_lowering *op)
 {
@@ -25,13 +26,11 @@ static void update_running(oar_lowering *op, size_t position, const char *name,
 {
     oar_graph *graph = op->graph;
     const double momentum = oar__number(op, "momentum", 0.9F);
-    const oar_value *old = oar__affine(graph, operand_like(op, name, current), momentum, 0);
-    const oar_value *share =
-        oar__reshape(graph, oar__affine(graph, current, 1 - momentum, 0), &old->shape);
+    const oar_value *old = operand_like(op, name, current);
+    const oar_value *updated = oar__weighted_sum(
+        graph, old, momentum, oar__reshape(graph, current, &old->shape), 1 - momentum);
 
-    oar__onnx_exact_result(op, position,
-                           oar__cast(graph, oar__binary(graph, OAR_BINARY_ADD, old, share),
-                                     oar__operand(op, name)->dtype));
+    oar__onnx_exact_result(op, position, oar__cast(graph, updated, oar__operand(op, name)->dtype));
 }
 
 static void lower_batch_norm(oar_lowering *op)
@@ -47,7 +46,7 @@ static void lower_batch_norm(oar_lowering *op)
     norm.variance = operand_like(op, "var", x);
 
     if (oar__flag(op, "training_mode", false)) {
-        const oar_moments moments = oar__moments(op->graph, x, ((1U << x->shape.rank) - 1) & ~2U);
+        const oar_moments moments = oar__moments(op->graph, x, oar__other_axes(op->graph, x, 1));
         norm.mean = moments.mean;
         norm.variance = moments.variance;
         update_running(op, 1, "mean", moments.mean);
@@ -111,12 +110,10 @@ static void set_statistics(oar_lowering *op, const oar_value *x, int32_t axis)
     oar_graph *graph = op->graph;
     const oar_dtype dtype = oar__onnx_dtype_attribute(op, "stash_type", OAR_FLOAT32);
     const oar_moments moments = oar__moments(graph, x, (1U << x->shape.rank) - (1U << axis));
-    const oar_value *deviation = oar__unary(
-        graph, OAR_UNARY_SQRT, oar__affine(graph, moments.variance, 1, read_epsilon(op)));
+    const oar_value *inverse = oar__inverse_deviation(graph, moments.variance, read_epsilon(op));
 
     oar__onnx_exact_result(op, 1, oar__cast(graph, moments.mean, dtype));
-    oar__onnx_exact_result(
-        op, 2, oar__cast(graph, oar__unary(graph, OAR_UNARY_RECIPROCAL, deviation), dtype));
+    oar__onnx_exact_result(op, 2, oar__cast(graph, inverse, dtype));
 }
 
 /* The variant says whether it takes the mean off. The result has the scale's type. */
@@ -206,8 +203,7 @@ static const oar_value *hardmax(oar_graph *graph, const oar_value *x, int64_t ax
         return x;
 
     const oar_value *best = oar__top_k(graph, x, axis, 1, false).positions;
-    const oar_value *positions =
-        oar__align(graph, oar__iota(graph, x->shape.dims[axis]), (int32_t)axis, x->shape.rank);
+    const oar_value *positions = oar__positions_along(graph, &x->shape, (int32_t)axis);
     return oar__cast(graph, oar__compare(graph, OAR_COMPARE_EQUAL, positions, best), x->dtype);
 }
 

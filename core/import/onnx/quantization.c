@@ -10,6 +10,7 @@
 #include "graph/shape_rules.h"
 #include "import/compose.h"
 #include "import/onnx/layers.h"
+#include "import/onnx/windows.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -94,13 +95,13 @@ static const oar_value *repeat_in_blocks(oar_graph *graph, const oar_value *valu
                                          const oar_value *x, int32_t axis, int64_t block_size)
 {
     const int64_t size = x->shape.dims[axis];
-    const oar_value *divisor = oar__from_integers(graph, OAR_INT64, &(oar_shape){0}, &block_size);
     oar_shape expected = x->shape;
 
     expected.dims[axis] = (size + block_size - 1) / block_size;
     oar__require_operand(graph, "scale", values, values->dtype, expected);
     return oar__take(graph, values,
-                     oar__binary(graph, OAR_BINARY_DIV, oar__iota(graph, size), divisor), axis);
+                     oar__with_integer(graph, OAR_BINARY_DIV, oar__iota(graph, size), block_size),
+                     axis);
 }
 
 /* For the whole tensor, for each position along an axis, or for each block along it. */

@@ -1,4 +1,4 @@
-/* ONNX's ops that resample or rearrange a picture.
+/* ONNX's Resize and Upsample.
  *
  * Sizes and coordinates are computed in float, as ONNX Runtime's are, since their rounding decides
  * which pixel is nearest. */
@@ -9,7 +9,6 @@
 #include "base/shape.h"
 #include "graph/build.h"
 #include "graph/constants.h"
-#include "import/compose.h"
 #include "import/images.h"
 
 #include <math.h>
@@ -65,19 +64,15 @@ static void read_modes(resizing *r)
 
 static void read_axes(resizing *r, const oar_shape *shape)
 {
-    const oar_integer_list axes = oar__integer_list(r->op, "axes");
-    const uint32_t set = oar__axis_set(r->op->graph, axes.items, axes.count, shape->rank);
+    const size_t listed = oar__integer_list(r->op, "axes").count;
 
-    if ((size_t)__builtin_popcount(set) != axes.count)
-        oar__refuse(r->op->graph, OAR_BAD_MODEL, "'axes' names an axis twice");
     r->rank = shape->rank;
-    r->listed_count = axes.count ? axes.count : (size_t)r->rank;
+    r->listed_count = listed ? listed : (size_t)r->rank;
+    oar__onnx_axes(r->op, r->listed_count, r->rank, r->listed);
     for (int32_t axis = 0; axis < r->rank; axis++) {
         const int64_t size = shape->dims[axis];
         r->axes[axis] = (axis_map){size, size, 1, (float)size, 0, 1};
     }
-    for (size_t i = 0; i < r->listed_count; i++)
-        r->listed[i] = oar__axis(r->op->graph, axes.count ? axes.items[i] : (int64_t)i, r->rank);
 }
 
 static void read_crop(resizing *r)
@@ -380,63 +375,11 @@ static void lower_resize(oar_lowering *op)
                   oar__cast(op->graph, oar__unary(op->graph, OAR_UNARY_ROUND, mixed), x->dtype));
 }
 
-/* ---- Grids ---- */
-
-static void lower_grid_sample(oar_lowering *op)
-{
-    static const oar_choice kinds[] = {
-        {"linear", OAR_SAMPLE_LINEAR},   {"bilinear", OAR_SAMPLE_LINEAR},
-        {"nearest", OAR_SAMPLE_NEAREST}, {"cubic", OAR_SAMPLE_CUBIC},
-        {"bicubic", OAR_SAMPLE_CUBIC},   {0},
-    };
-    static const oar_choice outsides[] = {{"zeros", OAR_OUTSIDE_ZEROS},
-                                          {"border", OAR_OUTSIDE_BORDER},
-                                          {"reflection", OAR_OUTSIDE_REFLECTION},
-                                          {0}};
-    const oar_grid_sample_attrs sample = {.kind = oar__choose(op, "mode", kinds),
-                                          .outside = oar__choose(op, "padding_mode", outsides),
-                                          .aligns_corners = oar__flag(op, "align_corners", false)};
-    const oar_value *x = oar__onnx_operand(op, "X");
-    const oar_value *grid = oar__cast(op->graph, oar__operand(op, "grid"), x->dtype);
-
-    oar__onnx_out(op, oar__grid_sample(op->graph, x, grid, &sample));
-}
-
-static void lower_affine_grid(oar_lowering *op)
-{
-    const oar_integer_list sizes = oar__integer_list(op, "size");
-
-    oar__require_count(op, "size", sizes.count, sizes.count == 5 ? 5 : 4);
-
-    const oar_shape output = oar__shape(op->graph, sizes.items, sizes.count);
-    oar__require(op->graph, oar__check_shape(&output));
-    oar__onnx_out(op, oar__affine_grid(op->graph, oar__onnx_operand(op, "theta"), output.dims + 2,
-                                       output.rank - 2, oar__flag(op, "align_corners", false)));
-}
-
-/* ---- Blocks of pixels ---- */
-
-/* The variant says whether the blocks go from depth to space. */
-static void lower_blocks(oar_lowering *op)
-{
-    static const oar_choice orders[] = {
-        {"DCR", OAR_BLOCKS_FIRST}, {"CRD", OAR_CHANNELS_FIRST}, {0}};
-
-    oar__onnx_out(op,
-                  (op->variant ? oar__depth_to_space : oar__space_to_depth)(
-                      op->graph, oar__operand(op, "X"), oar__onnx_required_integer(op, "blocksize"),
-                      oar__choose(op, "mode", orders)));
-}
-
 const oar_onnx_rule oar__onnx_resizing[] = {
-    {{"AffineGrid", lower_affine_grid, 0}, "theta size", "align_corners"},
-    {{"DepthToSpace", lower_blocks, true}, "X", "blocksize mode"},
-    {{"GridSample", lower_grid_sample, 0}, "X grid", "align_corners mode padding_mode"},
     {{"Resize", lower_resize, false},
      "X roi scales sizes",
      "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
      "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
-    {{"SpaceToDepth", lower_blocks, false}, "X", "blocksize"},
     {{"Upsample", lower_resize, true}, "X scales", "mode scales"},
     {.rule = {0}},
 };

@@ -8,11 +8,11 @@
 const oar_onnx_rule *oar__onnx_rule(const char *type)
 {
     static const oar_onnx_rule *const topics[] = {
-        oar__onnx_activations, oar__onnx_arithmetic, oar__onnx_creation,      oar__onnx_indexing,
-        oar__onnx_reductions,  oar__onnx_shapes,     oar__onnx_slicing,       oar__onnx_unique,
-        oar__onnx_windows,     oar__onnx_products,   oar__onnx_normalization, oar__onnx_resizing,
-        oar__onnx_recurrent,   oar__onnx_attention,  oar__onnx_quantization,  oar__onnx_detection,
-        oar__onnx_losses,
+        oar__onnx_activations,   oar__onnx_arithmetic, oar__onnx_creation,  oar__onnx_indexing,
+        oar__onnx_reductions,    oar__onnx_shapes,     oar__onnx_slicing,   oar__onnx_unique,
+        oar__onnx_convolution,   oar__onnx_pooling,    oar__onnx_pixels,    oar__onnx_products,
+        oar__onnx_normalization, oar__onnx_resizing,   oar__onnx_recurrent, oar__onnx_attention,
+        oar__onnx_quantization,  oar__onnx_detection,  oar__onnx_losses,
     };
 
     for (size_t i = 0; i < OAR_LENGTH(topics); i++)
@@ -98,6 +98,24 @@ int64_t oar__onnx_required_integer(oar_lowering *op, const char *name)
 
     oar__require_count(op, name, list.count, 1);
     return list.items[0];
+}
+
+uint32_t oar__onnx_axes(oar_lowering *op, size_t count, int32_t rank, int32_t axes[OAR_MAX_RANK])
+{
+    const oar_integer_list listed = oar__integer_list(op, "axes");
+    uint32_t seen = 0;
+
+    if (listed.count)
+        oar__require_count(op, "axes", listed.count, count);
+    for (size_t i = 0; i < count; i++) {
+        const int32_t axis =
+            oar__axis(op->graph, listed.count ? listed.items[i] : (int64_t)i, rank);
+        if (seen >> axis & 1)
+            oar__refuse(op->graph, OAR_BAD_MODEL, "'axes' names axis %d twice", axis);
+        seen |= 1U << axis;
+        axes[i] = axis;
+    }
+    return seen;
 }
 
 /* By ONNX's numbers. */

@@ -28,11 +28,14 @@ const oar_onnx_rule *oar__onnx_rule(const char *type);
 extern const oar_onnx_rule oar__onnx_activations[];
 extern const oar_onnx_rule oar__onnx_arithmetic[];
 extern const oar_onnx_rule oar__onnx_attention[];
+extern const oar_onnx_rule oar__onnx_convolution[];
 extern const oar_onnx_rule oar__onnx_creation[];
 extern const oar_onnx_rule oar__onnx_detection[];
 extern const oar_onnx_rule oar__onnx_indexing[];
 extern const oar_onnx_rule oar__onnx_losses[];
 extern const oar_onnx_rule oar__onnx_normalization[];
+extern const oar_onnx_rule oar__onnx_pixels[];
+extern const oar_onnx_rule oar__onnx_pooling[];
 extern const oar_onnx_rule oar__onnx_products[];
 extern const oar_onnx_rule oar__onnx_quantization[];
 extern const oar_onnx_rule oar__onnx_recurrent[];
@@ -41,7 +44,6 @@ extern const oar_onnx_rule oar__onnx_resizing[];
 extern const oar_onnx_rule oar__onnx_shapes[];
 extern const oar_onnx_rule oar__onnx_slicing[];
 extern const oar_onnx_rule oar__onnx_unique[];
-extern const oar_onnx_rule oar__onnx_windows[];
 
 static inline int32_t oar__onnx_opset(const oar_lowering *op)
 {
@@ -79,6 +81,10 @@ oar_integer_list oar__onnx_required_list(oar_lowering *op, const char *name);
 
 /* Refuses if it is absent or empty. */
 int64_t oar__onnx_required_integer(oar_lowering *op, const char *name);
+
+/* The `count` axes that an op works on: those in 'axes', or else the first ones. Refuses one that
+ * is named twice. Returns them as a set of bits too. */
+uint32_t oar__onnx_axes(oar_lowering *op, size_t count, int32_t rank, int32_t axes[OAR_MAX_RANK]);
 
 /* The element type in an attribute; `fallback` if that is absent or 0. */
 oar_dtype oar__onnx_dtype_attribute(oar_lowering *op, const char *name, oar_dtype fallback);

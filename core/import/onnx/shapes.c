@@ -72,15 +72,11 @@ static void lower_squeeze(oar_lowering *op)
 static void lower_unsqueeze(oar_lowering *op)
 {
     const oar_value *x = oar__operand(op, "data");
-    const oar_integer_list listed = oar__integer_list(op, "axes");
-    const size_t rank = (size_t)x->shape.rank + listed.count;
-    const oar_shape raised = oar__shape(op->graph, (int64_t[OAR_MAX_RANK]){0}, rank);
-    const uint32_t axes = oar__axis_set(op->graph, listed.items, listed.count, raised.rank);
+    const size_t added = oar__onnx_required_list(op, "axes").count;
+    oar_shape shape =
+        oar__shape(op->graph, (int64_t[OAR_MAX_RANK]){0}, (size_t)x->shape.rank + added);
+    const uint32_t axes = oar__onnx_axes(op, added, shape.rank, (int32_t[OAR_MAX_RANK]){0});
 
-    if ((size_t)__builtin_popcount(axes) != listed.count)
-        oar__refuse(op->graph, OAR_BAD_MODEL, "'axes' names an axis twice");
-
-    oar_shape shape = raised;
     for (int32_t axis = 0, kept = 0; axis < shape.rank; axis++)
         shape.dims[axis] = axes >> axis & 1 ? 1 : x->shape.dims[kept++];
     oar__onnx_out(op, oar__reshape(op->graph, x, &shape));

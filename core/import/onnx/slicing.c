@@ -8,24 +8,6 @@
 
 #include <inttypes.h>
 
-/* The `count` axes that an op works on: those that it lists, or else the first ones. */
-static void read_axes(oar_lowering *op, size_t count, int32_t rank, int32_t axes[OAR_MAX_RANK])
-{
-    const oar_integer_list listed = oar__integer_list(op, "axes");
-    uint32_t seen = 0;
-
-    if (listed.count)
-        oar__require_count(op, "axes", listed.count, count);
-    for (size_t i = 0; i < count; i++) {
-        const int32_t axis =
-            oar__axis(op->graph, listed.count ? listed.items[i] : (int64_t)i, rank);
-        if (seen >> axis & 1)
-            oar__refuse(op->graph, OAR_BAD_MODEL, "'axes' names axis %d twice", axis);
-        seen |= 1U << axis;
-        axes[i] = axis;
-    }
-}
-
 static void lower_concat(oar_lowering *op)
 {
     size_t count;
@@ -34,8 +16,7 @@ static void lower_concat(oar_lowering *op)
     oar__onnx_out(op, oar__concat(op->graph, parts, count, oar__onnx_required_integer(op, "axis")));
 }
 
-/* With no listed lengths the parts are equal, except that with `num_outputs` the last is shorter.
- */
+/* With no listed lengths the parts are equal, but with `num_outputs` the last may be shorter. */
 static void lower_split(oar_lowering *op)
 {
     const oar_value *x = oar__operand(op, "input");
@@ -89,7 +70,7 @@ static void lower_slice(oar_lowering *op)
     oar_shape shape = x->shape;
     int32_t axes[OAR_MAX_RANK];
 
-    read_axes(op, starts.count, shape.rank, axes);
+    oar__onnx_axes(op, starts.count, shape.rank, axes);
     oar__require_count(op, "ends", ends.count, starts.count);
     if (steps.count)
         oar__require_count(op, "steps", steps.count, starts.count);
@@ -144,7 +125,7 @@ static void lower_pad(oar_lowering *op)
     int32_t axes[OAR_MAX_RANK];
 
     oar__require_count(op, "pads", pads.count, 2 * count);
-    read_axes(op, count, x->shape.rank, axes);
+    oar__onnx_axes(op, count, x->shape.rank, axes);
     for (size_t i = 0; i < count; i++) {
         begins[axes[i]] = pads.items[i];
         ends[axes[i]] = pads.items[count + i];
@@ -161,7 +142,7 @@ static void lower_center_crop_pad(oar_lowering *op)
     int64_t begins[OAR_MAX_RANK] = {0}, ends[OAR_MAX_RANK] = {0};
     int32_t axes[OAR_MAX_RANK];
 
-    read_axes(op, sizes.count, x->shape.rank, axes);
+    oar__onnx_axes(op, sizes.count, x->shape.rank, axes);
     for (size_t i = 0; i < sizes.count; i++) {
         const int64_t growth =
             oar__in_range(op, "shape", sizes.items[i], 0, INT32_MAX) - x->shape.dims[axes[i]];
