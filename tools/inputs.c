@@ -44,7 +44,8 @@ static bool decode_file(const file_contents *file, const char *columns,
 
     if (is_picture(file))
         return columns ? fail("'%s' is a picture, which has no columns", file->path)
-                       : read_picture(file, &request->shape, pictures, tensor);
+                       : read_picture(file, request->declared->dtype, &request->shape, pictures,
+                                      tensor);
     if (is_npy(file))
         return read_npy(file, tensor) && (!columns || keep_columns(columns, file->path, tensor)) &&
                shape_array(request, file->path, shape);

@@ -172,6 +172,7 @@ static int64_t upright_height(const picture *image)
     return image->turn.swaps_axes ? image->width : image->height;
 }
 
+/* From 0 to 255, the scale on which a tie between two bytes is exact. */
 static double sample(const picture *image, int64_t y, int64_t x, int64_t colour)
 {
     const orientation turn = image->turn;
@@ -181,7 +182,7 @@ static double sample(const picture *image, int64_t y, int64_t x, int64_t colour)
     const uint8_t *at = image->samples + (row * image->width + column) * image->pixel_bytes +
                         colour * image->sample_bytes;
 
-    return image->sample_bytes == 1 ? at[0] / 255.0 : (at[0] << 8 | at[1]) / 65535.0;
+    return image->sample_bytes == 1 ? at[0] : (at[0] << 8 | at[1]) / 257.0;
 }
 
 /* ---- Resizing: bilinear between pixel centres, without antialiasing ---- */
@@ -255,27 +256,50 @@ static bool choose_shape(const picture *image, const char *path, oar_shape *shap
     return true;
 }
 
+static bool takes_bytes(oar_dtype dtype)
+{
+    return dtype == OAR_UINT8 || dtype == OAR_INT32 || dtype == OAR_INT64;
+}
+
+static bool check_type(const char *path, oar_dtype dtype, const picture_options *options)
+{
+    if (dtype == OAR_INT8)
+        return fail("'%s' is a picture, but the input is int8, whose scale and zero point are "
+                    "unknown; give its values as a .npy file",
+                    path);
+    if (takes_bytes(dtype) && (options->mean.count || options->deviation.count))
+        return fail("the input for '%s' is %s and takes the picture's bytes, 0 to 255; leave out "
+                    "--mean and --std, which are for floats",
+                    path, oar_dtype_name(dtype));
+    return true;
+}
+
 static double channel_value(const channel_values *given, int channel, double otherwise)
 {
     return given->count ? given->values[channel % given->count] : otherwise;
 }
 
-static float normalized_sample(const picture *image, taps y, taps x, int channel, int64_t channels,
-                               const picture_options *options)
+static double normalized(double value, int channel, const picture_options *options)
+{
+    return (value / UINT8_MAX - channel_value(&options->mean, channel, 0)) /
+           channel_value(&options->deviation, channel, 1);
+}
+
+static double channel_sample(const picture *image, taps y, taps x, int channel, int64_t channels,
+                             bool is_bgr)
 {
     static const double luma_weights[] = {0.299, 0.587, 0.114}; /* ITU-R BT.601 */
     double value = 0;
 
     if (channels == 3)
-        value = interpolate(image, y, x, options->is_bgr ? 2 - channel : channel);
+        value = interpolate(image, y, x, is_bgr ? 2 - channel : channel);
     else
         for (int colour = 0; colour < 3; colour++)
             value += luma_weights[colour] * interpolate(image, y, x, colour);
-    return (float)((value - channel_value(&options->mean, channel, 0)) /
-                   channel_value(&options->deviation, channel, 1));
+    return value;
 }
 
-static bool fill_tensor(const picture *image, const char *path, picture_axes axes,
+static bool fill_tensor(const picture *image, const char *path, picture_axes axes, oar_dtype dtype,
                         const picture_options *options, oar_tensor *tensor)
 {
     const oar_shape *shape = &tensor->shape;
@@ -296,9 +320,13 @@ static bool fill_tensor(const picture *image, const char *path, picture_axes axe
         for (int64_t column = 0; column < width; column++) {
             const taps x = taps_at(column, width, upright_width(image));
             float *pixel = data + (row * width + column) * pixel_step;
-            for (int channel = 0; channel < channels; channel++)
+            for (int channel = 0; channel < channels; channel++) {
+                const double value =
+                    channel_sample(image, y, x, channel, channels, options->is_bgr);
                 pixel[channel * channel_step] =
-                    normalized_sample(image, y, x, channel, channels, options);
+                    (float)(takes_bytes(dtype) ? round(value)
+                                               : normalized(value, channel, options));
+            }
         }
     }
 
@@ -309,16 +337,17 @@ static bool fill_tensor(const picture *image, const char *path, picture_axes axe
     return true;
 }
 
-bool read_picture(const file_contents *file, const oar_shape *wanted,
+bool read_picture(const file_contents *file, oar_dtype dtype, const oar_shape *wanted,
                   const picture_options *options, oar_tensor *tensor)
 {
     picture image = {0};
     picture_axes axes;
 
     *tensor = (oar_tensor){.dtype = OAR_FLOAT32, .shape = *wanted};
-    const bool done = (starts_with(file, PNG_SIGNATURE) ? decode_png : decode_jpeg)(file, &image) &&
+    const bool done = check_type(file->path, dtype, options) &&
+                      (starts_with(file, PNG_SIGNATURE) ? decode_png : decode_jpeg)(file, &image) &&
                       choose_shape(&image, file->path, &tensor->shape, &axes) &&
-                      fill_tensor(&image, file->path, axes, options, tensor);
+                      fill_tensor(&image, file->path, axes, dtype, options, tensor);
     free(image.samples);
     return done;
 }

@@ -17,8 +17,9 @@ typedef struct picture_options {
 
 bool is_picture(const file_contents *file);
 
-/* Gives a float32 tensor of the shape `wanted`, whose open dimensions come from the picture. */
-bool read_picture(const file_contents *file, const oar_shape *wanted,
+/* Gives a float32 tensor of the shape `wanted`, whose open dimensions come from the picture. The
+ * input's `dtype` decides the scale: whole numbers from 0 to 255 for integers, and else 0..1. */
+bool read_picture(const file_contents *file, oar_dtype dtype, const oar_shape *wanted,
                   const picture_options *options, oar_tensor *tensor);
 
 #endif

@@ -176,6 +176,40 @@ def test_one_channel_is_luma(colour):
     assert "one number each" in colour.refusal([-1, 1, -1, -1], "--mean", "0,0,0")
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "int64"])
+def test_an_input_of_integers_takes_the_bytes(colour, dtype):
+    assert_close(colour.read([1, -1, -1, 3], "--bgr", dtype=dtype), RGB[None, ..., ::-1], 0)
+
+
+def test_bytes_are_rounded_after_the_resize_with_halves_up(colour):
+    pair_sums = RGB.reshape(1, 11, 7, 2, 3).sum(axis=3)
+    assert_close(colour.read([1, 11, 7, 3], dtype="uint8"), (pair_sums + 1) // 2, 0)
+
+
+def test_16_bit_grey_becomes_the_nearest_byte(echo):
+    Image.fromarray(np.array([[0, 128, 129, 65535]], "uint16")).save(echo.file, "PNG")
+    assert echo.read([1, -1, -1], dtype="uint8").tolist() == [[[0, 0, 1, 255]]]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options", "cause"),
+    [
+        ("uint8", ["--mean", "0.5"], "is uint8 and takes the picture's bytes"),
+        ("int32", ["--std", "2"], "leave out --mean and --std"),
+        ("int8", [], "int8, whose scale and zero point are unknown"),
+        ("bool", [], "bool, cannot hold"),
+    ],
+)
+def test_a_scale_is_not_guessed(colour, dtype, options, cause):
+    assert cause in colour.refusal(OPEN, *options, dtype=dtype)
+
+
+def test_black_and_white_is_a_mask_of_bools(echo):
+    mask = RGB[..., 0] > 127
+    Image.fromarray(mask).save(echo.file, "PNG")
+    assert echo.read([1, -1, -1], dtype="bool").tolist() == [mask.tolist()]
+
+
 def test_other_arrangements(colour):
     assert_close(colour.read([-1, -1, -1, 3]), RGB[None] / 255)
     assert_close(colour.read([3, -1, -1]), planes(RGB)[0])
