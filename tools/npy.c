@@ -20,9 +20,12 @@ static const char *const type_codes[] = {
     [OAR_UINT8] = "u1",   [OAR_INT32] = "i4",   [OAR_INT64] = "i8",   [OAR_BOOL] = "b1",
 };
 
+/* No tensor has these types, so they are read as int64. */
+static const char *const widened_codes[] = {"i2", "u2", "u4", "u8"};
+
 typedef struct npy_layout {
-    bool is_swapped, is_column_major;
-    size_t data_at;
+    bool is_big_endian, is_signed, is_widened, is_column_major;
+    size_t element_size, data_at;
 } npy_layout;
 
 bool is_npy(const file_contents *file)
@@ -38,17 +41,27 @@ static const char *find_value(const char *header, const char *key)
     return colon ? colon + 1 + strspn(colon + 1, " ") : "";
 }
 
-static bool parse_type(const char *text, oar_dtype *dtype, bool *is_swapped)
+/* The position of `code`, or -1. */
+static int find_code(const char *code, const char *const *codes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (codes[i] && strcmp(code, codes[i]) == 0)
+            return (int)i;
+    return -1;
+}
+
+static bool parse_type(const char *text, oar_dtype *dtype, npy_layout *layout)
 {
     char order, code[4];
 
     if (sscanf(text, "%*1['\"]%c%3[a-z0-9]", &order, code) != 2 || !strchr("<>|=", order))
         return false;
-    *is_swapped = strchr("<>", order) && order != OWN_BYTE_ORDER;
-    for (*dtype = 0; (size_t)*dtype < LENGTH(type_codes); ++*dtype)
-        if (type_codes[*dtype] && strcmp(code, type_codes[*dtype]) == 0)
-            return true;
-    return false;
+    layout->is_big_endian = (strchr("<>", order) ? order : OWN_BYTE_ORDER) == '>';
+    layout->is_signed = code[0] == 'i';
+    layout->is_widened = find_code(code, widened_codes, LENGTH(widened_codes)) >= 0;
+    layout->element_size = strtoul(code + 1, NULL, 10);
+    *dtype = layout->is_widened ? OAR_INT64 : find_code(code, type_codes, LENGTH(type_codes));
+    return *dtype >= 0;
 }
 
 static bool parse_tuple(const char *text, oar_shape *shape)
@@ -72,9 +85,9 @@ static bool parse_header(const char *path, const char *header, oar_tensor *tenso
     layout->is_column_major = strncmp(order, "True", 4) == 0;
     if (!layout->is_column_major && strncmp(order, "False", 5) != 0)
         return fail("'%s': the .npy header is damaged", path);
-    if (!parse_type(type, &tensor->dtype, &layout->is_swapped))
+    if (!parse_type(type, &tensor->dtype, layout))
         return fail("'%s': the element type %.*s is not supported; save it as float16, float32, "
-                    "float64, int8, uint8, int32, int64 or bool",
+                    "float64, integers or bool",
                     path, (int)strcspn(type, ","), type);
     if (!parse_tuple(find_value(header, "shape"), &tensor->shape))
         return fail("'%s': the .npy header has no shape of up to %d dimensions", path,
@@ -113,27 +126,55 @@ static int64_t column_major_index(const oar_shape *shape, int64_t row_major_inde
     return index;
 }
 
+static void copy_element(const uint8_t *from, const npy_layout *layout, uint8_t *to)
+{
+    const bool is_swapped = layout->is_big_endian != (OWN_BYTE_ORDER == '>');
+
+    for (size_t byte = 0; byte < layout->element_size; byte++)
+        to[byte] = from[is_swapped ? layout->element_size - 1 - byte : byte];
+}
+
+static number read_integer(const uint8_t *from, const npy_layout *layout)
+{
+    number value = 0;
+
+    for (size_t i = 0; i < layout->element_size; i++) {
+        const uint8_t byte = from[layout->is_big_endian ? i : layout->element_size - 1 - i];
+        value = value * 256 + (i == 0 && layout->is_signed ? (int8_t)byte : byte);
+    }
+    return value;
+}
+
+static bool read_elements(const file_contents *file, const npy_layout *layout, oar_tensor *tensor)
+{
+    const uint8_t *elements = (const uint8_t *)file->data + layout->data_at;
+    uint8_t *to = allocate_tensor(tensor, file->path);
+
+    for (int64_t i = 0, count = oar_shape_count(&tensor->shape); to && i < count; i++) {
+        const int64_t index = layout->is_column_major ? column_major_index(&tensor->shape, i) : i;
+        const uint8_t *from = elements + index * layout->element_size;
+
+        if (!layout->is_widened)
+            copy_element(from, layout, to + i * layout->element_size);
+        else if (!set_element(OAR_INT64, to, i, read_integer(from, layout)))
+            return fail("'%s': element %" PRId64 " is %.0Lf, which int64, the widest type of "
+                        "integers, cannot hold",
+                        file->path, i, read_integer(from, layout));
+    }
+    return to != NULL;
+}
+
 bool read_npy(const file_contents *file, oar_tensor *tensor)
 {
     npy_layout layout;
     if (!read_header(file, tensor, &layout))
         return false;
 
-    const int64_t count = oar_shape_count(&tensor->shape);
-    const size_t size = oar_dtype_size(tensor->dtype);
-    if (file->size - layout.data_at != (uint64_t)count * size)
-        return fail("'%s' has %zu bytes of data, but %s %s takes %" PRIu64, file->path,
-                    file->size - layout.data_at, oar_dtype_name(tensor->dtype),
-                    shape_text(&tensor->shape).text, (uint64_t)count * size);
-
-    char *to = allocate_tensor(tensor, file->path);
-    for (int64_t i = 0; to && i < count; i++) {
-        const int64_t index = layout.is_column_major ? column_major_index(&tensor->shape, i) : i;
-        const char *from = file->data + layout.data_at + index * size;
-        for (size_t byte = 0; byte < size; byte++)
-            to[i * size + byte] = from[layout.is_swapped ? size - 1 - byte : byte];
-    }
-    return to != NULL;
+    const uint64_t size = oar_shape_count(&tensor->shape) * layout.element_size;
+    if (file->size - layout.data_at != size)
+        return fail("'%s' has %zu bytes of data, but its type and its shape, %s, take %" PRIu64,
+                    file->path, file->size - layout.data_at, shape_text(&tensor->shape).text, size);
+    return read_elements(file, &layout, tensor);
 }
 
 static bool write_in_own_type(const char *path, const oar_tensor *tensor)

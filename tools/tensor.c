@@ -170,6 +170,8 @@ bool set_element(oar_dtype dtype, void *data, int64_t index, number value)
 bool convert_tensor(const oar_tensor *tensor, oar_dtype dtype, const char *source,
                     oar_tensor *result)
 {
+    const int shown_digits = is_float_type(tensor->dtype) ? 10 : 19;
+
     *result = (oar_tensor){.dtype = dtype, .shape = tensor->shape};
     void *data = allocate_tensor(result, source);
     if (!data)
@@ -178,9 +180,9 @@ bool convert_tensor(const oar_tensor *tensor, oar_dtype dtype, const char *sourc
     for (int64_t i = 0, count = oar_shape_count(&tensor->shape); i < count; i++) {
         if (!set_element(dtype, data, i, get_element(tensor, i))) {
             free_tensor(result);
-            return fail("'%s': element %" PRId64 " is %.10Lg, which the model's type, %s, "
+            return fail("'%s': element %" PRId64 " is %.*Lg, which the model's type, %s, "
                         "cannot hold",
-                        source, i, get_element(tensor, i), oar_dtype_name(dtype));
+                        source, i, shown_digits, get_element(tensor, i), oar_dtype_name(dtype));
         }
     }
     return true;

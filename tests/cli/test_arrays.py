@@ -8,6 +8,7 @@ from command_runner import failure, run_to
 from program_writer import Program, chain
 
 TYPES = ["float16", "float32", "float64", "int8", "uint8", "int32", "int64", "bool"]
+WIDENED_TYPES = ["int16", "uint16", "uint32", "uint64"]
 BLOCK = np.arange(24, dtype="float32").reshape(2, 3, 4)
 
 
@@ -25,6 +26,33 @@ def test_every_type_order_and_layout_becomes_the_models_type(echo, dtype, byte_o
     )
     echo.file.write_bytes(npy(array))
     np.testing.assert_array_equal(echo.read([2, 3, 4]), array.astype("float32"))
+
+
+@pytest.mark.parametrize("dtype", WIDENED_TYPES)
+@pytest.mark.parametrize(("byte_order", "layout"), [("<", "C"), (">", "F")])
+def test_integer_types_that_no_model_has_are_exact(echo, dtype, byte_order, layout):
+    limits = np.iinfo(dtype)
+    values = [[limits.min, limits.min + 1, 0], [128, 258, min(limits.max, 2**63 - 1)]]
+    echo.file.write_bytes(
+        npy(np.array(values, np.dtype(dtype).newbyteorder(byte_order), order=layout))
+    )
+    assert echo.read([2, 3], dtype="int64").tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("stored", "value", "dtype"),
+    [
+        ("int16", -1, "uint8"),
+        ("uint16", 65535, "float16"),
+        ("uint32", 2**31, "int32"),
+        ("uint64", 2**63 - 1, "int32"),
+        ("uint64", 2**63, "int64"),
+        ("uint64", 2**64 - 1, "int64"),
+    ],
+)
+def test_an_integer_that_does_not_fit_is_named_in_full(echo, stored, value, dtype):
+    echo.file.write_bytes(npy(np.array([0, value], stored)))
+    assert f"element 1 is {value}, which" in echo.refusal([2], dtype=dtype)
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -111,8 +139,9 @@ def test_axes_in_another_order_are_not_reshaped(echo):
     [
         (npy(BLOCK)[:6], "cut short"),
         (npy(BLOCK)[:40], "cut short"),
-        (npy(BLOCK)[:-1], "95 bytes of data, but float32 2x3x4 takes 96"),
+        (npy(BLOCK)[:-1], "95 bytes of data, but its type and its shape, 2x3x4, take 96"),
         (npy(BLOCK) + b"\0", "97 bytes"),
+        (npy(BLOCK.astype("int16"))[:-1], "47 bytes"),
         (npy(BLOCK.astype("complex64")), "'<c8' is not supported"),
         (npy(np.zeros(2, [("a", "<f4")])), "is not supported"),
         (npy(np.zeros([1] * 9)), "up to 8 dimensions"),
