@@ -94,12 +94,29 @@ static bool is_title(const row_reader *row, const row_reader *below)
 
 /* ---- First rows that can be read in two ways ---- */
 
-static size_t count_points(const row_reader *row)
+static bool has_point(span cell)
+{
+    return memchr(cell.start, '.', cell.length) != NULL;
+}
+
+static bool is_value(span cell)
+{
+    return kind_of_cell(cell) == VALUE;
+}
+
+static bool is_year(span cell)
+{
+    number value;
+    return cell.length == 4 && parse_cell(OAR_FLOAT64, cell, &value) && value >= 1900 &&
+           value <= 2100;
+}
+
+static size_t count_cells(const row_reader *row, bool (*counts)(span cell))
 {
     size_t count = 0;
 
     for (size_t i = 0; i < row->cell_count; i++)
-        count += memchr(row->cells[i].start, '.', row->cells[i].length) != NULL;
+        count += counts(row->cells[i]);
     return count;
 }
 
@@ -121,12 +138,16 @@ static bool check_not_numbered(const row_reader *row, const row_reader *below)
     const bool has_index = row->cells[0].length == 0;
 
     if (!is_divided(row) || !counts_from_zero(row, has_index) ||
-        (!has_index && 2 * count_points(below) <= below->cell_count))
+        (!has_index && 2 * count_cells(below, has_point) <= below->cell_count))
         return true;
     return fail_in_line(row, "%s",
                         "this row counts from 0, like the header that pandas gives to columns "
                         "without names; if it is one, put a '# ' in front, and else write 0.0");
 }
+
+#define HEADER_ADVICE                                                                              \
+    "so this row may be a header; if it is one, put a '# ' in front, and else add a header of "    \
+    "words"
 
 /* In "id,2020,2021", the columns that are chosen may well hold numbers alone. */
 static bool check_no_word_above_number(const row_reader *row, const row_reader *below)
@@ -136,23 +157,34 @@ static bool check_no_word_above_number(const row_reader *row, const row_reader *
         number value;
 
         if (kind_of_cell(cell) == WORD && parse_cell(OAR_FLOAT64, below->cells[i], &value))
-            return fail_in_line(row,
-                                "'%.*s' is above a number, so this row may be a header; if it is "
-                                "one, put a '# ' in front, and else add a header of words",
+            return fail_in_line(row, "'%.*s' is above a number, " HEADER_ADVICE,
                                 quoted_length(cell), cell.start);
     }
     return true;
+}
+
+/* "town,2020,2021" has the form of "Paris,3,4" below it, so only its values can tell. Other numbers
+ * than years, or years without a label, are too common as data. */
+static bool check_not_years(const row_reader *row, const row_reader *below)
+{
+    const size_t years = count_cells(row, is_year);
+    const bool is_label_and_years =
+        years > 0 && years < row->cell_count && years == count_cells(row, is_value);
+
+    if (!is_label_and_years || count_cells(below, is_year) == count_cells(below, is_value))
+        return true;
+    return fail_in_line(row, "%s", "what look like years are above other numbers, " HEADER_ADVICE);
 }
 
 /* "price" above "1,5" is also the header of one column that has decimal commas. */
 static bool check_not_one_column(const row_reader *title, const row_reader *below)
 {
     if (title->separator != ' ' || !is_all_words(title) || below->separator != ',' ||
-        below->cell_count != 2 || count_points(below))
+        below->cell_count != 2 || count_cells(below, has_point))
         return true;
 
     const span whole = below->cells[0], fraction = below->cells[1];
-    if (kind_of_cell(whole) != VALUE || fraction.start != whole.start + whole.length + 1 ||
+    if (!is_value(whole) || fraction.start != whole.start + whole.length + 1 ||
         !iswdigit((unsigned char)*fraction.start))
         return true;
     return fail_in_line(below,
@@ -209,7 +241,8 @@ bool skip_heading(row_reader *reader, const char *choice)
 
     if (done && !is_header(first, choice))
         done = check_not_numbered(first, second) &&
-               (!choice || check_no_word_above_number(first, second));
+               (!choice ||
+                (check_no_word_above_number(first, second) && check_not_years(first, second)));
     else if (done && !choice)
         move_past(reader, first);
     free(rows[0].cells);

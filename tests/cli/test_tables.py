@@ -41,6 +41,9 @@ def line(tmp_path):
         ("Prices\n1 -2.5\n.004 6\n", "1-"),
         ("Prices of 2024\na b\n1 -2.5\n.004 6\n", "a,b"),
         ("Ulm,1,-2.5\nAue,.004,6\n", "2-"),
+        ("1,-2.5,Iris-setosa\n.004,6,Iris-virginica\n", "1-2"),
+        ("Ulm,2020,1,-2.5\nAue,7,.004,6\n", "3-"),
+        ("# town,2020,2021\nUlm,1,-2.5\nAue,.004,6\n", "2-"),
         ("2024-01-02 1 -2.5\n2024-01-03 .004 6\n", "2-3"),
     ],
 )
@@ -59,6 +62,10 @@ def test_the_same_columns_however_they_are_saved(tmp_path, line, text, columns):
         ("\n2024\na,b\n1,2\n", "2", "line 2: this is the table's first row"),
         (",0,1\n0,7,8\n", "2-", "line 1: this row counts from 0"),
         ("id,2020,2021\n7,1,2\n", "2-", "line 1: 'id' is above a number, so this row may be a"),
+        ("town,2020,2021\nParis,3,4\n", "2-", "line 1: what look like years are above other"),
+        ("Rents\ntown;2021;2020\nParis;2050;1850\n", "3", "line 2: what look like years"),
+        (",2020,2021\nParis,,4\n", "3", "this row may be a header; if it is one, put a '# '"),
+        ("2020\ttown\n3.5\tParis\n", "1", "line 1: what look like years"),
         ("Preis\r\n-1,5\r\n2,25\r\n", "1", "line 2: '-1,5' may be one number or two"),
         ("New York 1 2\nUlm 3 4\n", "3", "line 1: 'York' is above a number"),
         ("a,a\n1,2\n", "a", "several columns"),
@@ -79,6 +86,19 @@ def test_the_same_columns_however_they_are_saved(tmp_path, line, text, columns):
 )
 def test_a_wrong_choice_or_cell_is_refused(line, text, columns, cause):
     assert cause in failure("run", *line(text, columns))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Paris,3,4\nRome,5,6\n", [[3, 4], [5, 6]]),
+        ("Ann,1950,2010\nBob,1941,1999\n", [[1950, 2010], [1941, 1999]]),
+        ("Ann,1950,2010\n", [[1950, 2010]]),
+        ("2023,2003,1996\n101,7592,102\n", [[2003, 1996], [7592, 102]]),
+    ],
+)
+def test_data_that_resembles_a_header_is_kept(tmp_path, line, text, expected):
+    assert run_to(tmp_path / "out", *line(text, "2-")).tolist() == expected
 
 
 def test_an_array_has_columns_too(tmp_path):
