@@ -102,6 +102,11 @@ def test_a_rank_that_a_plugin_overlooks_is_drawn():
     assert {found["op"] for found in result["failures"]} == {"matmul", "slice"}
 
 
+def test_a_case_shows_its_attributes():
+    result = report(*planted("layered", "clamped_index", "--ops", "gather"), status=1)
+    assert " axis 0, forbids_negative 0" in result["failures"][0]["case"]
+
+
 def test_a_nan_may_spread_within_an_image():
     assert report(*planted("layered", "other_row", "--ops", "conv"))["conforms"]
 
