@@ -114,7 +114,7 @@ static const option_entry options[] = {
     {TAKES_PLACES, 0, "strict", NULL, A_FLAG, FIELD(strict),
      "fail if no listed place takes an op, instead of using host"},
     {TAKES_PLACES | TAKES_RATES | TAKES_TUNING, 0, "threads", "N", A_TEAM, FIELD(threads),
-     "CPU threads (default: all that the process may use)"},
+     "CPU threads (default: the big cores that the process may use)"},
     {TAKES_PLACES, 0, "reuse", "none|keep-inputs|all", A_LEVEL, FIELD(reuse),
      "reuse of tensors' memory (default: keep-inputs)"},
     {TAKES_PLACES, 0, "no-pass", "LIST", PASS_NAMES, FIELD(disabled_passes),
