@@ -228,10 +228,10 @@ def test_a_huge_resize_is_refused_before_its_positions_are_computed(
 
 def test_a_huge_pool_is_refused_before_its_taps_are_listed(tmp_path):
     """The indices need 32 bytes for each of 8192 taps in 8192 windows."""
-    x = field(1, 1) * 3 + field(2, 1) + field(8, "x") + field(9, bytes(4))
+    x = field(1, 1) * 2 + field(1, 8192) + field(2, 1) + field(8, "x") + field(9, bytes(4 * 8192))
     node = field(1, "x") + field(2, "maxima") + field(2, "y") + field(4, "MaxPool")
     node += field(5, field(1, "kernel_shape") + field(8, 8192) + field(20, 7))
-    node += field(5, field(1, "pads") + field(8, 8191) * 2 + field(20, 7))
+    node += field(5, field(1, "pads") + field(8, 4096) + field(8, 4095) + field(20, 7))
     graph = field(1, node) + field(5, x) + field(12, field(1, "y"))
     (tmp_path / "m.onnx").write_bytes(field(1, 8) + field(7, graph) + field(8, field(2, 17)))
 
