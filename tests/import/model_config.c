@@ -3,6 +3,7 @@
 #include "support/running.h"
 #include "support/test.h"
 
+#include <math.h>
 #include <string.h>
 
 static oar_bytes layer(const char *name, const char *type, int64_t size, oar_bytes inputs)
@@ -34,7 +35,7 @@ static oar_status run_on_entry(oar_predictor *predictor, double column)
 }
 
 /* The narrow matrix is made dense, and the wide one is multiplied entry by entry. */
-TEST_EACH(a_negative_column_of_a_sparse_input_fails_the_run, is_wide, 2)
+TEST_EACH(a_sparse_column_that_is_negative_or_not_whole_fails_the_run, is_wide, 2)
 {
     const int64_t width = is_wide ? 64 : 4;
     const oar_bytes weight = wire_nested(3, JOIN(wire_text(1, "w"), wire_integer(2, width)));
@@ -43,8 +44,10 @@ TEST_EACH(a_negative_column_of_a_sparse_input_fails_the_run, is_wide, 2)
     oar_predictor *predictor = test_predictor(model, TEST_OPTIONS(.places = "host"));
 
     ASSERT_OK(run_on_entry(predictor, 3));
-    ck_assert(run_on_entry(predictor, -1) != OAR_OK);
-    ck_assert_ptr_nonnull(strstr(oar_last_error(), "index -1"));
+    for (int i = 0; i < 3; i++) {
+        ck_assert(run_on_entry(predictor, (double[]){-1, 1.5, NAN}[i]) != OAR_OK);
+        ck_assert_ptr_nonnull(strstr(oar_last_error(), "index -1"));
+    }
     oar_predictor_destroy(predictor);
     oar_model_destroy(model);
 }

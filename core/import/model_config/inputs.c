@@ -2,6 +2,7 @@
 #include "import/model_config/rules.h"
 
 #include "base/shape.h"
+#include "graph/constants.h"
 #include "graph/shape_rules.h"
 #include "import/compose.h"
 #include "import/offsets.h"
@@ -32,10 +33,19 @@ static const oar_value *densify(oar_graph *graph, const oar_value *const *entrie
                                oar__concat(graph, coordinates, 2, 1), entries[OAR_ENTRY_VALUES]);
 }
 
-static const oar_value *column_of(oar_graph *graph, const oar_value *pairs, int64_t column,
-                                  oar_dtype dtype)
+static const oar_value *half_of(oar_graph *graph, const oar_value *pairs, int64_t which)
 {
-    return oar__cast(graph, oar__as_vector(graph, oar__narrow(graph, pairs, 1, column, 1)), dtype);
+    return oar__as_vector(graph, oar__narrow(graph, pairs, 1, which, 1));
+}
+
+/* One that is not whole becomes -1, which fails the run. */
+static const oar_value *as_indices(oar_graph *graph, const oar_value *numbers)
+{
+    const oar_value *indices = oar__cast(graph, numbers, OAR_INT64);
+    const oar_value *is_whole =
+        oar__compare(graph, OAR_COMPARE_EQUAL, oar__cast(graph, indices, numbers->dtype), numbers);
+
+    return oar__select(graph, is_whole, indices, oar__scalar(graph, OAR_INT64, -1));
 }
 
 static void read_sparse(oar_lowering *op, const oar_value *pairs, int64_t width)
@@ -51,8 +61,8 @@ static void read_sparse(oar_lowering *op, const oar_value *pairs, int64_t width)
     const oar_value *offsets = sequences.levels[--sequences.level_count];
     const oar_value *entries[OAR_ENTRY_PARTS] = {
         [OAR_ENTRY_ROWS] = oar__row_owners(graph, offsets, pairs->shape.dims[0]),
-        [OAR_ENTRY_COLUMNS] = column_of(graph, pairs, 0, OAR_INT64),
-        [OAR_ENTRY_VALUES] = column_of(graph, pairs, 1, OAR_FLOAT32),
+        [OAR_ENTRY_COLUMNS] = as_indices(graph, half_of(graph, pairs, 0)),
+        [OAR_ENTRY_VALUES] = oar__cast(graph, half_of(graph, pairs, 1), OAR_FLOAT32),
     };
 
     for (size_t i = 0; i < OAR_ENTRY_PARTS; i++)
