@@ -58,4 +58,27 @@ static inline range range_inside(int64_t start, int64_t step, int64_t count, int
     return (range){begin, larger(begin, end)};
 }
 
+/* The taps of an output's window that are no padding. */
+static inline range taps_inside(const window_axis *axis, int64_t output)
+{
+    return range_inside(tap_position(axis, output, 0), axis->dilation, axis->size, axis->input);
+}
+
+/* Those by which an average divides. */
+static inline int64_t taps_counted(const window_axis *axis, int64_t output, bool counts_padding)
+{
+    const range counted = counts_padding
+                              ? range_inside(output * axis->stride, axis->dilation, axis->size,
+                                             axis->pad_begin + axis->input + axis->pad_end)
+                              : taps_inside(axis, output);
+    return counted.end - counted.begin;
+}
+
+/* The part of an axis that an adaptive pool's output covers. */
+static inline range bin_of(const window_axis *axis, int64_t output)
+{
+    return (range){output * axis->input / axis->output,
+                   divide_up((output + 1) * axis->input, axis->output)};
+}
+
 #endif

@@ -2,6 +2,8 @@
 #ifndef COMMON_SEQUENCES_H
 #define COMMON_SEQUENCES_H
 
+#include "geometry.h"
+
 #include <inttypes.h>
 #include <oarlock/plugin_helpers.h>
 #include <string.h>
@@ -92,6 +94,45 @@ static inline void start_sequences(const oar_binding *binding)
             memcpy(binding->outputs[i].base, firsts[i], bytes);
         else
             memset(binding->outputs[i].base, 0, bytes);
+    }
+}
+
+/* Those of `sequences` that have more than `done` steps, at their next. Their cells lie side by
+ * side in the scratch. */
+static inline batch gather_batch(const oar_binding *binding, const struct recurrence *plan,
+                                 range sequences, int64_t done, float *scratch, int64_t cell_floats)
+{
+    const oar_node *node = binding->candidate->nodes[0];
+    const int64_t hidden = node->outputs[LAST_H]->shape.dims[1];
+    const int64_t terms = node->inputs[OAR_RECURRENT_X]->shape.dims[1];
+    const float *x = binding->inputs[OAR_RECURRENT_X].base;
+    float *h = binding->outputs[LAST_H].base;
+    float *c = node->output_count > LAST_C ? binding->outputs[LAST_C].base : NULL;
+    batch step = {.plan = plan,
+                  .bias = recurrent_input(binding, OAR_RECURRENT_BIAS),
+                  .peepholes = recurrent_input(binding, OAR_RECURRENT_PEEPHOLES)};
+
+    for (int64_t n = sequences.begin; n < sequences.end; n++) {
+        if (done >= sequence_length(binding, n))
+            continue;
+
+        const int64_t row = sequence_row(binding, n, done);
+        step.cells[step.count++] =
+            (cell){x + row * terms, scratch, h + n * hidden, c ? c + n * hidden : NULL, row};
+        scratch += cell_floats;
+    }
+    return step;
+}
+
+/* Copies the states after a step to its rows. */
+static inline void keep_states(const oar_binding *binding, const batch *step, int64_t hidden)
+{
+    const size_t bytes = (size_t)hidden * sizeof(float);
+
+    for (const cell *one = step->cells; one < step->cells + step->count; one++) {
+        memcpy((float *)binding->outputs[EVERY_H].base + one->row * hidden, one->h, bytes);
+        if (one->c)
+            memcpy((float *)binding->outputs[EVERY_C].base + one->row * hidden, one->c, bytes);
     }
 }
 

@@ -25,18 +25,13 @@ typedef struct pool {
 static taps window_at(const oar_pool_attrs *attrs, const window_axis *axis, int64_t position)
 {
     if (attrs->adaptive) {
-        const int64_t first = position * axis->input / axis->output;
-        const int64_t count = divide_up((position + 1) * axis->input, axis->output) - first;
-        return (taps){first, count, count};
+        const range bin = bin_of(axis, position);
+        return (taps){bin.begin, length_of(bin), length_of(bin)};
     }
 
-    const int64_t start = tap_position(axis, position, 0);
-    const range inside = range_inside(start, axis->dilation, axis->size, axis->input);
-    const range padded = range_inside(start + axis->pad_begin, axis->dilation, axis->size,
-                                      axis->pad_begin + axis->input + axis->pad_end);
-    const range counted = attrs->count_padding ? padded : inside;
-    return (taps){start + inside.begin * axis->dilation, inside.end - inside.begin,
-                  counted.end - counted.begin};
+    const range inside = taps_inside(axis, position);
+    return (taps){tap_position(axis, position, inside.begin), length_of(inside),
+                  taps_counted(axis, position, attrs->count_padding)};
 }
 
 static bool is_global(const oar_node *node)

@@ -273,53 +273,18 @@ static void (*const kinds[])(const batch *step) = {OAR_RECURRENT_KINDS(X)};
 
 /* ---- The sequences ---- */
 
-/* A row of an output, or NULL if this kind has no such output. */
-static float *output_row(const job *work, uint32_t index, int64_t row)
-{
-    const recurrence *plan = work->kernel->state;
-
-    if (index >= work->kernel->node->output_count)
-        return NULL;
-    return (float *)work->binding->outputs[index].base + row * plan->hidden;
-}
-
-/* Those of the sequences that have more than `done` steps, at their next. */
-static batch gather_batch(const job *work, range sequences, int64_t done, float *scratch)
-{
-    const recurrence *plan = work->kernel->state;
-    batch step = {.plan = plan,
-                  .bias = recurrent_input(work->binding, OAR_RECURRENT_BIAS),
-                  .peepholes = recurrent_input(work->binding, OAR_RECURRENT_PEEPHOLES)};
-
-    for (int64_t n = sequences.begin; n < sequences.end; n++) {
-        if (done >= sequence_length(work->binding, n))
-            continue;
-
-        const int64_t row = sequence_row(work->binding, n, done);
-        step.cells[step.count++] =
-            (cell){job_input(work, OAR_RECURRENT_X) + row * plan->gates * plan->hidden,
-                   scratch + (n - sequences.begin) * cell_floats(plan), output_row(work, LAST_H, n),
-                   output_row(work, LAST_C, n), row};
-    }
-    return step;
-}
-
 static void run_together(const job *work, range sequences, float *scratch)
 {
     const recurrence *plan = work->kernel->state;
-    const size_t bytes = plan->hidden * sizeof(float);
 
     for (int64_t done = 0;; done++) {
-        const batch step = gather_batch(work, sequences, done, scratch);
+        const batch step =
+            gather_batch(work->binding, plan, sequences, done, scratch, cell_floats(plan));
         if (step.count == 0)
             return;
 
         kinds[plan->attrs->kind](&step);
-        for (const cell *one = step.cells; one < step.cells + step.count; one++) {
-            memcpy(output_row(work, EVERY_H, one->row), one->h, bytes);
-            if (one->c)
-                memcpy(output_row(work, EVERY_C, one->row), one->c, bytes);
-        }
+        keep_states(work->binding, &step, plan->hidden);
     }
 }
 

@@ -134,12 +134,6 @@ static inline range part_of(int64_t count, int64_t parts, int64_t index)
     return (range){count * index / parts, count * (index + 1) / parts};
 }
 
-/* The taps of an output's window that are no padding. */
-static inline range taps_inside(const window_axis *axis, int64_t output)
-{
-    return range_inside(tap_position(axis, output, 0), axis->dilation, axis->size, axis->input);
-}
-
 /* NULL for an operand that the candidate leaves out. */
 static inline const float *job_input(const job *work, uint32_t index)
 {

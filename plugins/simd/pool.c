@@ -155,15 +155,6 @@ INLINED void pool_run(window_run run, bool is_max)
         pool_run_as(run, lines, pixels, is_max);
 }
 
-static inline int64_t taps_counted(const window_axis *axis, int64_t output, bool counts_padding)
-{
-    const range counted = counts_padding
-                              ? range_inside(output * axis->stride, axis->dilation, axis->size,
-                                             axis->pad_begin + axis->input + axis->pad_end)
-                              : taps_inside(axis, output);
-    return counted.end - counted.begin;
-}
-
 /* An item is a line of the output. */
 INLINED void pool_lines_as(number_format format, const job *work, range items, bool is_max)
 {
@@ -216,13 +207,6 @@ INLINED void pool_lines_from(number_format format, const job *work, range items)
         pool_lines_as(format, work, items, true);
     else
         pool_lines_as(format, work, items, false);
-}
-
-/* The part of an axis that an adaptive pool's output covers. */
-static range bin_of(const window_axis *axis, int64_t output)
-{
-    return (range){output * axis->input / axis->output,
-                   divide_up((output + 1) * axis->input, axis->output)};
 }
 
 static void pool_bins(void *context, int64_t begin, int64_t end, int32_t thread)

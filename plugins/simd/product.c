@@ -1,9 +1,6 @@
 #include "product.h"
 
-static int64_t count_of(const oar_value *value)
-{
-    return value ? oar_shape_count(&value->shape) : 0;
-}
+#include "../common/neighbours.h"
 
 oar_status propose_product(const oar_request *request, oar_candidate candidate,
                            int32_t input_layout, int32_t layout)
@@ -18,7 +15,7 @@ oar_status propose_product(const oar_request *request, oar_candidate candidate,
         {residual, {.layout = layout}},
     };
     const oar_operand output = {request->outputs[0], {.layout = layout}};
-    const int64_t results = count_of(output.value);
+    const int64_t results = floats_of(output.value);
 
     candidate.size = sizeof candidate;
     candidate.inputs = inputs;
@@ -30,7 +27,7 @@ oar_status propose_product(const oar_request *request, oar_candidate candidate,
 
     /* Most of the moving is hidden behind the arithmetic. */
     candidate.cost_us += function_cost(request->nodes[0]->attrs.epilogue.activation.kind, results) +
-                         moving_cost(count_of(x) + count_of(residual) + results) / 4;
+                         moving_cost(floats_of(x) + floats_of(residual) + results) / 4;
     return core->propose(request, &candidate);
 }
 

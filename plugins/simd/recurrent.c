@@ -210,42 +210,17 @@ static void (*const kinds[])(const batch *step) = {OAR_RECURRENT_KINDS(X)};
 
 /* ---- The sequences ---- */
 
-static float *output_row(const job *work, uint32_t index, int64_t row)
-{
-    const recurrence *plan = work->kernel->state;
-
-    return (float *)work->binding->outputs[index].base + row * plan->hidden;
-}
-
 /* Takes the next step of those sequences that have more than `done`, if there are any. */
 static bool take_step(const job *work, range sequences, int64_t done, float *scratch)
 {
     const recurrence *plan = work->kernel->state;
-    const size_t bytes = (size_t)plan->hidden * sizeof(float);
-    const bool has_c = plan->attrs->kind == OAR_RECURRENT_LSTM;
-    batch step = {.plan = plan,
-                  .bias = recurrent_input(work->binding, OAR_RECURRENT_BIAS),
-                  .peepholes = recurrent_input(work->binding, OAR_RECURRENT_PEEPHOLES)};
+    const batch step =
+        gather_batch(work->binding, plan, sequences, done, scratch, cell_floats(plan));
 
-    for (int64_t n = sequences.begin; n < sequences.end; n++) {
-        if (done >= sequence_length(work->binding, n))
-            continue;
-
-        const int64_t row = sequence_row(work->binding, n, done);
-        step.cells[step.count++] =
-            (cell){job_input(work, OAR_RECURRENT_X) + row * plan->gates * plan->hidden, scratch,
-                   output_row(work, LAST_H, n), has_c ? output_row(work, LAST_C, n) : NULL, row};
-        scratch += cell_floats(plan);
-    }
     if (!step.count)
         return false;
-
     kinds[plan->attrs->kind](&step);
-    for (const cell *one = step.cells; one < step.cells + step.count; one++) {
-        memcpy(output_row(work, EVERY_H, one->row), one->h, bytes);
-        if (has_c)
-            memcpy(output_row(work, EVERY_C, one->row), one->c, bytes);
-    }
+    keep_states(work->binding, &step, plan->hidden);
     return true;
 }
 
