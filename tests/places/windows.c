@@ -106,6 +106,15 @@ TEST_ON_EVERY_PLACE(transposed_windows_may_be_mostly_cropped, place)
         compare(place, (test_recipe){.build = build_transposed, .output_count = 2}, reaches[i], 3);
 }
 
+TEST_EACH(far_windows_agree_with_host_on_the_vector_kernels, index,
+          test_is_built(TEST_VECTOR_PLUGIN) ? 2 : 0)
+{
+    const char *place = index ? TEST_VECTOR_PLUGIN ":int8" : TEST_VECTOR_PLUGIN;
+
+    windows_may_reach_far_past_the_picture_on(place);
+    transposed_windows_may_be_mostly_cropped_on(place);
+}
+
 static void build_long_pool_gradient(test_network *net)
 {
     const oar_pool_attrs pool = {.kind = OAR_POOL_MAX, .window = test_window(1, 2048, 0)};
