@@ -1,5 +1,21 @@
 #include "taps.h"
 
+/* Past this, the float that stands for the last position may lie beyond it. */
+#define MAX_RESIZED_SIDE (1 << 24)
+
+/* The kernels find a bin's end by multiplying its position with the length, in an int. */
+static oar_status check_bins(const pool_arguments *pool)
+{
+    for (int axis = AXIS_H; axis <= AXIS_W; axis++) {
+        const int bins = pool->size.s[axis], length = pool->x_size.s[axis];
+
+        if (((int64_t)length + 1) * bins > INT32_MAX)
+            return DECLINE("%d bins over %d positions are too many for 32-bit arithmetic", bins,
+                           length);
+    }
+    return OAR_OK;
+}
+
 oar_status describe_pool(const oar_node *node, pool_arguments *pool)
 {
     const oar_pool_attrs *attrs = &node->attrs.pool;
@@ -11,7 +27,7 @@ oar_status describe_pool(const oar_node *node, pool_arguments *pool)
                              .count_padding = attrs->count_padding,
                              .adaptive = attrs->adaptive};
     if (attrs->adaptive)
-        return OAR_OK;
+        return check_bins(pool);
     TRY(describe_window(node, &attrs->window, AXIS_H, &pool->rows));
     return describe_window(node, &attrs->window, AXIS_W, &pool->columns);
 }
@@ -41,6 +57,8 @@ oar_status describe_resize(const oar_node *node, resize_arguments *resize)
                                  .center = attrs->center,
                                  .offset = attrs->offset,
                                  .is_linear = attrs->kind == OAR_RESIZE_LINEAR};
+    if (larger(resize->x_size.s[AXIS_H], resize->x_size.s[AXIS_W]) > MAX_RESIZED_SIDE)
+        return DECLINE("a side that is resized has at most %d positions", MAX_RESIZED_SIDE);
     return OAR_OK;
 }
 

@@ -1,4 +1,4 @@
-/* What images cannot hold goes to the next place, with the reason. */
+/* What the kernels cannot hold goes to the next place, with the reason. */
 #include "opencl/driver.h"
 
 #include <stdlib.h>
@@ -51,6 +51,41 @@ TEST_EACH(an_image_at_the_limit_runs, index, 2)
                                   : TEST_SHAPE(2, 4 * image_limit(CL_DEVICE_IMAGE2D_MAX_WIDTH));
     oar_predictor_destroy(run_like_host(&(test_recipe){.build = build_relu}, FP32_IMAGES,
                                         test_random_tensor(1, shape)));
+}
+
+static void build_halving_pool(test_network *net)
+{
+    const oar_value *x = net->inputs[0];
+    const oar_pool_attrs pool = {.kind = OAR_POOL_AVERAGE, .adaptive = 1};
+
+    test_output(net, oar__pool(net->graph, x, &pool, &(int64_t){x->shape.dims[2] / 2}));
+}
+
+/* 65535 x 32767 is just below 2^31. */
+TEST(an_adaptive_pool_runs_as_long_as_its_bins_can_be_found)
+{
+    const test_recipe recipe = {.build = build_halving_pool};
+
+    oar_predictor_destroy(
+        run_like_host(&recipe, FP32_BUFFERS, test_random_tensor(1, TEST_SHAPE(1, 1, 65535))));
+    assert_declined(&recipe, FP32_BUFFERS, test_random_tensor(1, TEST_SHAPE(1, 1, 100001)), "pool",
+                    "50000 bins over 100001 positions");
+}
+
+/* The second position is far past the end, so it is the last. */
+static void build_ends(test_network *net)
+{
+    const oar_resize_attrs resize = {.kind = OAR_RESIZE_NEAREST, .steps = {0x1p25f}};
+    test_output(net, oar__resize(net->graph, net->inputs[0], &resize, &(int64_t){2}));
+}
+
+/* As a float, the last position would be 2^24 + 4. */
+TEST(a_side_that_floats_cannot_count_is_resized_elsewhere)
+{
+    const oar_shape shape = TEST_SHAPE(1, 1, (1 << 24) + 4);
+
+    assert_declined(&(test_recipe){.build = build_ends}, FP32_BUFFERS, test_filled_tensor(shape, 1),
+                    "resize", "at most 16777216 positions");
 }
 
 static void build_double(test_network *net)
