@@ -135,10 +135,5 @@ oar_status oar__take_bundled_weights(oar_program *program, oar_bytes weights)
             return refuse_damage();
         OAR_TRY(take_weight(program, &about, weights.data));
     }
-
-    program->info.has_weights = true;
-    for (size_t i = 0; i < program->variables.count; i++)
-        if (program->variables.items[i]->is_weight && !program->variables.items[i]->data)
-            program->info.has_weights = false;
-    return OAR_OK;
+    return oar__review_weights(program);
 }

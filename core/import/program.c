@@ -145,6 +145,37 @@ static oar_status list_state(oar_program *program)
     return program->info.variables ? add_to_state(program, progress) : OAR_NO_MEMORY;
 }
 
+/* Kernels count on a bool being 0 or 1. */
+static oar_status check_flags(const oar_variable *weight)
+{
+    const uint8_t *flags = weight->data;
+
+    for (int64_t i = 0, count = oar_shape_count(&weight->declared.shape); i < count; i++)
+        if (flags[i] > 1)
+            return oar__fail(OAR_BAD_MODEL, "the weight '%s' holds the bool %d",
+                             weight->declared.name, flags[i]);
+    return OAR_OK;
+}
+
+oar_status oar__review_weights(oar_program *program)
+{
+    oar_model_info *info = &program->info;
+
+    info->weight_bytes = 0;
+    info->has_weights = true;
+    for (size_t i = 0; i < program->variables.count; i++) {
+        const oar_variable *weight = program->variables.items[i];
+        if (!weight->is_weight)
+            continue;
+        info->weight_bytes += oar__tensor_bytes(weight->declared.dtype, &weight->declared.shape);
+        if (!weight->data)
+            info->has_weights = false;
+        else if (weight->declared.dtype == OAR_BOOL)
+            OAR_TRY(check_flags(weight));
+    }
+    return OAR_OK;
+}
+
 oar_status oar__program_finish(oar_program *program, const char *format)
 {
     oar_model_info *info = &program->info;
@@ -156,23 +187,15 @@ oar_status oar__program_finish(oar_program *program, const char *format)
             describe_tensors(&program->arena, program->outputs.items, program->outputs.count),
         .input_count = program->inputs.count,
         .output_count = program->outputs.count,
-        .has_weights = true,
         .trains = program->trains,
     };
     if (!info->inputs || !info->outputs)
         return OAR_NO_MEMORY;
 
-    for (size_t i = 0; i < program->variables.count; i++) {
-        const oar_variable *variable = program->variables.items[i];
-        if (variable->declared.lod_levels)
+    OAR_TRY(oar__review_weights(program));
+    for (size_t i = 0; i < program->variables.count; i++)
+        if (program->variables.items[i]->declared.lod_levels)
             program->lod_levels = OAR_MAX_LOD_LEVELS;
-        if (!variable->is_weight)
-            continue;
-        info->weight_bytes +=
-            oar__tensor_bytes(variable->declared.dtype, &variable->declared.shape);
-        if (!variable->data)
-            info->has_weights = false;
-    }
     find_last_readers(program);
     if (program->has_modes)
         OAR_TRY(list_state(program));

@@ -115,6 +115,9 @@ oar_status oar__keep_file(oar_program *program, oar_bytes contents);
 /* A reader's last step: fills `info`. */
 oar_status oar__program_finish(oar_program *program, const char *format);
 
+/* Checks the weights' data, and fills their part of `info`. For data that comes after that step. */
+oar_status oar__review_weights(oar_program *program);
+
 /* What plans know the model by: its ports, its weights, and how many ops of each type it has. Plans
  * are stored, so this must stay the same from release to release. It reads every weight. */
 oar_key oar__program_hash(const oar_program *program);

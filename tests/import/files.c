@@ -1,4 +1,5 @@
 /* Finding a model's files, and refusing bad ones. */
+#include "import/bundle.h"
 #include "import/wire.h"
 #include "models/import.h"
 #include "support/tensors.h"
@@ -291,4 +292,23 @@ TEST(sequence_offsets_in_a_record_are_passed_over)
         JOIN({plain.data, 4}, {level_count_size_and_offsets, 32}, rest, wire_pair(1, 2)));
     ASSERT_OK(open_path("a", false));
     assert_pair("w10", 3, 4);
+}
+
+TEST(an_exported_bool_is_zero_or_one)
+{
+    const oar_model_options options = {.size = sizeof options, .is_exportable = true};
+    const oar_shape pair = {1, {2}};
+    char bundle[1024];
+
+    start();
+    put("a.pdmodel",
+        wire_block(JOIN(wire_variable("w", WIRE_BOOL, pair, true), wire_fetch("w", 0))));
+    put("a.pdiparams", wire_record(WIRE_BOOL, pair, (oar_bytes){"\0\1", 2}));
+    ASSERT_OK(oar__import_path("a", &options, &program));
+    oar__declare(&program, "w")->data = "\0\2";
+
+    const oar_bytes written = {bundle, oar__write_bundle(&program, bundle)};
+    oar__program_clear(&program);
+    ASSERT_FAILS(oar__import_memory(written, (oar_bytes){0}, NULL, &program), OAR_BAD_MODEL,
+                 "the weight 'w' holds the bool 2");
 }

@@ -280,7 +280,7 @@ def save_external(save, tmp_path):
 
 @pytest.mark.parametrize("location", ["data", "./data", "inner/data", "inward"])
 def test_external_data_is_read_inside_the_folder(save_external, location):
-    weights = external(location=location, length=12), external("twin", location=location)
+    weights = external(location=location, length=12), external("twin", location=f"./{location}")
     assert results(save_external(*weights)) == [[11, 18, 33]]
 
 
@@ -303,6 +303,14 @@ def test_external_data_is_read_inside_the_folder(save_external, location):
 )
 def test_bad_external_data_is_refused(save_external, entries, message):
     assert message in problem(save_external(external(**entries)))
+
+
+def test_the_calls_of_a_function_share_its_external_data(save, save_external):
+    nodes = [
+        make_node("Constant", [], ["w"], value=external()),
+        make_node("Add", ["a", "w"], ["b"]),
+    ]
+    assert results(save(doubling(3, nodes))) == [(X + 8 * WEIGHT).tolist()]
 
 
 def test_an_absolute_location_is_refused(save_external, tmp_path):

@@ -54,6 +54,12 @@ static oar_status read_range(const Oar__Onnx__Tensor *tensor, size_t bytes, rang
 
 /* ---- Reading ---- */
 
+static oar_key range_key(oar_key file, const range *wanted)
+{
+    const uint64_t place[] = {wanted->offset, wanted->length};
+    return oar__hash_more(file, place, sizeof place);
+}
+
 /* No file gives more bytes than it has, so overlapping ranges cannot multiply its size. */
 static oar_status claim(oar_onnx_reader *reader, oar_key file, size_t size, const range *wanted)
 {
@@ -74,8 +80,7 @@ static oar_status claim(oar_onnx_reader *reader, oar_key file, size_t size, cons
 static oar_status fetch(oar_onnx_reader *reader, oar_key file, FILE *stream, size_t size,
                         const range *wanted, void **data)
 {
-    const uint64_t place[] = {wanted->offset, wanted->length};
-    const oar_key key = oar__hash_more(file, place, sizeof place);
+    const oar_key key = range_key(file, wanted);
 
     if (wanted->offset > size || wanted->length > size - wanted->offset)
         return oar__fail(OAR_BAD_MODEL,
@@ -136,12 +141,21 @@ static oar_status read_from_memory(oar_onnx_reader *reader, const range *wanted,
     return fetch(reader, file, NULL, source->weights.size, wanted, data);
 }
 
+/* Each call of a function repeats its requests, so those are answered without opening a file. */
 oar_status oar__onnx_read_external(oar_onnx_reader *reader, const Oar__Onnx__Tensor *tensor,
                                    size_t bytes, void **data)
 {
     range wanted;
 
-    *data = NULL;
     OAR_TRY(read_range(tensor, bytes, &wanted));
-    return (reader->source->path ? read_from_file : read_from_memory)(reader, &wanted, data);
+
+    const oar_key request = range_key(oar__name_key(wanted.location), &wanted);
+    *data = oar__map_find(&reader->external_requests, request);
+    if (*data)
+        return OAR_OK;
+
+    OAR_TRY((reader->source->path ? read_from_file : read_from_memory)(reader, &wanted, data));
+    return !*data || oar__map_put(&reader->lasting, &reader->external_requests, request, *data)
+               ? OAR_OK
+               : OAR_NO_MEMORY;
 }

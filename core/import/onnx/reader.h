@@ -8,10 +8,11 @@
 typedef struct oar_onnx_reader {
     const oar_model_source *source;
     oar_program *program;
-    oar_arena lasting; /* until the reader returns */
-    oar_arena passing; /* cleared after each node and initializer */
-    oar_map external_files, external_ranges;
-    bool keeps_file; /* weights lie in the file's own bytes */
+    oar_arena lasting;                       /* until the reader returns */
+    oar_arena passing;                       /* cleared after each node and initializer */
+    oar_map external_files, external_ranges; /* by real path */
+    oar_map external_requests;               /* by location, as the model spells it */
+    bool keeps_file;                         /* weights lie in the file's own bytes */
 } oar_onnx_reader;
 
 /* ---- model_proto.c ---- */

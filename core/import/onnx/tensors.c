@@ -112,15 +112,6 @@ static oar_status read_shape(const Oar__Onnx__Tensor *stored, oar_shape *shape)
     return oar__check_shape(shape);
 }
 
-/* Kernels count on a bool being 0 or 1. */
-static oar_status check_flags(const uint8_t *flags, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        if (flags[i] > 1)
-            return oar__fail(OAR_BAD_MODEL, "it holds the bool %d", flags[i]);
-    return OAR_OK;
-}
-
 static oar_status read_weight(oar_onnx_reader *reader, record *tensor, oar_variable *variable)
 {
     void *data;
@@ -129,8 +120,6 @@ static oar_status read_weight(oar_onnx_reader *reader, record *tensor, oar_varia
         return oar__fail(OAR_UNSUPPORTED, "tensors in segments are not supported");
     OAR_TRY(read_shape(tensor->stored, &tensor->shape));
     OAR_TRY(read_data(reader, tensor, &data));
-    if (data && tensor->dtype == OAR_BOOL)
-        OAR_TRY(check_flags(data, oar_shape_count(&tensor->shape)));
     return oar__onnx_make_weight(variable, tensor->dtype, &tensor->shape, data);
 }
 
