@@ -4,7 +4,8 @@ BEGIN {
     for (i = 2; i < ARGC; i++)
         is_source[ARGV[i]]
     # Where the compiler looks for a header, after the file's own folder.
-    root_count = split("include core plugins/opencl plugins . tests", roots)
+    root_count = split("include core plugins/opencl plugins bindings/paddle_capi/include . tests",
+                       roots)
 }
 
 function complain(text) {
@@ -12,11 +13,13 @@ function complain(text) {
     status = 1
 }
 
-function part_of(path) {
-    sub(/\.[^\/]*$/, "", path)
-    while (!(path in rank) && sub(/\/[^\/]*$/, "", path))
-        continue
+function folder_of(path) {
+    sub(/\/[^\/]*$/, "", path)
     return path
+}
+
+function part_of(path) {
+    return path ~ /^tests\// ? "tests" : folder_of(path)
 }
 
 function without_dots(path) {
@@ -27,12 +30,10 @@ function without_dots(path) {
 }
 
 # "" for a header of the system.
-function find_header(name,    folder, path, i) {
+function find_header(name,    path, i) {
     sub(/\.pb-c\.h$/, ".proto", name)
-    folder = FILENAME
-    sub(/\/[^\/]*$/, "", folder)
     for (i = 0; i <= root_count; i++) {
-        path = without_dots((i ? roots[i] : folder) "/" name)
+        path = without_dots((i ? roots[i] : folder_of(FILENAME)) "/" name)
         if (path in is_source)
             return path
     }

@@ -1,8 +1,7 @@
 #include "instance.h"
 
-#include "images/image.h"
+#include "device/queue.h"
 #include "methods.h"
-#include "queue.h"
 
 typedef struct bound_node {
     uint64_t era; /* the queue's, at the last run */

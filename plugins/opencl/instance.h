@@ -2,7 +2,7 @@
 #ifndef OPENCL_INSTANCE_H
 #define OPENCL_INSTANCE_H
 
-#include "errors.h"
+#include "device/errors.h"
 
 oar_status bind_instance(void *kernel, const oar_binding *binding, void **instance);
 oar_status run_instance(void *instance, const oar_binding *binding);

@@ -1,6 +1,6 @@
 #include "interop.h"
 
-#include "queue.h"
+#include "device/queue.h"
 
 #include <stdbool.h>
 #include <string.h>

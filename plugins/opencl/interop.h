@@ -2,7 +2,7 @@
 #ifndef OPENCL_INTEROP_H
 #define OPENCL_INTEROP_H
 
-#include "errors.h"
+#include "device/errors.h"
 
 oar_status find_handle(void *queue, const char *name, void **handle);
 oar_status borrow_buffer(void *opened, void *buffer, uint64_t bytes, int32_t is_written,

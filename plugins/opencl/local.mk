@@ -64,8 +64,6 @@ plugins_opencl_opencl_la_CPPFLAGS = \
 plugins_opencl_opencl_la_LDFLAGS = $(PLUGIN_LINKING)
 plugins_opencl_opencl_la_LIBADD = $(OPENCL_LIBS) -lm
 plugins_opencl_opencl_la_SOURCES = \
-	plugins/opencl/abilities.c plugins/opencl/abilities.h \
-	plugins/opencl/arithmetic.h \
 	plugins/opencl/buffers/attention.c \
 	plugins/opencl/buffers/chains.c \
 	plugins/opencl/buffers/depthwise.c \
@@ -79,20 +77,22 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/buffers/tensor.c plugins/opencl/buffers/tensor.h \
 	plugins/opencl/buffers/tiles.c plugins/opencl/buffers/tiles.h \
 	plugins/opencl/buffers/walk.c plugins/opencl/buffers/walk.h \
-	plugins/opencl/convolution.c plugins/opencl/convolution.h \
-	plugins/opencl/device.c plugins/opencl/device.h \
-	plugins/opencl/digits.c plugins/opencl/digits.h \
-	plugins/opencl/errors.c plugins/opencl/errors.h \
-	plugins/opencl/estimates.c plugins/opencl/estimates.h \
-	plugins/opencl/faults.c plugins/opencl/faults.h \
-	plugins/opencl/filter.c plugins/opencl/filter.h \
-	plugins/opencl/functions.c plugins/opencl/functions.h \
-	plugins/opencl/groups.c plugins/opencl/groups.h \
+	plugins/opencl/device/abilities.c plugins/opencl/device/abilities.h \
+	plugins/opencl/device/arithmetic.h \
+	plugins/opencl/device/device.c plugins/opencl/device/device.h \
+	plugins/opencl/device/errors.c plugins/opencl/device/errors.h \
+	plugins/opencl/device/faults.c plugins/opencl/device/faults.h \
+	plugins/opencl/device/groups.c plugins/opencl/device/groups.h \
+	plugins/opencl/device/launch.c plugins/opencl/device/launch.h \
+	plugins/opencl/device/memory.c plugins/opencl/device/memory.h \
+	plugins/opencl/device/probe.c plugins/opencl/device/probe.h \
+	plugins/opencl/device/program.c plugins/opencl/device/program.h \
+	plugins/opencl/device/queue.c plugins/opencl/device/queue.h \
+	plugins/opencl/device/staging.c plugins/opencl/device/staging.h \
 	plugins/opencl/images/convert.c \
 	plugins/opencl/images/convolution.c \
 	plugins/opencl/images/elementwise.c \
 	plugins/opencl/images/gates.c \
-	plugins/opencl/images/image.c plugins/opencl/images/image.h \
 	plugins/opencl/images/matmul.c \
 	plugins/opencl/images/moves.c \
 	plugins/opencl/images/recipes.c plugins/opencl/images/recipes.h \
@@ -101,17 +101,17 @@ plugins_opencl_opencl_la_SOURCES = \
 	plugins/opencl/instance.c plugins/opencl/instance.h \
 	plugins/opencl/interop.c plugins/opencl/interop.h \
 	plugins/opencl/kernels/fault.h \
-	plugins/opencl/launch.c plugins/opencl/launch.h \
-	plugins/opencl/memory.c plugins/opencl/memory.h \
 	plugins/opencl/methods.c plugins/opencl/methods.h \
 	plugins/opencl/plugin.c \
-	plugins/opencl/probe.c plugins/opencl/probe.h \
-	plugins/opencl/program.c plugins/opencl/program.h \
-	plugins/opencl/queue.c plugins/opencl/queue.h \
-	plugins/opencl/recipe.c plugins/opencl/recipe.h \
-	plugins/opencl/staging.c plugins/opencl/staging.h \
-	plugins/opencl/taps.c plugins/opencl/taps.h \
-	plugins/opencl/windows.c plugins/opencl/windows.h
+	plugins/opencl/recipe/convolution.c plugins/opencl/recipe/convolution.h \
+	plugins/opencl/recipe/digits.c plugins/opencl/recipe/digits.h \
+	plugins/opencl/recipe/estimates.c plugins/opencl/recipe/estimates.h \
+	plugins/opencl/recipe/filter.c plugins/opencl/recipe/filter.h \
+	plugins/opencl/recipe/functions.c plugins/opencl/recipe/functions.h \
+	plugins/opencl/recipe/image.c plugins/opencl/recipe/image.h \
+	plugins/opencl/recipe/recipe.c plugins/opencl/recipe/recipe.h \
+	plugins/opencl/recipe/taps.c plugins/opencl/recipe/taps.h \
+	plugins/opencl/recipe/windows.c plugins/opencl/recipe/windows.h
 
 BUILT_SOURCES += $(OPENCL_KERNELS:.cl=.inc)
 CLEANFILES += $(OPENCL_KERNELS:.cl=.inc)
@@ -122,7 +122,7 @@ $(OPENCL_KERNELS:.cl=.inc): $(OPENCL_KERNELS) $(OPENCL_PARTS) plugins/opencl/emb
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && name=$@ && name=$${name#plugins/opencl/} && name=$${name%.inc} && \
 	$(AWK) -f $(srcdir)/plugins/opencl/embed.awk -v root=$(srcdir)/plugins/opencl \
 		-v start=$$name.cl >$@.text && \
-	{ echo '#include "program.h"' && echo "static const program_source" \
+	{ echo '#include "device/program.h"' && echo "static const program_source" \
 		"$${name%/*}_$${name#*/}_cl = {\"$$name\", (const char[]){" && \
 		od -An -v -tu1 $@.text | $(SED) 's/[0-9][0-9]*/&,/g' && echo '0}};'; } >$@.tmp && \
 	rm $@.text && mv $@.tmp $@

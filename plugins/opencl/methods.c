@@ -1,7 +1,7 @@
 #include "methods.h"
 
 #include "buffers/recipes.h"
-#include "groups.h"
+#include "device/groups.h"
 #include "images/recipes.h"
 
 #define MAX_VARIANTS 256

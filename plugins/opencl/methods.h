@@ -2,7 +2,7 @@
 #ifndef OPENCL_METHODS_H
 #define OPENCL_METHODS_H
 
-#include "recipe.h"
+#include "recipe/recipe.h"
 
 /* The programs are borrowed. */
 typedef struct prepared_node {

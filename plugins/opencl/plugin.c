@@ -1,9 +1,10 @@
 /* The OpenCL plugin's table. */
+#include "device/memory.h"
+#include "device/queue.h"
 #include "instance.h"
 #include "interop.h"
-#include "memory.h"
 #include "methods.h"
-#include "queue.h"
+#include "recipe/image.h"
 
 const oar_core *core;
 

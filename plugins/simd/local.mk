@@ -3,10 +3,6 @@ SIMD_FILES = \
 	plugins/common/attention.h plugins/common/neighbours.h \
 	plugins/common/counting.h plugins/common/geometry.h plugins/common/sequences.h \
 	plugins/simd/attention.c \
-	plugins/simd/average.c plugins/simd/channel_sums.h \
-	plugins/simd/chain.h plugins/simd/chain_plan.c plugins/simd/chain_run.c \
-	plugins/simd/collage.c \
-	plugins/simd/conv_depthwise.c \
 	plugins/simd/conv_direct.c \
 	plugins/simd/conv_gated.c \
 	plugins/simd/conv_narrow.c \
@@ -19,7 +15,6 @@ SIMD_FILES = \
 	plugins/simd/functions.c plugins/simd/functions.h \
 	plugins/simd/held.c plugins/simd/held.h \
 	plugins/simd/kernel.c plugins/simd/kernel.h \
-	plugins/simd/light.c plugins/simd/light.h \
 	plugins/simd/low/conv.c \
 	plugins/simd/low/dense.c plugins/simd/low/dense.h \
 	plugins/simd/low/matmul.c \
@@ -28,14 +23,19 @@ SIMD_FILES = \
 	plugins/simd/low/weights.c plugins/simd/low/weights.h \
 	plugins/simd/low/winograd.c \
 	plugins/simd/matmul.c \
+	plugins/simd/mixed/average.c plugins/simd/mixed/channel_sums.h \
+	plugins/simd/mixed/chain.h plugins/simd/mixed/chain_plan.c plugins/simd/mixed/chain_run.c \
+	plugins/simd/mixed/collage.c \
+	plugins/simd/mixed/conv_depthwise.c \
+	plugins/simd/mixed/light.c plugins/simd/mixed/light.h \
+	plugins/simd/mixed/pointwise.c plugins/simd/mixed/pointwise.h \
+	plugins/simd/mixed/pool.c \
+	plugins/simd/mixed/precision.c \
 	plugins/simd/multiplier.h \
 	plugins/simd/multiply.c plugins/simd/multiply.h \
 	plugins/simd/neighbours.c plugins/simd/neighbours.h \
 	plugins/simd/packing.c \
 	plugins/simd/patches.c plugins/simd/patches.h \
-	plugins/simd/pointwise.c plugins/simd/pointwise.h \
-	plugins/simd/pool.c \
-	plugins/simd/precision.c \
 	plugins/simd/product.c plugins/simd/product.h \
 	plugins/simd/recurrent.c \
 	plugins/simd/resize_linear.c \

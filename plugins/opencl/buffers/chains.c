@@ -3,7 +3,7 @@
 
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
-#include "digits.h"
+#include "recipe/digits.h"
 
 #include "buffers/chains.inc"
 #include "buffers/integers.inc"

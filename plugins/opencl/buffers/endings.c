@@ -1,7 +1,7 @@
 #include "buffers/endings.h"
 
 #include "buffers/tensor.h"
-#include "estimates.h"
+#include "recipe/estimates.h"
 
 void take_ending(const oar_node *product, int32_t layout, node_recipe *recipe)
 {

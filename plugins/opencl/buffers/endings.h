@@ -3,7 +3,7 @@
 #define OPENCL_BUFFERS_ENDINGS_H
 
 #include "buffers/recipes.h"
-#include "convolution.h"
+#include "recipe/convolution.h"
 
 /* Adds the bias and the residual as the next two inputs, and the output. Defines
  * RESIDUAL_TYPE and RESULT_TYPE. */

@@ -3,7 +3,7 @@
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
 #include "buffers/walk.h"
-#include "faults.h"
+#include "device/faults.h"
 
 #include "buffers/gather.inc"
 

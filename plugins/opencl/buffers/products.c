@@ -3,7 +3,7 @@
 
 #include "buffers/endings.h"
 #include "buffers/tiles.h"
-#include "estimates.h"
+#include "recipe/estimates.h"
 
 #include "buffers/products.inc"
 

@@ -2,7 +2,7 @@
 #ifndef OPENCL_BUFFERS_RECIPES_H
 #define OPENCL_BUFFERS_RECIPES_H
 
-#include "recipe.h"
+#include "recipe/recipe.h"
 
 /* Products */
 recipe_fn buffer_conv, buffer_separable, buffer_matmul; /* products.c */

@@ -3,7 +3,7 @@
 
 #include "buffers/recipes.h"
 #include "buffers/tensor.h"
-#include "taps.h"
+#include "recipe/taps.h"
 
 #include "buffers/pool.inc"
 #include "buffers/sampling.inc"

@@ -2,8 +2,8 @@
 #ifndef OPENCL_BUFFERS_TENSOR_H
 #define OPENCL_BUFFERS_TENSOR_H
 
-#include "arithmetic.h"
-#include "recipe.h"
+#include "device/arithmetic.h"
+#include "recipe/recipe.h"
 
 /* The type in which `value` is written, so that a kernel which reads this type needs no conversion.
  * At fp16 it is still float32 where halves would lose what the model needs. */

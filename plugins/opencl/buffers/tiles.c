@@ -1,8 +1,8 @@
 #include "buffers/tiles.h"
 
 #include "buffers/products.h"
-#include "estimates.h"
-#include "probe.h"
+#include "device/probe.h"
+#include "recipe/estimates.h"
 
 #define MAX_TILES 8
 #define MAX_FINISHES 8 /* the quads of residual that a work item holds at once */

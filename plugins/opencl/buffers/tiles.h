@@ -2,7 +2,7 @@
 #ifndef OPENCL_BUFFERS_TILES_H
 #define OPENCL_BUFFERS_TILES_H
 
-#include "recipe.h"
+#include "recipe/recipe.h"
 
 /* All are powers of two but the stages. */
 typedef struct tile_shape {

@@ -6,7 +6,7 @@
 #define OPENCL_BUFFERS_WALK_H
 
 #include "buffers/runs.h"
-#include "digits.h"
+#include "recipe/digits.h"
 
 #include <oarlock/ops.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 /* What the host tells the kernels on images. This file is both C and OpenCL C.
- * A size is the four axes of an image, as image.h describes them. */
+ * A size is the four axes of an image, as recipe/image.h describes them. */
 #ifndef OPENCL_IMAGES_ARGUMENTS_H
 #define OPENCL_IMAGES_ARGUMENTS_H
 

@@ -1,6 +1,6 @@
 /* Recipes for convolution.cl. */
-#include "estimates.h"
 #include "images/recipes.h"
+#include "recipe/estimates.h"
 
 /* Tiles take so many registers that more work items than this only wait for each other. */
 #define TILES_PER_COMPUTE_UNIT 256

@@ -1,7 +1,7 @@
 /* Recipes for moves.cl and gather.cl. */
-#include "digits.h"
 #include "images/recipes.h"
-#include "taps.h"
+#include "recipe/digits.h"
+#include "recipe/taps.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "images/recipes.h"
 
-#include "probe.h"
+#include "device/probe.h"
 
 #include "images/common.inc"
 

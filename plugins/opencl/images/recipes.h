@@ -2,9 +2,10 @@
 #ifndef OPENCL_IMAGES_RECIPES_H
 #define OPENCL_IMAGES_RECIPES_H
 
-#include "convolution.h"
-#include "images/image.h"
-#include "recipe.h"
+#include "images/arguments.h"
+#include "recipe/convolution.h"
+#include "recipe/image.h"
+#include "recipe/recipe.h"
 
 /* Gives the recipe the common program. Returns whether a dense conv there multiplies halves, which
  * it does at fp16 on a device with cl_khr_fp16, if the caller allows it. */

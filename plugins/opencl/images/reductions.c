@@ -1,6 +1,6 @@
 /* Recipes for reductions.cl and rows.cl. */
 #include "images/recipes.h"
-#include "taps.h"
+#include "recipe/taps.h"
 
 #include "images/rows.inc"
 

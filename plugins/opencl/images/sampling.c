@@ -1,6 +1,6 @@
 /* The recipe for sampling.cl. */
 #include "images/recipes.h"
-#include "taps.h"
+#include "recipe/taps.h"
 
 #include "images/sampling.inc"
 
