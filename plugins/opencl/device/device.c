@@ -1,7 +1,6 @@
 #include "device/device.h"
 
 #include "device/abilities.h"
-#include "device/arithmetic.h"
 #include "device/program.h"
 
 #include <stdio.h>

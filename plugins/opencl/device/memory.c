@@ -1,6 +1,5 @@
 #include "device/memory.h"
 
-#include "device/arithmetic.h"
 #include "device/queue.h"
 
 /* Of a staged upload. Each piece costs a command, so it must take far longer than that to copy. */
