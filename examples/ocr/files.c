@@ -8,6 +8,8 @@
 
 enum { MAX_PIXELS = 1 << 27 };
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 /* Puts a zero byte after the contents, which the caller frees. */
 static bool read_file(const char *path, char **contents, size_t *size)
 {
@@ -73,7 +75,10 @@ bool read_dictionary(const char *path, dictionary *words)
     if (!words->symbols)
         return fail("out of memory");
 
-    for (char *rest = words->contents; rest && *rest;) {
+    char *rest = words->contents;
+    if (strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        rest += strlen(BYTE_ORDER_MARK);
+    while (rest && *rest) {
         char *line = strsep(&rest, "\n");
         line[strcspn(line, "\r")] = 0;
         words->symbols[words->count++] = line;

@@ -3,7 +3,7 @@ import re
 
 import pytest
 from command_runner import BUILD, OARLOCK, ROOT, SHAPES, STAR, call, usable_plugins
-from PIL import Image
+from PIL import Image, ImageDraw
 
 CLASSIFY = BUILD / "examples/classify"
 OCR = BUILD / "examples/ocr/ocr"
@@ -68,6 +68,17 @@ def test_ocr_takes_a_utf8_dictionary_and_a_height(tmp_path, models, ocr):
     symbols = (models / "ppocr_mobile_v2_rec_en/en_dict.txt").read_text().replace("a", "\u4e00")
     (tmp_path / "words").write_bytes(symbols.replace("\n", "\r\n").encode())
     assert re.fullmatch(ENGLISH.replace("a", "\u4e00"), ocr(32, words=tmp_path / "words"))
+
+
+def test_ocr_keeps_a_byte_order_mark_out_of_the_first_symbol(tmp_path, models, ocr):
+    symbols = (models / "ppocr_mobile_v2_rec_en/en_dict.txt").read_text()
+    (tmp_path / "words").write_text(symbols, "utf-8-sig")
+    page = Image.new("L", (64, 32), 255)
+    ImageDraw.Draw(page).text((10, 10), "2005 105", fill=0)
+    page.resize((192, 96)).save(tmp_path / "page.jpg")
+
+    text = ocr(words=tmp_path / "words", picture=tmp_path / "page.jpg")
+    assert symbols[0] in text and text.isascii()
 
 
 def test_ocr_prints_nothing_for_a_blank_picture(tmp_path, ocr):
