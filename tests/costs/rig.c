@@ -7,7 +7,7 @@
 #define UNLISTED_US 1000
 #define IDLE_US 300
 
-const price mixed_prices[] = {
+static const price mixed_prices[] = {
     {"fuser: compute linear", 10},
     {"fuser: compute relu", 100},
     {"fuser: compute add", 100},

@@ -26,11 +26,9 @@ typedef struct test_rig {
     size_t work_count, warning_count;
 } test_rig;
 
+/* At its first prices, the chain is fastest with linear on `fuser` and the rest on `remote`: 50 us.
+ * All on `remote` takes 140 us. */
 test_rig *rig(void);
-
-/* The chain is fastest with linear on `fuser` and the rest on `remote`: 50 us. All on `remote`
- * takes 140 us. */
-extern const price mixed_prices[];
 
 /* chain:  a = linear(x0), b = relu(a), y0 = b + b
  * fan:    a = linear(x0), y0 = relu(a), y1 = a + a

@@ -38,17 +38,14 @@ static void write_separate(void)
 static void write_pir(void)
 {
 #define TYPE "'TT':{'#':'0.t_dtensor','D':[{'#':'0.t_f32'},[1,2],'NCHW',[],0]}"
-#define NAMED(name) "{'N':'name','AT':{'#':'0.a_str','D':'" name "'}}"
-    char text[] =
-        "{'base_code':{'magic':'pir','version':1},'program':{'regions':[{'blocks':[{"
-        "'ops':[{'#':'p','A':[0,1,1,'scale'],'O':{'%':1," TYPE "}},"
-        "{'#':'1.data','I':[],'O':[{'%':2," TYPE "}],'A':[" NAMED(
-            "x") "]},"
-                 "{'#':'1.multiply','I':[{'%':2},{'%':1}],'O':[{'%':3," TYPE "}],'A':[]},"
-                 "{'#':'1.fetch','I':[{'%':3}],'O':[{'%':4," TYPE "}],'A':[" NAMED(
-                     "a name that outgrows the parser`s buffer twice") ","
-                                                                       "{'N':'col','AT':{'#':'0.a_"
-                                                                       "i32','D':0}}]}]}]}]}}";
+#define NAME "{'N':'name','AT':{'#':'0.a_str','D':"
+    char text[] = "{'base_code':{'magic':'pir','version':1},'program':{'regions':[{'blocks':[{"
+                  "'ops':[{'#':'p','A':[0,1,1,'scale'],'O':{'%':1," TYPE "}},"
+                  "{'#':'1.data','I':[],'O':[{'%':2," TYPE "}],'A':[" NAME "'x'}}]},"
+                  "{'#':'1.multiply','I':[{'%':2},{'%':1}],'O':[{'%':3," TYPE "}],'A':[]},"
+                  "{'#':'1.fetch','I':[{'%':3}],'O':[{'%':4," TYPE "}],"
+                  "'A':[" NAME "'a name that outgrows the parser`s buffer twice'}},"
+                  "{'N':'col','AT':{'#':'0.a_i32','D':0}}]}]}]}]}}";
 
     for (char *quote = text; (quote = strchr(quote, '\''));)
         *quote = '"';

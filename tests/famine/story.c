@@ -153,5 +153,6 @@ void play_starving(story_fn *story, const void *context)
     if (test_is_full()) {
         lasts_until_the_call_ends = true;
         fail_each_allocation(story, context);
+        lasts_until_the_call_ends = false;
     }
 }

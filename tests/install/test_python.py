@@ -72,9 +72,8 @@ def try_out(home, plugins=("host",)):
     found = json.loads(call(*words, program=home / "bin/python", cwd=home).stdout)
     np.testing.assert_allclose(found["scores"], star_scores(), atol=1e-5)
     assert found["versions"] == [VERSION, VERSION] and sorted(found["plugins"]) == sorted(plugins)
-    assert all(
-        path.startswith(str(home)) for path in [*found["plugins"].values(), *found["library"]]
-    )
+    paths = [*found["plugins"].values(), *found["library"]]
+    assert found["library"] and all(path.startswith(str(home)) for path in paths)
     assert len([*home.rglob("oarlock/py.typed"), *home.rglob("oarlock/_native.pyi")]) == 2
 
 
