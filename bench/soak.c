@@ -13,6 +13,7 @@
 
 #include <dirent.h>
 #include <err.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -37,6 +38,14 @@ static double resident_mib(void)
         err(1, "/proc/self/statm");
     fclose(file);
     return strtod(line + strcspn(line, " "), NULL) * getpagesize() / MIB;
+}
+
+/* With what the libraries below hold, and without what malloc keeps free or the system took back.
+ */
+static double heap_mib(void)
+{
+    const struct mallinfo2 heap = mallinfo2();
+    return (double)(heap.uordblks + heap.hblkhd) / MIB;
 }
 
 static double library_mib(void)
@@ -75,6 +84,7 @@ static struct measure {
     double samples[ROUNDS];
 } measures[] = {
     {.name = "resident MiB", .read = resident_mib, .decimals = 1, .allowance_percent = 2},
+    {.name = "heap MiB", .read = heap_mib, .decimals = 2, .allowance_percent = 2},
     {.name = "library MiB", .read = library_mib, .decimals = 2, .allowance_percent = 2},
     {.name = "descriptors", .read = descriptors},
     {.name = "threads", .read = threads},
