@@ -99,7 +99,7 @@ static void draw_cast(op_case *c)
     case_operand *x = add_of_type(c, from, draw_shape(c, 0));
 
     x->low = fmax(x->low * 200, from == OAR_INT8 ? x->low : -400);
-    x->high = fmin(oar__is_float_type(from) ? 400 : x->high, 400);
+    x->high = fmin(oar__is_float(from) ? 400 : x->high, 400);
     do
         c->dtype = PICK(OAR_FLOAT32, OAR_FLOAT64, OAR_UINT8, OAR_INT32, OAR_INT64, OAR_BOOL,
                         OAR_FLOAT16, OAR_BFLOAT16);

@@ -47,7 +47,7 @@ static void draw_special(op_case *c)
     const size_t position = draw_data_operand(c);
     case_operand *operand = &c->operands[position];
 
-    if (!oar__is_float_type(operand->dtype) || operand->source == FROM_FIRST || is_clipping_cell(c))
+    if (!oar__is_float(operand->dtype) || operand->source == FROM_FIRST || is_clipping_cell(c))
         return;
     if (operand->source != FROM_CONSTANT)
         operand->source = FROM_INPUT;

@@ -32,11 +32,6 @@ static double tolerance_of(oar_dtype precision)
     }
 }
 
-static bool is_half(oar_dtype dtype)
-{
-    return dtype == OAR_FLOAT16 || dtype == OAR_BFLOAT16;
-}
-
 static bool is_sum(const oar_node *node)
 {
     return node->op == OAR_OP_REDUCE || node->op == OAR_OP_CUMSUM;
@@ -60,7 +55,7 @@ static allowance allowance_of(const trial *t, const oar_value *value)
         if (node->op == OAR_OP_SNAP && is_in_graph) /* the last bit of a sum may move it a step */
             allowed.error = tolerance_of(OAR_INT8);
     }
-    if (is_half(value->dtype) && is_sum(t->candidate->nodes[0]))
+    if (oar__is_half(value->dtype) && is_sum(t->candidate->nodes[0]))
         allowed.error = fmax(allowed.error, tolerance_of(value->dtype));
     allowed.error *= oar_shape_count(&value->shape) < 8 ? 10 : is_in_graph ? 2 : 1;
     return allowed;
@@ -151,10 +146,10 @@ static fault_kind judge(const trial *t, uint32_t index, const void *data,
                         char message[MESSAGE_SIZE])
 {
     const oar_value *value = t->candidate->outputs[index].value;
-    const bool has_special = t->scene->drawn.special.is_present && oar__is_float_type(value->dtype);
+    const bool has_special = t->scene->drawn.special.is_present && oar__is_float(value->dtype);
     oar_tensor out = as_tensor(value, data), expected = as_tensor(value, data_of(t->scene, value));
 
-    if (has_special || is_half(value->dtype)) {
+    if (has_special || oar__is_half(value->dtype)) {
         out = widen(t->scene, out);
         expected = widen(t->scene, expected);
     }
@@ -170,7 +165,7 @@ static fault_kind judge(const trial *t, uint32_t index, const void *data,
 
     const int64_t count = oar_shape_count(&value->shape);
     const strays far =
-        find_strays(out, expected, oar__is_float_type(value->dtype) ? tolerance * size : 0);
+        find_strays(out, expected, oar__is_float(value->dtype) ? tolerance * size : 0);
     snprintf(message, MESSAGE_SIZE,
              "%" PRId64 " of the %" PRId64
              " elements of output %u differ from host's; the first, number %" PRId64

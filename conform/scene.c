@@ -3,6 +3,7 @@
 #include "subjects.h"
 #include "wording.h"
 
+#include "base/elements.h"
 #include "base/shape.h"
 #include "base/status.h"
 #include "graph/build.h"
@@ -99,7 +100,7 @@ static double truncate_to_bits(double number, int bits)
 /* With operands that the precision holds exactly, the error is the op's own. */
 static double fit_precision(double number, oar_dtype precision, double low, double step)
 {
-    if (precision == OAR_FLOAT16 || precision == OAR_BFLOAT16)
+    if (oar__is_half(precision))
         return truncate_to_bits(number, precision == OAR_FLOAT16 ? 11 : 8);
     return precision == OAR_INT8 ? step * fmax(round(number / step), ceil(low / step)) : number;
 }

@@ -48,7 +48,7 @@ void test_set_element(oar_tensor tensor, int64_t index, double value)
         ((type *)tensor.data)[index] = (type)value;
     ELEMENT_TYPES(WRITE)
 #undef WRITE
-    if (tensor.dtype == OAR_FLOAT16 || tensor.dtype == OAR_BFLOAT16)
+    if (oar__is_half(tensor.dtype))
         ((uint16_t *)tensor.data)[index] = narrow(value, tensor.dtype == OAR_FLOAT16 ? 10 : 7);
 }
 
@@ -60,7 +60,7 @@ oar_tensor test_tensor_in(oar_arena *arena, test_random *random, oar_dtype dtype
 
     for (int64_t i = 0; tensor.data && i < count; i++) {
         const double value = low < high ? test_uniform(random, low, high) : low;
-        test_set_element(tensor, i, oar__is_float_type(dtype) ? value : round(value));
+        test_set_element(tensor, i, oar__is_float(dtype) ? value : round(value));
     }
     return tensor;
 }

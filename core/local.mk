@@ -33,7 +33,7 @@ core_libcore_la_SOURCES = \
 	core/graph/op_table.c core/graph/op_table.h \
 	core/graph/shape_rules.c core/graph/shape_rules.h \
 	core/graph/weighing.c core/graph/weighing.h \
-	core/graph/window_rules.c \
+	core/graph/window.h core/graph/window_rules.c \
 	core/backend/candidate.c core/backend/candidate.h \
 	core/backend/devices.c \
 	core/backend/discovery.c \

@@ -7,10 +7,14 @@
 #include <math.h>
 #include <stdbool.h>
 
-static inline bool oar__is_float_type(oar_dtype dtype)
+static inline bool oar__is_half(oar_dtype dtype)
 {
-    return dtype == OAR_FLOAT32 || dtype == OAR_FLOAT64 || dtype == OAR_FLOAT16 ||
-           dtype == OAR_BFLOAT16;
+    return dtype == OAR_FLOAT16 || dtype == OAR_BFLOAT16;
+}
+
+static inline bool oar__is_float(oar_dtype dtype)
+{
+    return dtype == OAR_FLOAT32 || dtype == OAR_FLOAT64 || oar__is_half(dtype);
 }
 
 /* A 16-bit float, whose exponent has the bits that the sign and the fraction leave. */

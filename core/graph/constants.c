@@ -74,11 +74,6 @@ void oar__fold(const oar_value *value)
 
 /* ---- Numbers in and out. Only the 16-bit floats, which C lacks, need the cast op. ---- */
 
-static bool is_half(oar_dtype dtype)
-{
-    return dtype == OAR_FLOAT16 || dtype == OAR_BFLOAT16;
-}
-
 static const oar_value *cast_known(oar_graph *graph, const oar_value *value, oar_dtype dtype)
 {
     value = oar__cast(graph, value, dtype);
@@ -122,7 +117,7 @@ static void store(void *data, oar_dtype dtype, int64_t at, double number, int64_
 const oar_value *oar__from_numbers(oar_graph *graph, oar_dtype dtype, const oar_shape *shape,
                                    const double *numbers)
 {
-    const oar_dtype stored = is_half(dtype) ? OAR_FLOAT32 : dtype;
+    const oar_dtype stored = oar__is_half(dtype) ? OAR_FLOAT32 : dtype;
     oar_value_record *value;
     void *data = start_literal(graph, stored, shape, &value);
 
@@ -134,7 +129,7 @@ const oar_value *oar__from_numbers(oar_graph *graph, oar_dtype dtype, const oar_
 const oar_value *oar__from_integers(oar_graph *graph, oar_dtype dtype, const oar_shape *shape,
                                     const int64_t *integers)
 {
-    const oar_dtype stored = is_half(dtype) ? OAR_FLOAT32 : dtype;
+    const oar_dtype stored = oar__is_half(dtype) ? OAR_FLOAT32 : dtype;
     oar_value_record *value;
     void *data = start_literal(graph, stored, shape, &value);
 
@@ -164,7 +159,7 @@ static const void *readable_data(oar_graph *graph, const oar_value **value)
 {
     const void *data = NULL;
 
-    if (is_half((*value)->dtype))
+    if (oar__is_half((*value)->dtype))
         *value = oar__cast(graph, *value, OAR_FLOAT32);
     if (oar__value(*value)->contents && !oar__is_known(*value))
         return consult(graph, *value);

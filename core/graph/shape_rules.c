@@ -28,7 +28,8 @@ void oar__require_axis(oar_graph *graph, int32_t axis, const oar_shape *shape)
                     OAR_SHAPE_TEXT(shape), axis);
 }
 
-oar_shape oar__broadcast(oar_graph *graph, const oar_shape *a, const oar_shape *b, int32_t axes)
+/* The common shape of `a` and `b`, which have one rank, over their first `axes` axes. */
+static oar_shape broadcast(oar_graph *graph, const oar_shape *a, const oar_shape *b, int32_t axes)
 {
     oar_shape result = *a;
     bool fits = a->rank == b->rank;
@@ -46,7 +47,7 @@ oar_shape oar__broadcast(oar_graph *graph, const oar_shape *a, const oar_shape *
 
 void oar__require_fit(oar_graph *graph, const oar_shape *from, const oar_shape *to)
 {
-    const oar_shape common = oar__broadcast(graph, from, to, from->rank);
+    const oar_shape common = broadcast(graph, from, to, from->rank);
 
     if (!oar_shape_equal(&common, to))
         oar__refuse(graph, OAR_BAD_SHAPE, "a tensor of shape %s cannot be expanded to %s",
@@ -112,7 +113,7 @@ void oar__matmul_rule(oar_graph *graph, oar_node *node, oar_result *results)
                     OAR_SHAPE_TEXT(a), OAR_SHAPE_TEXT(b), given, expected);
 
     oar_shape *shape = &results->shape;
-    *shape = oar__broadcast(graph, a, b, rows);
+    *shape = broadcast(graph, a, b, rows);
     shape->dims[rows] = a->dims[matmul->transpose_a ? columns : rows];
     shape->dims[columns] = b->dims[matmul->transpose_b ? rows : columns];
     oar__check_epilogue(graph, node, shape);
@@ -129,7 +130,7 @@ void oar__binary_rule(oar_graph *graph, oar_node *node, oar_result *results)
     const oar_shape *a = &node->inputs[0]->shape;
 
     oar__require_one_type(graph, node);
-    results->shape = oar__broadcast(graph, a, &node->inputs[1]->shape, a->rank);
+    results->shape = broadcast(graph, a, &node->inputs[1]->shape, a->rank);
 }
 
 void oar__compare_rule(oar_graph *graph, oar_node *node, oar_result *results)
@@ -146,7 +147,7 @@ void oar__select_rule(oar_graph *graph, oar_node *node, oar_result *results)
     oar__require_type(graph, node->inputs[2], results->dtype);
     for (uint32_t i = 1; i < node->input_count; i++)
         results->shape =
-            oar__broadcast(graph, &results->shape, &node->inputs[i]->shape, results->shape.rank);
+            broadcast(graph, &results->shape, &node->inputs[i]->shape, results->shape.rank);
 }
 
 static void check_quantization(oar_graph *graph, const oar_node *node, oar_dtype quantized)

@@ -2,6 +2,7 @@
 #ifndef OAR_GRAPH_SHAPE_RULES_H
 #define OAR_GRAPH_SHAPE_RULES_H
 
+#include "base/elements.h"
 #include "graph/op_table.h"
 
 /* window_rules.c */
@@ -22,12 +23,6 @@ oar_shape_rule oar__reduce_rule, oar__softmax_rule, oar__cumsum_rule, oar__top_k
 oar_shape_rule oar__concat_rule, oar__reshape_rule, oar__transpose_rule, oar__slice_rule;
 oar_shape_rule oar__expand_rule, oar__pad_rule, oar__gather_rule, oar__scatter_rule;
 
-static inline bool oar__is_float(oar_dtype dtype)
-{
-    return dtype == OAR_FLOAT32 || dtype == OAR_FLOAT16 || dtype == OAR_BFLOAT16 ||
-           dtype == OAR_FLOAT64;
-}
-
 void oar__require_float(oar_graph *graph, const oar_value *value);
 void oar__require_one_type(oar_graph *graph, const oar_node *node);
 
@@ -37,9 +32,6 @@ void oar__require_axis(oar_graph *graph, int32_t axis, const oar_shape *shape);
 /* Refuses an operand of another type or shape; -1 stands for any size. NULL passes. */
 void oar__require_operand(oar_graph *graph, const char *role, const oar_value *value,
                           oar_dtype dtype, oar_shape shape);
-
-/* The common shape of `a` and `b`, which have one rank, over their first `axes` axes. */
-oar_shape oar__broadcast(oar_graph *graph, const oar_shape *a, const oar_shape *b, int32_t axes);
 
 /* Refuses unless `from` broadcasts to exactly `to`. */
 void oar__require_fit(oar_graph *graph, const oar_shape *from, const oar_shape *to);

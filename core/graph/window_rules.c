@@ -2,6 +2,7 @@
 #include "graph/shape_rules.h"
 
 #include "base/shape.h"
+#include "graph/window.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,16 +19,6 @@ static int32_t spatial_rank(oar_graph *graph, const oar_value *x)
     return x->shape.rank - 2;
 }
 
-static int64_t window_span(const oar_window *window, int32_t axis)
-{
-    return (int64_t)(window->sizes[axis] - 1) * window->dilations[axis] + 1;
-}
-
-static int64_t both_pads(const oar_window *window, int32_t axis)
-{
-    return (int64_t)window->pads_begin[axis] + window->pads_end[axis];
-}
-
 static void require_between(oar_graph *graph, const char *what, int64_t given, int64_t least)
 {
     if (given < least || given > MAX_REACH)
@@ -42,7 +33,7 @@ static void check_window(oar_graph *graph, oar_window *window, int32_t rank, int
         require_between(graph, "window size", window->sizes[axis], 1);
         require_between(graph, "stride", window->strides[axis], 1);
         require_between(graph, "dilation", window->dilations[axis], 1);
-        require_between(graph, "dilated window size", window_span(window, axis), 1);
+        require_between(graph, "dilated window size", oar__window_span(window, axis), 1);
         require_between(graph, "padding", window->pads_begin[axis], least_pad);
         require_between(graph, "padding", window->pads_end[axis], least_pad);
     }
@@ -88,7 +79,7 @@ void oar__conv_rule(oar_graph *graph, oar_node *node, oar_result *results)
     results->shape.dims[1] = filter->dims[0];
     for (int32_t axis = 0; axis < rank; axis++) {
         const int64_t slack =
-            x->dims[2 + axis] + both_pads(window, axis) - window_span(window, axis);
+            x->dims[2 + axis] + oar__both_pads(window, axis) - oar__window_span(window, axis);
         if (slack < 0)
             oar__refuse(graph, OAR_BAD_SHAPE, "the input, %s, is too small for the filter, %s",
                         OAR_SHAPE_TEXT(x), OAR_SHAPE_TEXT(filter));
@@ -108,7 +99,7 @@ void oar__conv_transpose_rule(oar_graph *graph, oar_node *node, oar_result *resu
     results->shape.dims[1] = filter->dims[1] * node->attrs.conv.groups;
     for (int32_t axis = 0; axis < rank; axis++) {
         const int64_t size = (x->dims[2 + axis] - 1) * window->strides[axis] +
-                             window_span(window, axis) - both_pads(window, axis);
+                             oar__window_span(window, axis) - oar__both_pads(window, axis);
         if (size < 1)
             oar__refuse(graph, OAR_BAD_SHAPE, "the padding leaves no output for an input of %s",
                         OAR_SHAPE_TEXT(x));

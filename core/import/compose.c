@@ -13,7 +13,7 @@
 /* Unary ops keep their constants as floats, which is too coarse for the other types. */
 static bool suits_unary(const oar_value *x)
 {
-    return x->dtype == OAR_FLOAT32 || x->dtype == OAR_FLOAT16 || x->dtype == OAR_BFLOAT16;
+    return x->dtype == OAR_FLOAT32 || oar__is_half(x->dtype);
 }
 
 static const oar_value *with_number(oar_graph *graph, int32_t kind, const oar_value *x,

@@ -3,6 +3,7 @@
 #define OAR_IMPORT_COMPOSE_H
 
 #include "graph/graph.h"
+#include "graph/window.h"
 
 /* ---- Arithmetic ---- */
 
@@ -76,17 +77,6 @@ const oar_value *oar__move_axis(oar_graph *graph, const oar_value *x, int64_t fr
 const oar_value *oar__repeat(oar_graph *graph, const oar_value *x, int32_t axis, int32_t times);
 
 /* ---- Windows ---- */
-
-/* From a window's first tap to its last, along a spatial axis. */
-static inline int64_t oar__window_span(const oar_window *window, int32_t axis)
-{
-    return (int64_t)(window->sizes[axis] - 1) * window->dilations[axis] + 1;
-}
-
-static inline int64_t oar__both_pads(const oar_window *window, int32_t axis)
-{
-    return (int64_t)window->pads_begin[axis] + window->pads_end[axis];
-}
 
 /* Pads so that an input of `size` has ceil(size / stride) windows. An odd pixel goes at the end. */
 void oar__pad_same(oar_window *window, int32_t spatial_axis, int64_t size);

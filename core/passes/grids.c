@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "graph/constants.h"
+#include "graph/window.h"
 #include "passes/patterns.h"
 
 #include <float.h>
@@ -45,8 +46,7 @@ static bool has_no_empty_window(const oar_node *pool)
     for (int32_t i = 0; !pool->attrs.pool.adaptive && i < in->rank - 2; i++) {
         const int64_t size = in->dims[2 + i], before = window->pads_begin[i];
 
-        if (window->dilations[i] > size ||
-            (int64_t)(window->sizes[i] - 1) * window->dilations[i] < before ||
+        if (window->dilations[i] > size || oar__window_span(window, i) <= before ||
             (out->dims[2 + i] - 1) * window->strides[i] - before >= size)
             return false;
     }

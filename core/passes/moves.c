@@ -1,6 +1,7 @@
 /* Merges the ops that only move data: with each other, and into the products that read them. */
 #include "base/memory.h"
 #include "graph/build.h"
+#include "graph/window.h"
 #include "passes/passes.h"
 #include "passes/patterns.h"
 #include "passes/product.h"
@@ -83,8 +84,7 @@ static const oar_value *pad_in_conv(oar_graph *graph, const oar_node *node)
         const int64_t begin = window->pads_begin[i] + before;
         const int64_t end = window->pads_end[i] + to->dims[2 + i] - from->dims[2 + i] - before;
 
-        if (OAR_MAX(begin, end) >
-            OAR_MIN((int64_t)(window->sizes[i] - 1) * window->dilations[i], INT32_MAX))
+        if (OAR_MAX(begin, end) >= oar__window_span(window, i))
             return NULL;
         window->pads_begin[i] = (int32_t)begin;
         window->pads_end[i] = (int32_t)end;

@@ -287,7 +287,7 @@ static oar_status judge_result(checker *c, const hearing *h, uint32_t position)
     const oar_distance all = oar__distance(value, seen->data, file->reference, h->standard);
     entry.own_error = own.error;
     entry.accumulated_error = all.error;
-    entry.tolerance = oar__is_float_type(value->dtype) ? h->standard.tolerance : 0;
+    entry.tolerance = oar__is_float(value->dtype) ? h->standard.tolerance : 0;
     entry.finding = !own.departs && !own.overflows ? OAR_FINDING_AGREES
                     : h->has_spoiled_input         ? OAR_FINDING_SPOILED_INPUT
                     : own.overflows                ? OAR_FINDING_OVERFLOWS

@@ -36,7 +36,7 @@ static double tolerance_of(oar_dtype precision)
 static double coarsest(oar_copy *const *copies, uint32_t count, double tolerance)
 {
     for (uint32_t i = 0; i < count; i++)
-        if (copies[i] && oar__is_float_type(copies[i]->value->dtype))
+        if (copies[i] && oar__is_float(copies[i]->value->dtype))
             tolerance = OAR_MAX(tolerance, tolerance_of(copies[i]->form.dtype));
     return tolerance;
 }
@@ -61,7 +61,7 @@ static bool has_jumps(const oar_node *node, bool is_first)
     case OAR_OP_UNARY:
         return !is_first && is_stepwise(&node->attrs.unary);
     case OAR_OP_CAST:
-        return !is_first && !oar__is_float_type(node->outputs[0]->dtype);
+        return !is_first && !oar__is_float(node->outputs[0]->dtype);
     case OAR_OP_COMPARE:
     case OAR_OP_TOP_K:
         return !is_first;
@@ -185,7 +185,7 @@ oar_distance oar__distance(const oar_value *value, const void *data, const void 
                            oar_standard standard)
 {
     const int64_t count = oar_shape_count(&value->shape);
-    const bool is_real = oar__is_float_type(value->dtype);
+    const bool is_real = oar__is_float(value->dtype);
     sums sum = {0};
 
     if (!count)

@@ -112,7 +112,7 @@ static double error_of(const oar_tensor *got, const oar_tensor *expected)
 
     const oar_distance distance =
         oar__distance(&value, got->data, expected->data, (oar_standard){0});
-    return oar__is_float_type(value.dtype) ? distance.error : distance.far_share;
+    return oar__is_float(value.dtype) ? distance.error : distance.far_share;
 }
 
 /* Rounding may lead to an index or a shape that the model refuses. That is only a bad plan. */

@@ -132,7 +132,7 @@ static void lower_quantize(oar_lowering *op)
     mapping map =
         read_granular_mapping(op, "y", x, oar__onnx_dtype_attribute(op, "output_dtype", OAR_UINT8));
 
-    if (precision == OAR_FLOAT16 || precision == OAR_BFLOAT16) {
+    if (oar__is_half(precision)) {
         x = oar__cast(graph, oar__binary(graph, OAR_BINARY_DIV, x, map.scale), precision);
         x = oar__cast(graph, x, OAR_FLOAT32);
         map.scale = oar__filled(graph, OAR_FLOAT32, &map.scale->shape, 1);

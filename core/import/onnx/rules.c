@@ -1,5 +1,6 @@
 #include "import/onnx/rules.h"
 
+#include "base/elements.h"
 #include "base/memory.h"
 #include "graph/build.h"
 
@@ -24,14 +25,9 @@ const oar_onnx_rule *oar__onnx_rule(const char *type)
 
 /* ---- Operands and results ---- */
 
-static bool is_half(oar_dtype dtype)
-{
-    return dtype == OAR_FLOAT16 || dtype == OAR_BFLOAT16;
-}
-
 const oar_value *oar__onnx_widen(oar_lowering *op, const oar_value *value)
 {
-    return value && is_half(value->dtype) ? oar__cast(op->graph, value, OAR_FLOAT32) : value;
+    return value && oar__is_half(value->dtype) ? oar__cast(op->graph, value, OAR_FLOAT32) : value;
 }
 
 const oar_value *oar__onnx_operand(oar_lowering *op, const char *name)
@@ -67,7 +63,7 @@ void oar__onnx_result(oar_lowering *op, size_t position, const oar_value *value)
         return;
 
     const oar_dtype narrow = first_float_dtype(op);
-    if (value->dtype == OAR_FLOAT32 && is_half(narrow))
+    if (value->dtype == OAR_FLOAT32 && oar__is_half(narrow))
         value = oar__cast(op->graph, value, narrow);
     oar__onnx_exact_result(op, position, value);
 }

@@ -136,8 +136,7 @@ static void extend_output(oar_lowering *op, sliding *slide)
     oar__sizes(op, name, (size_t)op->variant, 0, given);
     for (int32_t axis = 0; axis < op->variant; axis++) {
         const int64_t natural = (slide->sizes[axis] - 1) * window->strides[axis] +
-                                (int64_t)(window->sizes[axis] - 1) * window->dilations[axis] + 1 -
-                                window->pads_begin[axis] - window->pads_end[axis];
+                                oar__window_span(window, axis) - oar__both_pads(window, axis);
         const int64_t least = has_size ? natural : 0;
 
         oar__in_range(op, name, given[axis], least, least + window->strides[axis] - 1);
