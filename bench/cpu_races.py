@@ -52,7 +52,7 @@ def describe_machine(keeps_to_avx2: bool) -> dict[str, str]:
 
 
 def largest_error(outputs: list[bytes], references: list[bytes]) -> float:
-    """Of an output, as docs/architecture.md defines it."""
+    """Of an output, as docs/inspection.md defines it."""
     if list(map(len, outputs)) != list(map(len, references)):
         raise Failure("its outputs have other sizes")
     errors = []

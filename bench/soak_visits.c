@@ -79,7 +79,7 @@ static void draw_inputs(const visitor *at)
 
 /* ---- Comparing ---- */
 
-/* The error is that of docs/architecture.md. */
+/* The error is that of docs/inspection.md. */
 static void compare(const visitor *at, const char *name, oar_tensor found, oar_tensor expected)
 {
     const char *place = at->pair->place;
