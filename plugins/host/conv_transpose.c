@@ -1,4 +1,7 @@
-/* conv_transpose, a line of the output at a time, so that no two threads add to one element. */
+/* conv_transpose, a plane of the output at a time, so that no two threads add to one element.
+ *
+ * Each tap is spread from the inputs whose products land inside the plane. So the time is that of
+ * the products, however far the strides and dilations reach. */
 #include "product.h"
 #include "window.h"
 
@@ -10,78 +13,79 @@ typedef struct transpose_job {
     int64_t channels, filters; /* of one group: in, and out */
 } transpose_job;
 
-/* The input position whose `tap` lands on output `position`; negative if there is none. */
-static int64_t source_of(const host_axis *axis, int64_t position, int64_t tap)
+/* Along one axis, the `inputs` whose tap lands in the output, and where the first of them does. */
+typedef struct reach {
+    host_range inputs;
+    int64_t landing;
+} reach;
+
+oar_status host_offer_conv_transpose(const oar_request *request, oar_candidate *candidate)
 {
-    const int64_t scaled = position + axis->pad_begin - tap * axis->dilation;
-    return scaled % axis->stride == 0 && scaled / axis->stride < axis->in ? scaled / axis->stride
-                                                                          : -1;
+    const oar_shape *y = &request->outputs[0]->shape;
+
+    return host_offer_scratch(request, candidate, oar_shape_product(y, 0, 2),
+                              oar_shape_product(y, 2, y->rank) * sizeof(double));
 }
 
-/* Adds what one row of each of the group's channels gives to some `columns` of an output line.
- * `x` and `weights` are that row, and its row of taps, in the first of the channels. */
-static void add_rows(const transpose_job *job, const float *x, const float *weights,
-                     host_range columns, double *sums)
+static reach reach_of(const host_axis *axis, int64_t tap)
 {
-    const host_axis *axis = &job->window.axes[HOST_WIDTH];
-    double landing[HOST_CHUNK];
+    const int64_t start = tap * axis->dilation - axis->pad_begin;
+    const host_range inputs = host_steps_within(start, axis->stride, axis->in, axis->out);
 
-    for (int64_t tap = 0; tap < axis->taps; tap++) {
-        const int64_t start = tap * axis->dilation - axis->pad_begin - columns.first;
-        const host_range from = host_steps_within(start, axis->stride, axis->in, columns.count);
+    return (reach){inputs, start + inputs.first * axis->stride};
+}
 
-        for (int64_t i = 0; i < from.count; i++)
-            landing[i] = 0;
-        for (int64_t channel = 0; channel < job->channels; channel++) {
-            const double weight = weights[channel * job->filters * job->taps + tap];
-            const float *row = x + channel * job->window.in + from.first;
-            for (int64_t i = 0; i < from.count; i++)
-                landing[i] += weight * row[i];
-        }
-        for (int64_t i = 0; i < from.count; i++)
-            sums[start + (from.first + i) * axis->stride] += landing[i];
+/* `x` and `weight` are those of the first of the group's channels. */
+static void spread_row(const transpose_job *job, const float *x, const float *weight, int64_t count,
+                       double *sums)
+{
+    const int64_t stride = job->window.axes[HOST_WIDTH].stride;
+
+    for (int64_t channel = 0; channel < job->channels; channel++) {
+        const double factor = weight[channel * job->filters * job->taps];
+        const float *row = x + channel * job->window.in;
+
+        for (int64_t i = 0; i < count; i++)
+            sums[i * stride] += factor * row[i];
     }
 }
 
-static void sum_line(const transpose_job *job, host_line line, host_range columns, double *sums)
+static void spread_tap(const transpose_job *job, int64_t first_plane, const float *weights,
+                       int64_t tap, double *sums)
 {
-    const host_axis *axes = job->window.axes;
-    const int64_t batch = line.plane / job->filters; /* one group of one picture */
-    const int64_t filter =
-        batch % job->groups * job->channels * job->filters + line.plane % job->filters;
+    const host_axis *depth = &job->window.axes[HOST_DEPTH], *height = depth + 1, *width = depth + 2;
+    const reach slices = reach_of(depth, tap / width->taps / height->taps);
+    const reach rows = reach_of(height, tap / width->taps % height->taps);
+    const reach columns = reach_of(width, tap % width->taps);
 
-    for (int64_t i = 0; i < columns.count; i++)
-        sums[i] = 0;
-    for (int64_t d = 0; d < axes[HOST_DEPTH].taps; d++)
-        for (int64_t h = 0; h < axes[HOST_HEIGHT].taps; h++) {
-            const int64_t depth = source_of(&axes[HOST_DEPTH], line.depth, d);
-            const int64_t height = source_of(&axes[HOST_HEIGHT], line.height, h);
-            const int64_t tap = (d * axes[HOST_HEIGHT].taps + h) * axes[HOST_WIDTH].taps;
+    for (int64_t d = 0; columns.inputs.count && rows.inputs.count && d < slices.inputs.count; d++)
+        for (int64_t h = 0; h < rows.inputs.count; h++) {
+            const int64_t from = host_row_start(&job->window, first_plane, slices.inputs.first + d,
+                                                rows.inputs.first + h);
+            const int64_t line = (slices.landing + d * depth->stride) * height->out + rows.landing +
+                                 h * height->stride;
 
-            if (depth >= 0 && height >= 0 && job->channels > 0)
-                add_rows(job,
-                         job->x +
-                             host_row_start(&job->window, batch * job->channels, depth, height),
-                         job->weights + filter * job->taps + tap, columns, sums);
+            spread_row(job, job->x + from + columns.inputs.first, weights + tap,
+                       columns.inputs.count, sums + line * width->out + columns.landing);
         }
 }
 
-static void transpose_lines(void *context, int64_t begin, int64_t end, int32_t thread)
+static void transpose_planes(void *context, int64_t begin, int64_t end, int32_t thread)
 {
-    (void)thread;
     const transpose_job *job = context;
-    const int64_t width = job->window.axes[HOST_WIDTH].out;
-    double sums[HOST_CHUNK];
+    const int64_t size = job->window.out;
+    double *sums = host_scratch(job->call, begin, thread);
 
-    for (int64_t index = begin; index < end; index++)
-        for (int64_t piece = 0; piece < divide_up(width, HOST_CHUNK); piece++) {
-            const host_line line = host_line_at(&job->window, index);
-            const host_range columns = host_piece(width, HOST_CHUNK, piece);
+    for (int64_t plane = begin; plane < end; plane++) {
+        const int64_t batch = plane / job->filters; /* one group of one picture */
+        const int64_t filter =
+            batch % job->groups * job->channels * job->filters + plane % job->filters;
 
-            sum_line(job, line, columns, sums);
-            host_finish(job->call, sums, (host_range){index * width + columns.first, columns.count},
-                        line.plane, 0);
-        }
+        memset(sums, 0, size * sizeof *sums);
+        for (int64_t tap = 0; job->channels && tap < job->taps; tap++)
+            spread_tap(job, batch * job->channels, job->weights + filter * job->taps, tap, sums);
+        host_finish(job->call, sums, (host_range){plane * size, size}, plane, 0);
+    }
 }
 
 void host_conv_transpose(const host_call *call)
@@ -99,6 +103,6 @@ void host_conv_transpose(const host_call *call)
         .filters = weight.shape->dims[1],
     };
 
-    host_parallel(call, host_line_count(call, &job.window),
-                  job.window.axes[HOST_WIDTH].in * job.channels * job.taps, transpose_lines, &job);
+    host_parallel(call, oar_shape_product(host_output(call, 0).shape, 0, 2),
+                  job.window.in * job.channels * job.taps, transpose_planes, &job);
 }

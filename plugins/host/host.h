@@ -93,9 +93,9 @@ host_op_fn host_convert_bytes;
 /* Completes the plain `candidate` and proposes it, or declines. Most ops need none. */
 typedef oar_status host_offer_fn(const oar_request *request, oar_candidate *candidate);
 
-host_offer_fn host_offer_binary, host_offer_convert, host_offer_pool, host_offer_product,
-    host_offer_recurrent, host_offer_reduce, host_offer_resize, host_offer_scatter,
-    host_offer_suppress, host_offer_top_k;
+host_offer_fn host_offer_binary, host_offer_conv_transpose, host_offer_convert, host_offer_pool,
+    host_offer_product, host_offer_recurrent, host_offer_reduce, host_offer_resize,
+    host_offer_scatter, host_offer_suppress, host_offer_top_k;
 
 /* Proposes `candidate`, letting the output overwrite any input that is just as large. */
 host_offer_fn host_offer_in_place;

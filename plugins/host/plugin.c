@@ -29,7 +29,7 @@ static oar_status offer_view(const oar_request *request, oar_candidate *candidat
 static const host_op ops[OAR_OP_COUNT] = {
     [OAR_OP_CONVERT] = {host_convert, ANY_TYPE, host_offer_convert, NULL},
     [OAR_OP_CONV] = {host_conv, REALS | INT32, host_offer_product, NULL},
-    [OAR_OP_CONV_TRANSPOSE] = {host_conv_transpose, FLOAT32, NULL, NULL},
+    [OAR_OP_CONV_TRANSPOSE] = {host_conv_transpose, FLOAT32, host_offer_conv_transpose, NULL},
     [OAR_OP_MATMUL] = {host_matmul, REALS | INT32 | TYPE(OAR_INT64), host_offer_product, NULL},
     [OAR_OP_POOL] = {host_pool, FLOAT32 | BYTES, host_offer_pool, NULL},
     [OAR_OP_UNARY] = {host_unary, REALS, host_offer_in_place, NULL},
