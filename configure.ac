@@ -68,12 +68,15 @@ OAR_OPTIONAL([neon], [HAVE_NEON], [AC_CHECK_DECL([__AARCH64EL__], [found=yes])])
 OAR_OPTIONAL([opencl], [HAVE_OPENCL], [PKG_CHECK_MODULES([OPENCL], [OpenCL >= 1.2], [found=yes], [:])])
 OAR_OPTIONAL([check], [HAVE_CHECK], [PKG_CHECK_MODULES([CHECK], [check], [found=yes], [:])])
 
-BUILT_PLUGINS=host
-AS_IF([test $have_onednn = yes], [BUILT_PLUGINS="$BUILT_PLUGINS cpu_onednn"])
-AS_IF([test $have_avx = yes], [BUILT_PLUGINS="$BUILT_PLUGINS x86_avx"])
-AS_IF([test $have_neon = yes], [BUILT_PLUGINS="$BUILT_PLUGINS arm_neon"])
-AS_IF([test $have_opencl = yes], [BUILT_PLUGINS="$BUILT_PLUGINS opencl"])
-AC_SUBST([BUILT_PLUGINS])
+# OAR_PLUGIN(name, part): lists a plugin as built or not, as its optional part is.
+AC_DEFUN([OAR_PLUGIN], [AS_IF([test $have_$2 = yes],
+    [BUILT_PLUGINS="$BUILT_PLUGINS $1"], [UNBUILT_PLUGINS="$UNBUILT_PLUGINS $1"])])
+AC_SUBST([BUILT_PLUGINS], [host])
+AC_SUBST([UNBUILT_PLUGINS], [""])
+OAR_PLUGIN([cpu_onednn], [onednn])
+OAR_PLUGIN([x86_avx], [avx])
+OAR_PLUGIN([arm_neon], [neon])
+OAR_PLUGIN([opencl], [opencl])
 
 AC_ARG_ENABLE([plugin-packages], [AS_HELP_STRING([--enable-plugin-packages],
     [each plugin will be in a package oarlock-plugin-NAME, which users may leave out])])

@@ -1,7 +1,7 @@
 # The tests link libcore.la, where the internal functions are still visible.
 noinst_LTLIBRARIES += core/libcore.la
 core_libcore_la_CPPFLAGS = $(CORE_INCLUDES) $(CORE_CFLAGS) $(PLUGIN_PACKAGES) \
-	-DOAR_BUILT_PLUGINS='"$(BUILT_PLUGINS)"'
+	-DOAR_BUILT_PLUGINS='"$(BUILT_PLUGINS)"' -DOAR_UNBUILT_PLUGINS='"$(UNBUILT_PLUGINS)"'
 core_libcore_la_LIBADD = core/import/libimport.la $(CORE_LIBS) -lltdl -ldl -lm
 core_libcore_la_SOURCES = \
 	common/direction.h common/draft.c common/draft.h \

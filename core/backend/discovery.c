@@ -36,6 +36,16 @@ oar_backend *oar__find_backend(const oar_runtime *runtime, const char *name)
     return NULL;
 }
 
+bool oar__is_unbuilt_plugin(const char *name)
+{
+    char names[] = OAR_UNBUILT_PLUGINS, *rest;
+
+    for (char *one = strtok_r(names, " ", &rest); one; one = strtok_r(NULL, " ", &rest))
+        if (strcmp(one, name) == 0)
+            return true;
+    return false;
+}
+
 static oar_status explain_absence(const char *name)
 {
     char package[NAME_MAX];

@@ -173,6 +173,10 @@ static oar_status add_named(resolver *r, const place_pattern *pattern)
     oar_backend *backend = oar__find_backend(r->runtime, pattern->plugin);
     oar_device *device = NULL;
 
+    if (!backend && oar__is_unbuilt_plugin(pattern->plugin)) {
+        oar__set_message("this build of Oarlock has no plugin '%s'", pattern->plugin);
+        return add_unusable(r, pattern->text);
+    }
     if (!backend)
         return unknown_plugin(r->runtime, pattern);
     OAR_TRY(oar__list_devices(backend));

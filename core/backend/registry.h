@@ -50,6 +50,9 @@ oar_status oar__find_plugins(oar_runtime *runtime, const char *path);
 /* Where the ".so" that ends a plugin's file starts, or NULL for another file. */
 const char *oar__plugin_suffix(const char *file);
 
+/* Whether it is one of Oarlock's own that configure left out, as for another processor. */
+bool oar__is_unbuilt_plugin(const char *name);
+
 /* NULL if no plugin has this name. */
 oar_backend *oar__find_backend(const oar_runtime *runtime, const char *name);
 

@@ -1,5 +1,6 @@
 """Bad models, shapes and places get exit status 1 and a message that names the cause."""
 
+import platform
 import shutil
 
 import numpy as np
@@ -73,6 +74,14 @@ def test_a_wrong_shape(tmp_path, shape):
 )
 def test_an_unknown_place(places, cause):
     assert cause in failure("run", SHAPES, "-i", STAR, "--places", places)
+
+
+def test_the_plugin_of_another_processor_is_passed_over():
+    other = "arm_neon" if platform.machine() == "x86_64" else "x86_avx"
+    cause = f"this build of Oarlock has no plugin '{other}'"
+    done = call("run", SHAPES, "-i", STAR, "--places", f"{other},host")
+    assert done.returncode == 0 and f"is passed over: {cause}" in done.stderr
+    assert cause in failure("run", SHAPES, "-i", STAR, "--places", other)
 
 
 def test_an_unknown_fetch():
