@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 static struct {
-    const void *entry; /* what any key loads */
+    const void *entry; /* what its own key loads, or any key if it has not been stored */
     size_t entry_size;
     const char *key;
     size_t key_size;
@@ -20,6 +20,8 @@ static struct {
 static void *load(const oar_runtime *runtime, const void *key, uint64_t key_size, uint64_t *size)
 {
     (void)runtime;
+    if (cache.stores && (key_size != cache.key_size || memcmp(key, cache.key, key_size) != 0))
+        cache.entry = NULL;
     cache.key = oar__arena_copy(test_arena(), key, key_size);
     cache.key_size = key_size;
     cache.widens_result |= memmem(key, key_size, "-DRESULT_TYPE=1", 15) != NULL;
