@@ -13,7 +13,7 @@
 /* `axis` counted from the front; refuses one outside -rank to rank - 1. */
 int32_t oar__axis(oar_graph *graph, int64_t axis, int32_t rank);
 
-/* Refuses more than OAR_MAX_RANK dimensions. */
+/* Refuses what no tensor could have, so that arithmetic on the result cannot overflow. */
 oar_shape oar__shape(oar_graph *graph, const int64_t *dims, size_t rank);
 
 /* The result of any op with one operand; see oar__add_node. */

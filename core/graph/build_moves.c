@@ -27,6 +27,7 @@ oar_shape oar__shape(oar_graph *graph, const int64_t *dims, size_t rank)
     require_rank(graph, rank);
     for (size_t axis = 0; axis < rank; axis++)
         shape.dims[axis] = dims[axis];
+    oar__require(graph, oar__check_shape(&shape));
     return shape;
 }
 

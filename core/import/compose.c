@@ -174,7 +174,6 @@ const oar_value *oar__reshape_inferred(oar_graph *graph, const oar_value *x, con
     }
 
     oar_shape shape = oar__shape(graph, resolved, rank);
-    oar__require(graph, oar__check_shape(&shape));
     if (open_axis < rank) {
         const int64_t total = oar_shape_count(&x->shape), rest = oar_shape_count(&shape);
         shape.dims[open_axis] = -1;

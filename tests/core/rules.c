@@ -55,3 +55,5 @@ REFUSAL(a_sampling_ratio_past_the_limit, OAR_TOO_LARGE, "ratio 65 is past the li
         oar__roi_align(graph, INPUT(1, 1, 4, 4), INPUT(1, 4),
                        oar__add_input(graph, "images", OAR_INT64, &TEST_SHAPE(1)),
                        &(oar_roi_align_attrs){.samples = 65}, 2, 2))
+REFUSAL(a_negative_size_from_a_file, OAR_BAD_SHAPE, "negative dimension",
+        oar__shape(graph, (const int64_t[]){2, INT64_MIN}, 2))

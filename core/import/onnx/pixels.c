@@ -38,7 +38,6 @@ static void lower_affine_grid(oar_lowering *op)
     oar__require_count(op, "size", sizes.count, sizes.count == 5 ? 5 : 4);
 
     const oar_shape output = oar__shape(op->graph, sizes.items, sizes.count);
-    oar__require(op->graph, oar__check_shape(&output));
     oar__onnx_out(op, oar__affine_grid(op->graph, oar__onnx_operand(op, "theta"), output.dims + 2,
                                        output.rank - 2, oar__flag(op, "align_corners", false)));
 }

@@ -84,7 +84,6 @@ const oar_value *oar__paddle_stored_values(oar_lowering *op, oar_dtype dtype)
     while (source[1] && !oar__is_given(op, *source))
         source++;
     const oar_number_list numbers = oar__number_list(op, *source);
-    oar__require(op->graph, oar__check_shape(&shape));
     oar__require_count(op, *source, numbers.count, (size_t)oar_shape_count(&shape));
 
     if (dtype == OAR_INT64)
