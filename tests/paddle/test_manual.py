@@ -42,9 +42,10 @@ def test_each_pir_op_leads_to_a_rule():
 
 @pytest.mark.last
 def test_no_op_lacks_a_case():
+    reports = (oarlock("info", path, "--json", status=None).stdout for path in EXPORTED)
     used = {
         op["type"].removeprefix("pd_op.").removesuffix("_")
-        for path in EXPORTED
-        for op in json.loads(oarlock("info", path, "--json", status=None).stdout)["ops"]
+        for report in filter(None, reports)  # a program that a test has damaged gives none
+        for op in json.loads(report)["ops"]
     }
     assert (set(pir_ops()) if WRITES_PIR else program_desc_ops()) - used == set()
