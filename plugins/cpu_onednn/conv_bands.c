@@ -97,7 +97,8 @@ static convolution band_convolution(const oar_node *node, const bands *plan, con
                                              .pad_end = {part->pad_below, width->pad_end}});
 }
 
-/* oneDNN is fast and well tried on windows that always hold a part of the picture. */
+/* oneDNN is fast and well tried on windows that always hold a part of the picture. Version 3
+ * fails to generate code for a stride that is far longer than the picture. */
 static bool has_ordinary_window(const oar_node *node)
 {
     window_axis axes[OAR_MAX_SPATIAL];
@@ -105,7 +106,8 @@ static bool has_ordinary_window(const oar_node *node)
     window_axes(node, &node->attrs.conv.window, axes);
     for (int i = HEIGHT; i <= WIDTH; i++)
         if (larger(axes[i].pad_begin, axes[i].pad_end) >= window_span(&axes[i]) ||
-            axes[i].dilation > axes[i].input)
+            axes[i].dilation > axes[i].input ||
+            axes[i].stride > axes[i].input + window_span(&axes[i]))
             return false;
     return true;
 }
