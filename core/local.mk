@@ -24,6 +24,7 @@ core_libcore_la_SOURCES = \
 	core/base/status.c core/base/status.h \
 	core/base/team.c core/base/team.h \
 	core/base/threads.c core/base/threads.h \
+	core/base/words.h \
 	core/graph/build.c core/graph/build.h \
 	core/graph/build_moves.c \
 	core/graph/constants.c core/graph/constants.h \

@@ -3,6 +3,7 @@
 #include "backend/registry.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "base/words.h"
 
 #include <dlfcn.h>
 #include <libgen.h>
@@ -38,12 +39,7 @@ oar_backend *oar__find_backend(const oar_runtime *runtime, const char *name)
 
 bool oar__is_unbuilt_plugin(const char *name)
 {
-    char names[] = OAR_UNBUILT_PLUGINS, *rest;
-
-    for (char *one = strtok_r(names, " ", &rest); one; one = strtok_r(NULL, " ", &rest))
-        if (strcmp(one, name) == 0)
-            return true;
-    return false;
+    return oar__has_word(OAR_UNBUILT_PLUGINS, name);
 }
 
 static oar_status explain_absence(const char *name)

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "base/words.h"
 #include "import/onnx/rules.h"
 
 #include <math.h>
@@ -23,25 +24,6 @@ enum {
 bool oar__onnx_is_standard(const char *domain)
 {
     return !domain[0] || strcmp(domain, "ai.onnx") == 0;
-}
-
-/* Gives the length of the first word, and moves on to the next. */
-static size_t take_word(const char **words)
-{
-    const size_t length = strcspn(*words, " ");
-
-    *words += length + ((*words)[length] == ' ');
-    return length;
-}
-
-static bool has_word(const char *words, const char *word)
-{
-    for (const char *next = words; *next; words = next) {
-        const size_t length = take_word(&next);
-        if (strncmp(words, word, length) == 0 && !word[length])
-            return true;
-    }
-    return false;
 }
 
 /* ---- Attributes ---- */
@@ -150,11 +132,10 @@ static oar_status read_tensor_slot(oar_onnx_reader *reader, const oar_onnx_node 
 static size_t count_slots(const char *names, size_t operand_count)
 {
     for (size_t i = 0; i < operand_count; i++) {
-        const char *name = names;
-        const size_t length = take_word(&names);
-        if (!length)
+        const oar_word name = oar__next_word(&names);
+        if (!name.length)
             return SIZE_MAX;
-        if (name[length - 1] == '*')
+        if (name.start[name.length - 1] == '*')
             return i + 1;
     }
     return operand_count;
@@ -164,12 +145,12 @@ static oar_status read_operands(oar_arena *arena, const oar_onnx_node *node, con
                                 oar_slot *slots, size_t slot_count)
 {
     for (size_t i = 0; i < slot_count; i++) {
-        const char *word = names;
-        const size_t length = take_word(&names), takes_the_rest = word[length - 1] == '*';
-        char *name = OAR_NEW(arena, char, length + 1);
+        const oar_word word = oar__next_word(&names);
+        const bool takes_the_rest = word.start[word.length - 1] == '*';
+        char *name = OAR_NEW(arena, char, word.length + 1);
 
         if (name)
-            memcpy(name, word, length - takes_the_rest);
+            memcpy(name, word.start, word.length - takes_the_rest);
         OAR_TRY(fill_slot(arena, name, &node->inputs[i],
                           takes_the_rest ? node->stored->n_inputs - i : 1, &slots[i]));
     }
@@ -245,7 +226,7 @@ static oar_status add_ruled_node(oar_onnx_reader *reader, const oar_onnx_node *n
     for (size_t i = 0; i < node->attribute_count; i++) {
         const char *name = node->attributes[i].name;
 
-        if (!has_word(row->attributes, name))
+        if (!oar__has_word(row->attributes, name))
             return oar__onnx_note_unsupported(reader->program, "%s with %s", type, name);
         for (size_t earlier = 0; earlier < i; earlier++)
             if (strcmp(node->attributes[earlier].name, name) == 0)

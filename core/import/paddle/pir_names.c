@@ -144,14 +144,6 @@ static const oar_pir_names table[] = {
     {"assign cast share_data fetch=assign", "X!", "Out", "dtype=out_dtype"},
 };
 
-oar_word oar__next_word(const char **list)
-{
-    const oar_word word = {*list, (int)strcspn(*list, " ")};
-
-    *list += word.length + (word.start[word.length] == ' ');
-    return word;
-}
-
 oar_word oar__renamed(const char *list, oar_word name)
 {
     for (oar_word word; (word = oar__next_word(&list)).length;) {

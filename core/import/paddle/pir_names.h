@@ -2,6 +2,7 @@
 #ifndef OAR_IMPORT_PADDLE_PIR_NAMES_H
 #define OAR_IMPORT_PADDLE_PIR_NAMES_H
 
+#include "base/words.h"
 #include "import/program.h"
 
 /* Each field is a list of words. "pir=other" renames, and a plain word keeps its name. */
@@ -14,17 +15,8 @@ typedef struct oar_pir_names {
     const char *attributes; /* only those that are renamed */
 } oar_pir_names;
 
-/* A part of a text. */
-typedef struct oar_word {
-    const char *start;
-    int length;
-} oar_word;
-
 /* The names for an op of Paddle's own dialect, and its rule. Both are NULL if it has none. */
 const oar_pir_names *oar__pir_names(const char *type, const oar_rule **rule);
-
-/* Takes the first word off a list. It is empty if the list is. */
-oar_word oar__next_word(const char **list);
 
 /* What `list` makes of `name`; empty if it does not have it. */
 oar_word oar__renamed(const char *list, oar_word name);
