@@ -226,6 +226,11 @@ const oar_value *oar__scatter_slices(oar_graph *graph, int32_t kind, const oar_v
                         &x->shape);
 }
 
+const oar_value *oar__checked_ids(oar_graph *graph, const oar_value *ids, int64_t count)
+{
+    return oar__look_up(graph, oar__iota(graph, count), ids);
+}
+
 /* ---- Masks ---- */
 
 const oar_value *oar__one_hot(oar_graph *graph, const oar_value *indices, int64_t depth,

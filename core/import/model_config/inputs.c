@@ -24,8 +24,7 @@ static const oar_value *densify(oar_graph *graph, const oar_value *const *entrie
         return oar__filled(graph, OAR_FLOAT32, &(oar_shape){2, {rows, 0}}, 0);
 
     /* A scatter alone would count a negative column from the end. */
-    const oar_value *columns =
-        oar__look_up(graph, oar__iota(graph, width), entries[OAR_ENTRY_COLUMNS]);
+    const oar_value *columns = oar__checked_ids(graph, entries[OAR_ENTRY_COLUMNS], width);
     const oar_value *coordinates[] = {oar__insert_axis(graph, entries[OAR_ENTRY_ROWS], 1),
                                       oar__insert_axis(graph, columns, 1)};
     return oar__scatter_slices(graph, OAR_SCATTER_ADD,

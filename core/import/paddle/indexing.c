@@ -103,9 +103,8 @@ static void lower_one_hot(oar_lowering *op)
     const int64_t depth = oar__in_range(op, source, oar__integer(op, source, 0), 1, INT32_MAX);
     const oar_value *ids = oar__operand(op, "X");
 
-    /* Looking an id up among the classes fails the run if it is none of them. */
     if (!oar__flag(op, "allow_out_of_range", false))
-        ids = oar__look_up(op->graph, oar__iota(op->graph, depth), ids);
+        ids = oar__checked_ids(op->graph, ids, depth);
 
     const oar_value *is_hot = oar__one_hot(op->graph, ids, depth, -1);
     oar__paddle_out(

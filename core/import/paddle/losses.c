@@ -6,6 +6,7 @@
 #include "graph/shape_rules.h"
 #include "import/compose.h"
 #include "import/paddle/formulas.h"
+#include "import/picking.h"
 
 /* Paddle takes this for the logarithm of 0. */
 #define LEAST_LOGARITHM (-1e20)
@@ -55,9 +56,8 @@ static targets read_classes(oar_lowering *op, const oar_shape *shape, int64_t ax
     const oar_value *labels = oar__reshape(op->graph, oar__operand(op, "Label"), &samples);
 
     wanted.is_counted = is_counted(op, labels);
-    /* Looking a label up among the classes fails the run if it is none of them. */
-    wanted.classes = oar__look_up(op->graph, oar__iota(op->graph, shape->dims[wanted.axis]),
-                                  only_where(op, wanted.is_counted, labels));
+    wanted.classes = oar__checked_ids(op->graph, only_where(op, wanted.is_counted, labels),
+                                      shape->dims[wanted.axis]);
     return wanted;
 }
 

@@ -123,9 +123,9 @@ static oar_resize_attrs read_coordinate_rule(oar_lowering *op)
 static const oar_value *resize_cubic(oar_graph *graph, const oar_value *x,
                                      const oar_resize_attrs *resize, const target *to)
 {
-    oar_shape result =
-        x->shape; /* which bounds the tables, so it is checked before they are filled */
+    oar_shape result = x->shape;
 
+    /* It bounds the tables, so it is checked before they are filled. */
     memcpy(result.dims + 2, to->sizes, to->axes * sizeof *to->sizes);
     oar__require(graph, oar__check_shape(&result));
     for (int32_t axis = 0; axis < (int32_t)to->axes; axis++) {
