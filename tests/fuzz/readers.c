@@ -56,23 +56,16 @@ static bool open_and_run(oar_bytes program, oar_bytes weights, oar_model_options
     return run_opened(model);
 }
 
-static void put_file(const char *path, oar_bytes contents)
-{
-    FILE *file = fopen(path, "we");
-
-    fuzz_require(file && fwrite(contents.data, 1, contents.size, file) == contents.size, path);
-    fclose(file);
-}
-
 /* The seeds call a weight's own file, and ONNX's external data, "w". */
 static bool open_files_and_run(oar_bytes program, oar_bytes weights, oar_model_options options)
 {
     oar_model *model;
 
     options.size = sizeof options;
-    fuzz_require(oar__make_folders(MODEL_FOLDER, 0777) == OAR_OK, MODEL_FOLDER);
-    put_file(MODEL_FOLDER "/__model__", program);
-    put_file(MODEL_FOLDER "/w", weights);
+    fuzz_require(oar__make_folders(MODEL_FOLDER, 0777) == OAR_OK &&
+                     oar__write_file(MODEL_FOLDER "/__model__", &program, 1) == OAR_OK &&
+                     oar__write_file(MODEL_FOLDER "/w", &weights, 1) == OAR_OK,
+                 MODEL_FOLDER);
     oar_model_open(MODEL_FOLDER, &options, &model);
     return run_opened(model);
 }
