@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* A rule may make a node for each item of a list, and one list may serve many ops. */
+/* A rule may make a node for each item of a list, and one list may serve many ops. All stages
+ * count together, since each may hand all of its values on to the next. */
 #define MAX_TENSORS 500000
 
 void oar__graph_clear(oar_graph *graph)
@@ -79,7 +80,7 @@ oar_value_record *oar__add_value(oar_graph *graph, oar_dtype dtype, const oar_sh
     oar__require(graph, oar__check_shape(shape));
     if (!oar_dtype_size(dtype))
         oar__refuse(graph, OAR_BAD_MODEL, "a tensor has no element type");
-    if (graph->value_count == MAX_TENSORS)
+    if (graph->earlier_value_count + graph->value_count >= MAX_TENSORS)
         oar__refuse(graph, OAR_TOO_LARGE, "the graph is past the limit of %d ops and tensors",
                     MAX_TENSORS);
 

@@ -89,6 +89,7 @@ typedef struct oar_graph {
      * it ends there, and the next one lowers the same op of the model again. */
     const oar_value *question;
     bool is_stage;
+    size_t earlier_value_count;          /* of the stages before it */
     OAR_LIST(const oar_node *) op_nodes; /* of that op so far, without the known ones */
     /* By position in that list, the outputs of nodes that an earlier stage has run, or NULL. */
     const oar_value *const *const *done;

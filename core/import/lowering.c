@@ -9,10 +9,25 @@
 /* A few bytes of a file can describe a huge tensor, and an attribute is never one. */
 #define MAX_ATTRIBUTE_NUMBERS 65536
 
+oar_tracked *oar__track(oar_lowering *op, const oar_variable *variable)
+{
+    const oar_key key = oar__hash(&variable->index, sizeof variable->index);
+    oar_tracked *tracked = oar__map_find(&op->tracked_by_index, key);
+
+    if (tracked)
+        return tracked;
+    tracked = OAR_ARRAY(op->graph, oar_tracked, 1);
+    tracked->variable = variable;
+    if (!OAR_APPEND(&op->scratch, op->tracked, tracked) ||
+        !oar__map_put(&op->scratch, &op->tracked_by_index, key, tracked))
+        oar__require(op->graph, OAR_NO_MEMORY);
+    return tracked;
+}
+
 const oar_value *oar__current_value(oar_lowering *op, const oar_variable *variable)
 {
     const oar_tensor_info *declared = &variable->declared;
-    const oar_value **value = &op->holdings[variable->index].value;
+    const oar_value **value = &oar__track(op, variable)->holding.value;
 
     if (!*value && variable->is_weight)
         *value = oar__weight(op->graph, declared->name, variable->index, declared->dtype,
@@ -114,8 +129,9 @@ void oar__set_result(oar_lowering *op, const char *slot, size_t position, const 
 oar_sequences oar__operand_sequences(oar_lowering *op, const char *slot)
 {
     const oar_slot *found = consult(op, slot);
-    const oar_sequences *sequences =
-        found && found->variables[0] ? op->holdings[found->variables[0]->index].sequences : NULL;
+    const oar_sequences *sequences = found && found->variables[0]
+                                         ? oar__track(op, found->variables[0])->holding.sequences
+                                         : NULL;
 
     return sequences ? *sequences : (oar_sequences){0};
 }

@@ -25,16 +25,30 @@ typedef struct oar_assignment {
     oar_holding holding;
 } oar_assignment;
 
+/* A variable that the stage has met. A program has many more, which must cost a stage nothing. */
+typedef struct oar_tracked {
+    const oar_variable *variable;
+    oar_holding holding; /* what it held before this op */
+    bool is_frozen;      /* with training off, all of the state is */
+    bool is_fetched;
+} oar_tracked;
+
 struct oar_lowering {
     oar_graph *graph;
     const oar_program *program;
     const oar_source_op *source;
-    int32_t variant;       /* of the rule */
-    bool is_training;      /* see oar_predictor_set_training */
-    oar_holding *holdings; /* what each variable held before this op, by its index */
-    bool *consulted;       /* for each slot of operands, whether the rule has asked for it */
+    int32_t variant;  /* of the rule */
+    bool is_training; /* see oar_predictor_set_training */
+    bool *consulted;  /* for each slot of operands, whether the rule has asked for it */
     OAR_LIST(oar_assignment) assignments; /* they take effect when the rule returns */
+
+    oar_arena scratch; /* holds these two, which the graph does not keep */
+    OAR_LIST(oar_tracked *) tracked;
+    oar_map tracked_by_index;
 };
+
+/* It is added, holding nothing, if the stage has not met it yet. */
+oar_tracked *oar__track(oar_lowering *op, const oar_variable *variable);
 
 /* What a variable holds now; NULL if it is no weight and nothing has assigned it. */
 const oar_value *oar__current_value(oar_lowering *op, const oar_variable *variable);

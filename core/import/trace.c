@@ -7,7 +7,7 @@
 #include "graph/op_table.h"
 #include "import/lowering.h"
 
-/* Each stage walks all of the program's variables, and may hand on all of them. */
+/* Each has a plan of its own, which takes tens of kilobytes however little it does. */
 #define MAX_STAGES 4096
 
 typedef struct tracer {
@@ -15,8 +15,6 @@ typedef struct tracer {
     oar_lowering op;
     size_t at; /* the op that is being lowered */
     const int64_t *switches;
-    bool *is_frozen;  /* by variable; with training off, all of the state is */
-    bool *is_fetched; /* by variable */
 } tracer;
 
 /* ---- Starting ---- */
@@ -33,7 +31,7 @@ static const oar_value *add_input(oar_graph *graph, const char *name, const oar_
 static void set_part(oar_lowering *op, const oar_variable *variable, size_t part,
                      const oar_value *value)
 {
-    oar_holding *holding = &op->holdings[variable->index];
+    oar_holding *holding = &oar__track(op, variable)->holding;
 
     if (part == 0) {
         holding->value = value;
@@ -53,7 +51,7 @@ static void set_switches(tracer *t, const int64_t *switches)
     t->switches = switches;
     t->op.is_training = switches && switches[program->state.count - 1];
     for (size_t i = 0; switches && i < program->state.count; i++)
-        t->is_frozen[program->state.items[i]->index] = switches[i] || !t->op.is_training;
+        oar__track(&t->op, program->state.items[i])->is_frozen = switches[i] || !t->op.is_training;
 }
 
 static void add_state(tracer *t, const oar_tensor *tensor)
@@ -108,6 +106,7 @@ static void resume(tracer *t)
     oar_graph *graph = t->op.graph;
     const oar_value ***done = OAR_ARRAY(graph, const oar_value **, from->node_count);
 
+    graph->earlier_value_count = from->graph->earlier_value_count + from->graph->value_count;
     for (size_t i = 0; i < from->carried.count; i++) {
         const oar_carried *carried = &from->carried.items[i];
         const oar_value *value =
@@ -141,14 +140,14 @@ static void refuse_unread_operands(const oar_lowering *op)
     }
 }
 
-static const oar_sequences *inherited_sequences(const oar_lowering *op, const oar_value *result)
+static const oar_sequences *inherited_sequences(oar_lowering *op, const oar_value *result)
 {
     for (size_t i = 0; result && result->shape.rank && i < op->source->input_count; i++) {
         const oar_slot *slot = &op->source->inputs[i];
         if (!slot->count || !slot->variables[0])
             continue;
 
-        const oar_holding *operand = &op->holdings[slot->variables[0]->index];
+        const oar_holding *operand = &oar__track(op, slot->variables[0])->holding;
         if (operand->sequences && operand->sequences->level_count &&
             operand->value->shape.dims[0] == result->shape.dims[0])
             return operand->sequences;
@@ -156,33 +155,30 @@ static const oar_sequences *inherited_sequences(const oar_lowering *op, const oa
     return NULL;
 }
 
-static bool is_left_out(const tracer *t, const oar_source_op *source)
+static bool is_left_out(oar_lowering *op, const oar_source_op *source)
 {
     const oar_variable *result =
         source->output_count && source->outputs[0].count ? source->outputs[0].variables[0] : NULL;
 
     return source->is_for_training &&
-           (!t->op.is_training || (result && t->is_frozen[result->index]));
+           (!op->is_training || (result && oar__track(op, result)->is_frozen));
 }
 
 /* Marks the nodes of the op that has just been lowered, if it changes a variable. */
-static void mark_update(const tracer *t)
+static void mark_update(oar_lowering *op)
 {
-    const oar_lowering *op = &t->op;
     bool updates = false;
 
     for (size_t i = 0; op->program->trains && i < op->assignments.count; i++) {
         const oar_variable *variable = op->assignments.items[i].variable;
-        updates |= variable->is_weight && !t->is_frozen[variable->index];
+        updates |= variable->is_weight && !oar__track(op, variable)->is_frozen;
     }
     for (size_t i = 0; updates && i < op->graph->op_nodes.count; i++)
         oar__node(op->graph->op_nodes.items[i])->updates_state = true;
 }
 
-static void lower_op(tracer *t, const oar_source_op *source)
+static void lower_op(oar_lowering *op, const oar_source_op *source)
 {
-    oar_lowering *op = &t->op;
-
     oar__require(op->graph, oar__check_cancel());
     op->graph->source_type = source->type;
     op->graph->source_name = oar__declared_result(source).name;
@@ -194,16 +190,18 @@ static void lower_op(tracer *t, const oar_source_op *source)
 
     source->rule->lower(op);
     refuse_unread_operands(op);
-    mark_update(t);
+    mark_update(op);
 
     oar_assignment *assignments = op->assignments.items;
     for (size_t i = 0; op->program->lod_levels && i < op->assignments.count; i++)
         if (!assignments[i].holding.sequences)
             assignments[i].holding.sequences =
                 inherited_sequences(op, assignments[i].holding.value);
-    for (size_t i = 0; i < op->assignments.count; i++)
-        if (!t->is_frozen[assignments[i].variable->index])
-            op->holdings[assignments[i].variable->index] = assignments[i].holding;
+    for (size_t i = 0; i < op->assignments.count; i++) {
+        oar_tracked *assigned = oar__track(op, assignments[i].variable);
+        if (!assigned->is_frozen)
+            assigned->holding = assignments[i].holding;
+    }
     op->graph->done_count = 0;
 }
 
@@ -216,7 +214,7 @@ static const oar_value *nothing(oar_graph *graph)
 
 static const oar_value *part_of(oar_lowering *op, const oar_variable *variable, size_t part)
 {
-    const oar_sequences *sequences = op->holdings[variable->index].sequences;
+    const oar_sequences *sequences = oar__track(op, variable)->holding.sequences;
 
     if (part == 0)
         return oar__current_value(op, variable);
@@ -264,8 +262,8 @@ static void lower_ops(oar_graph *graph, void *context)
 
     (trace->from ? resume : start)(t);
     for (; t->at < program->ops.count; t->at++)
-        if (!is_left_out(t, &program->ops.items[t->at]))
-            lower_op(t, &program->ops.items[t->at]);
+        if (!is_left_out(&t->op, &program->ops.items[t->at]))
+            lower_op(&t->op, &program->ops.items[t->at]);
 
     graph->source_type = graph->source_name = NULL;
     for (size_t part = 0; part <= program->lod_levels; part++) {
@@ -291,16 +289,13 @@ static void carry(const tracer *t, const oar_value *value, oar_carried meaning)
         oar__require(graph, OAR_NO_MEMORY);
 }
 
-static bool is_needed_later(const tracer *t, const oar_variable *variable)
+static void carry_variable(const tracer *t, const oar_tracked *tracked)
 {
-    return variable->needed_until > t->at || t->is_fetched[variable->index];
-}
+    const oar_variable *variable = tracked->variable;
+    const oar_holding *holding = &tracked->holding;
+    const bool is_needed_later = variable->needed_until > t->at || tracked->is_fetched;
 
-static void carry_variable(const tracer *t, const oar_variable *variable)
-{
-    const oar_holding *holding = &t->op.holdings[variable->index];
-
-    if (!holding->value || !is_needed_later(t, variable))
+    if (!holding->value || !is_needed_later)
         return;
     carry(t, holding->value, (oar_carried){.variable = variable});
     for (size_t i = 0; holding->sequences && i < holding->sequences->level_count; i++)
@@ -321,8 +316,7 @@ static bool is_wanted_later(const oar_graph *graph, size_t position)
 
 static void write_checkpoint(oar_graph *graph, void *context)
 {
-    const tracer *t = context;
-    const oar_program *program = t->trace->program;
+    tracer *t = context;
     const size_t stage_count = t->trace->from ? t->trace->from->stage_count + 1 : 1;
 
     if (stage_count == MAX_STAGES)
@@ -331,15 +325,15 @@ static void write_checkpoint(oar_graph *graph, void *context)
             "the model is past the limit of %d stages, which end where a shape depends on data",
             MAX_STAGES);
     for (size_t i = 0; i < t->trace->fetch_count; i++)
-        t->is_fetched[t->trace->fetches[i]->index] = true;
+        oar__track(&t->op, t->trace->fetches[i])->is_fetched = true;
 
     *t->trace->to = (oar_checkpoint){.graph = graph,
                                      .stage_count = stage_count,
                                      .op = t->at,
                                      .node_count = graph->op_nodes.count,
                                      .switches = t->switches};
-    for (size_t i = 0; i < program->variables.count; i++)
-        carry_variable(t, program->variables.items[i]);
+    for (size_t i = 0; i < t->op.tracked.count; i++)
+        carry_variable(t, t->op.tracked.items[i]);
     for (size_t i = 0; i < graph->op_nodes.count; i++) {
         const oar_node *node = graph->op_nodes.items[i];
         for (uint32_t j = 0; is_wanted_later(graph, i) && j < node->output_count; j++)
@@ -347,22 +341,14 @@ static void write_checkpoint(oar_graph *graph, void *context)
     }
 }
 
-/* The holdings are as many as the whole program's variables, so no stage's graph keeps them. */
 oar_status oar__lower_stage(oar_graph *graph, void *context)
 {
     const oar_trace *trace = context;
     tracer t = {.trace = trace, .op = {.graph = graph, .program = trace->program}};
-    oar_arena scratch = {0};
+    oar_status status = oar__build(graph, lower_ops, &t);
 
-    t.op.holdings = OAR_NEW(&scratch, oar_holding, trace->program->variables.count);
-    t.is_frozen = OAR_NEW(&scratch, bool, trace->program->variables.count);
-    t.is_fetched = OAR_NEW(&scratch, bool, trace->program->variables.count);
-
-    oar_status status = t.op.holdings && t.is_frozen && t.is_fetched
-                            ? oar__build(graph, lower_ops, &t)
-                            : OAR_NO_MEMORY;
     if (status == OAR_OK && graph->question)
         status = oar__build(graph, write_checkpoint, &t);
-    oar__arena_clear(&scratch);
+    oar__arena_clear(&t.op.scratch);
     return status;
 }

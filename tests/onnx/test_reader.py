@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from itertools import pairwise
 
 import numpy as np
 import onnx
@@ -164,10 +165,20 @@ def test_functions_that_multiply_are_refused(save, nodes, limit):
     assert f"expand to more than {limit}" in problem(save(doubling(30, nodes)))
 
 
+STAGE = [make_node("Cast", ["a"], ["t"], to=9), make_node("Compress", ["a", "t"], ["b"])]
+
+
 def test_functions_that_multiply_stages_are_refused(save):
-    stage = [make_node("Cast", ["a"], ["t"], to=9), make_node("Compress", ["a", "t"], ["b"])]
-    path = save(doubling(12, stage))
+    path = save(doubling(12, STAGE))
     assert "limit of 4096 stages" in refusal(path, {"x": X}, "--places=host")
+
+
+def test_tensors_that_are_handed_on_count_again_in_each_stage(save):
+    names = ["x", *(f"kept{i}" for i in range(1000))]
+    nodes = [make_node("Neg", [a], [b]) for a, b in pairwise(names)]
+    nodes += [call("F0", ["x"], "z"), make_node("Sum", ["z", *names], ["y"])]
+    path = save(make_model(nodes, functions=doubling(10, STAGE).functions))
+    assert "limit of 500000 ops and tensors" in refusal(path, {"x": X}, "--places=host")
 
 
 # ---- Refusals ----
