@@ -9,7 +9,7 @@ import numpy as np
 import paddle
 import pytest
 from command import compute_steps, error, is_on, refusal, run
-from programs import exported
+from programs import WRITES_PIR, exported
 
 RAMP = np.arange(10, dtype=np.float32)
 
@@ -133,6 +133,21 @@ def test_the_largest_of_a_window_outside_the_input_is_the_lowest_float(tmp_path,
     for out in (*p.expected, *run(p.path, p.inputs, place)):
         *inside, outside = out.ravel()
         assert inside == [0, 2, 4] and outside <= lowest
+
+
+@pytest.mark.skipif(not WRITES_PIR, reason="Paddle 2 divides towards zero")
+@pytest.mark.parametrize(
+    "dtype, x, y, quotients",
+    [
+        (np.float32, [-1, 1, 1, -3e38], [np.inf, np.inf, -np.inf, 2e38], [-1, 0, -1, -2]),
+        (np.int32, [-(2**31), 2**31 - 1], [3, -2], [-715827883, -(2**30)]),
+    ],
+)
+def test_floor_division_holds_at_the_ends_of_the_range(tmp_path, dtype, x, y, quotients):
+    with exported(tmp_path, native=True) as p:
+        p.call(paddle.floor_divide, p.feed(dtype(x)), p.feed(dtype(y)))
+    for out in (*p.expected, *run(p.path, p.inputs, "host")):
+        assert out.tolist() == quotients
 
 
 def test_bounds_that_are_inputs_clip_doubles_past_the_range_of_floats(tmp_path):

@@ -47,17 +47,21 @@ static void lower_elementwise(oar_lowering *op)
     oar__paddle_out(op, oar__binary(op->graph, op->variant, pair.x, pair.y));
 }
 
+/* Divides towards zero, where nothing overflows, and takes 1 off where that has rounded up. */
 static void lower_floor_divide(oar_lowering *op)
 {
     oar_graph *graph = op->graph;
     const oar_paddle_pair pair = oar__paddle_pair(op);
-    const oar_value *rest = oar__binary(graph, OAR_BINARY_MOD, pair.x, pair.y);
+    const oar_value *rest = oar__binary(graph, OAR_BINARY_REMAINDER, pair.x, pair.y);
+    const oar_value *modulus = oar__binary(graph, OAR_BINARY_MOD, pair.x, pair.y);
+    const oar_value *is_rounded_up = oar__compare(graph, OAR_COMPARE_NOT_EQUAL, rest, modulus);
     const oar_value *multiple = oar__binary(graph, OAR_BINARY_SUB, pair.x, rest);
     const oar_value *quotient = oar__binary(graph, OAR_BINARY_DIV, multiple, pair.y);
 
-    oar__paddle_out(op, oar__is_float(quotient->dtype)
-                            ? oar__unary(graph, OAR_UNARY_ROUND, quotient)
-                            : quotient);
+    if (oar__is_float(quotient->dtype))
+        quotient = oar__unary(graph, OAR_UNARY_ROUND, quotient);
+    oar__paddle_out(op, oar__binary(graph, OAR_BINARY_SUB, quotient,
+                                    oar__cast(graph, is_rounded_up, quotient->dtype)));
 }
 
 static void lower_sum(oar_lowering *op)
