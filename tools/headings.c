@@ -120,12 +120,18 @@ static size_t count_cells(const row_reader *row, bool (*counts)(span cell))
     return count;
 }
 
-static bool counts_from_zero(const row_reader *row, size_t first)
+static bool is_mostly_decimals(const row_reader *row)
 {
-    for (size_t i = first; i < row->cell_count; i++) {
+    return 2 * count_cells(row, has_point) > row->cell_count;
+}
+
+/* Whether the cells count up from `start`, after the first `skipped` ones. */
+static bool counts_from(size_t start, const row_reader *row, size_t skipped)
+{
+    for (size_t i = skipped; i < row->cell_count; i++) {
         short_text position;
 
-        snprintf(position.text, sizeof position.text, "%zu", i - first);
+        snprintf(position.text, sizeof position.text, "%zu", start + i - skipped);
         if (!is_among(row->cells[i], (const char *[]){position.text, NULL}))
             return false;
     }
@@ -137,8 +143,8 @@ static bool check_not_numbered(const row_reader *row, const row_reader *below)
 {
     const bool has_index = row->cells[0].length == 0;
 
-    if (!is_divided(row) || !counts_from_zero(row, has_index) ||
-        (!has_index && 2 * count_cells(below, has_point) <= below->cell_count))
+    if (!is_divided(row) || !counts_from(0, row, has_index) ||
+        (!has_index && !is_mostly_decimals(below)))
         return true;
     return fail_in_line(row, "%s",
                         "this row counts from 0, like the header that pandas gives to columns "
@@ -163,8 +169,8 @@ static bool check_no_word_above_number(const row_reader *row, const row_reader *
     return true;
 }
 
-/* "town,2020,2021" has the form of "Paris,3,4" below it, so only its values can tell. Other numbers
- * than years, or years without a label, are too common as data. */
+/* "town,2020,2021" has the form of "Paris,3,4" below it, so only its values can tell. Years without
+ * a label are too common as data. */
 static bool check_not_years(const row_reader *row, const row_reader *below)
 {
     const size_t years = count_cells(row, is_year);
@@ -174,6 +180,15 @@ static bool check_not_years(const row_reader *row, const row_reader *below)
     if (!is_label_and_years || count_cells(below, is_year) == count_cells(below, is_value))
         return true;
     return fail_in_line(row, "%s", "what look like years are above other numbers, " HEADER_ADVICE);
+}
+
+/* So is "town,1,2" above whole numbers. */
+static bool check_not_counting(const row_reader *row, const row_reader *below)
+{
+    if (is_value(row->cells[0]) || !is_mostly_decimals(below) || row->cell_count < 3 ||
+        !(counts_from(0, row, 1) || counts_from(1, row, 1)))
+        return true;
+    return fail_in_line(row, "%s", "numbers that count up are above decimals, " HEADER_ADVICE);
 }
 
 /* "price" above "1,5" is also the header of one column that has decimal commas. */
@@ -241,8 +256,8 @@ bool skip_heading(row_reader *reader, const char *choice)
 
     if (done && !is_header(first, choice))
         done = check_not_numbered(first, second) &&
-               (!choice ||
-                (check_no_word_above_number(first, second) && check_not_years(first, second)));
+               (!choice || (check_no_word_above_number(first, second) &&
+                            check_not_years(first, second) && check_not_counting(first, second)));
     else if (done && !choice)
         move_past(reader, first);
     free(rows[0].cells);

@@ -66,6 +66,8 @@ def test_the_same_columns_however_they_are_saved(tmp_path, line, text, columns):
         ("Rents\ntown;2021;2020\nParis;2050;1850\n", "3", "line 2: what look like years"),
         (",2020,2021\nParis,,4\n", "3", "this row may be a header; if it is one, put a '# '"),
         ("2020\ttown\n3.5\tParis\n", "1", "line 1: what look like years"),
+        ("town,1,2\nParis,3.5,4.5\n", "2-", "line 1: numbers that count up are above decimals"),
+        ("kind;0;1;2\ncat;.5;.2;.1\n", "2-", "count up"),
         ("Preis\r\n-1,5\r\n2,25\r\n", "1", "line 2: '-1,5' may be one number or two"),
         ("New York 1 2\nUlm 3 4\n", "3", "line 1: 'York' is above a number"),
         ("a,a\n1,2\n", "a", "several columns"),
