@@ -140,6 +140,7 @@ def test_the_largest_of_a_window_outside_the_input_is_the_lowest_float(tmp_path,
     "dtype, x, y, quotients",
     [
         (np.float32, [-1, 1, 1, -3e38], [np.inf, np.inf, -np.inf, 2e38], [-1, 0, -1, -2]),
+        (np.float32, [1, -1, 1], [0, 0, -0.0], [np.inf, -np.inf, -np.inf]),
         (np.int32, [-(2**31), 2**31 - 1], [3, -2], [-715827883, -(2**30)]),
     ],
 )

@@ -48,10 +48,8 @@ static void lower_elementwise(oar_lowering *op)
 }
 
 /* Divides towards zero, where nothing overflows, and takes 1 off where that has rounded up. */
-static void lower_floor_divide(oar_lowering *op)
+static const oar_value *floor_quotient(oar_graph *graph, oar_paddle_pair pair)
 {
-    oar_graph *graph = op->graph;
-    const oar_paddle_pair pair = oar__paddle_pair(op);
     const oar_value *rest = oar__binary(graph, OAR_BINARY_REMAINDER, pair.x, pair.y);
     const oar_value *modulus = oar__binary(graph, OAR_BINARY_MOD, pair.x, pair.y);
     const oar_value *is_rounded_up = oar__compare(graph, OAR_COMPARE_NOT_EQUAL, rest, modulus);
@@ -60,8 +58,20 @@ static void lower_floor_divide(oar_lowering *op)
 
     if (oar__is_float(quotient->dtype))
         quotient = oar__unary(graph, OAR_UNARY_ROUND, quotient);
-    oar__paddle_out(op, oar__binary(graph, OAR_BINARY_SUB, quotient,
-                                    oar__cast(graph, is_rounded_up, quotient->dtype)));
+    return oar__binary(graph, OAR_BINARY_SUB, quotient,
+                       oar__cast(graph, is_rounded_up, quotient->dtype));
+}
+
+static void lower_floor_divide(oar_lowering *op)
+{
+    oar_graph *graph = op->graph;
+    const oar_paddle_pair pair = oar__paddle_pair(op);
+    const oar_value *quotient = floor_quotient(graph, pair);
+
+    if (oar__is_float(quotient->dtype)) /* over 0 it is an infinity, but has no remainder */
+        quotient = oar__select(graph, oar__cast(graph, pair.y, OAR_BOOL), quotient,
+                               oar__binary(graph, OAR_BINARY_DIV, pair.x, pair.y));
+    oar__paddle_out(op, quotient);
 }
 
 static void lower_sum(oar_lowering *op)
