@@ -1,4 +1,4 @@
-/* compare, which works in the wide type, and select. */
+/* compare, which works in the wide type. */
 #include "walk.h"
 
 typedef void comparison_fn(host_wide *ys, const host_wide *as, const host_wide *bs, int64_t count);
@@ -32,23 +32,4 @@ static void compare_chunk(const host_call *call, host_chunks *chunks, int64_t co
 void host_compare(const host_call *call)
 {
     host_walk_wide(call, compare_chunk);
-}
-
-static void select_row(const void *context, const int64_t *offsets, const host_loop *row)
-{
-    const uint8_t *conditions = (const uint8_t *)host_input(context, 0).data + offsets[HOST_A];
-    const host_tensor y = host_output(context, 0);
-    const host_tensor sources[HOST_WALKERS] = {
-        [HOST_B] = host_input(context, 1), [HOST_C] = host_input(context, 2)};
-
-    for (int64_t i = 0; i < row->size; i++) {
-        const int chosen = conditions[i * row->steps[HOST_A]] ? HOST_B : HOST_C;
-        host_copy_element(&y, offsets[HOST_Y] + i, &sources[chosen],
-                          offsets[chosen] + i * row->steps[chosen]);
-    }
-}
-
-void host_select(const host_call *call)
-{
-    host_walk_rows(call, host_walk_broadcast(call), select_row, call);
 }

@@ -74,7 +74,7 @@ static void transpose_planes(void *context, int64_t begin, int64_t end, int32_t 
 {
     const transpose_job *job = context;
     const int64_t size = job->window.out;
-    double *sums = host_scratch(job->call, begin, thread);
+    double *sums = host_scratch(job->call, thread);
 
     for (int64_t plane = begin; plane < end; plane++) {
         const int64_t batch = plane / job->filters; /* one group of one picture */

@@ -39,7 +39,7 @@ oar_status host_offer_convert(const oar_request *request, oar_candidate *candida
 
     if (request->inputs[0]->dtype != OAR_FLOAT32) /* no other value is held in another type */
         return status;
-    for (size_t i = 0; status == OAR_OK && i < sizeof precisions / sizeof *precisions; i++)
+    for (size_t i = 0; status == OAR_OK && i < LENGTH(precisions); i++)
         if (precisions[i].from == from.dtype &&
             (has_bytes || (from.dtype != OAR_UINT8 && precisions[i].to != OAR_UINT8)))
             status = propose_step(request, *candidate, precisions[i].name,

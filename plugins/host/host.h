@@ -72,8 +72,8 @@ static inline void host_copy_element(const host_tensor *y, int64_t to, const hos
 void host_parallel(const host_call *call, int64_t count, int64_t cost, oar_loop_fn *body,
                    void *context);
 
-/* Within host_parallel: the thread's own scratch. `begin` is the first of its items. */
-void *host_scratch(const host_call *call, int64_t begin, int32_t thread);
+/* Within host_parallel: the thread's own scratch. */
+void *host_scratch(const host_call *call, int32_t thread);
 
 /* ---- The ops ---- */
 

@@ -29,6 +29,7 @@ plugins_host_host_la_SOURCES = \
 	plugins/host/reduce.c \
 	plugins/host/resize.c \
 	plugins/host/roi_align.c \
+	plugins/host/select.c \
 	plugins/host/softmax.c \
 	plugins/host/suppress.c \
 	plugins/host/top_k.c \

@@ -140,13 +140,12 @@ void host_parallel(const host_call *call, int64_t count, int64_t cost, oar_loop_
     core->parallel_for(is_large ? call->binding->threads : 1, count, body, context);
 }
 
-/* With fewer items than threads, the items number the shares. */
-void *host_scratch(const host_call *call, int64_t begin, int32_t thread)
+void *host_scratch(const host_call *call, int32_t thread)
 {
     const oar_candidate *candidate = call->binding->candidate;
     const uint64_t share = candidate->scratch_bytes / candidate->variant;
 
-    return (char *)call->binding->scratch.base + smaller(begin, thread) * share;
+    return (char *)call->binding->scratch.base + thread * share;
 }
 
 static oar_status run(void *instance, const oar_binding *binding)

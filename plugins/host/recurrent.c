@@ -52,7 +52,7 @@ oar_status host_check_recurrent(const host_call *call)
     const int64_t rows = host_input(call, OAR_RECURRENT_X).shape->dims[0];
     const int64_t *starts = host_input(call, OAR_RECURRENT_STARTS).data;
     const host_tensor lengths = host_input(call, OAR_RECURRENT_LENGTHS);
-    bool *is_taken = memset(host_scratch(call, 0, 0), 0, rows);
+    bool *is_taken = memset(host_scratch(call, 0), 0, rows);
     oar_status status = host_check_indices(&lengths, 0, rows, "sequence length");
 
     for (int64_t n = 0; n < lengths.shape->dims[0] && !status; n++)
@@ -212,7 +212,7 @@ static void run_sequences(void *context, int64_t begin, int64_t end, int32_t thr
         .weight = weight.data,
         .bias = host_input(call, OAR_RECURRENT_BIAS).data,
         .peepholes = host_input(call, OAR_RECURRENT_PEEPHOLES).data,
-        .q = host_scratch(call, begin, thread),
+        .q = host_scratch(call, thread),
     };
 
     for (int64_t n = begin; n < end; n++)

@@ -46,7 +46,7 @@ static side side_of(const roi_job *job, const float *box, int axis, int64_t bin)
     const float extent = roi->is_aligned ? high - low : HOST_AT_LEAST(high - low, 1);
     const float length = extent / (float)job->bins[axis], start = low + (float)bin * length;
 
-    if (!isfinite(start) || !isfinite(length))
+    if (!isfinite(high) || !isfinite(start) || !isfinite(length))
         return (side){0};
     if (roi->samples)
         return (side){start, length, (float)roi->samples, 0, roi->samples};
@@ -56,8 +56,9 @@ static side side_of(const roi_job *job, const float *box, int axis, int64_t bin)
     /* Two or more parts are each over half a pixel long, which bounds how many meet the image. */
     const float samples = ceilf(length);
     const float first = HOST_CLIP(floorf((-2 - start) * (samples / length)), 0, samples);
-    const float most = 2 * (float)(job->pixels[axis] + 4);
-    return (side){start, length, samples, first, (int64_t)fminf(samples - first, most)};
+    const float size = (float)job->pixels[axis];
+    const float end = HOST_CLIP(ceilf((size + 2 - start) * (samples / length)), first, samples);
+    return (side){start, length, samples, first, (int64_t)fminf(end - first, 2 * (size + 4))};
 }
 
 static pair pair_of(const side *along, int64_t sample, int64_t size)

@@ -164,7 +164,7 @@ static void suppress_class(const host_call *call, int64_t item, host_entry *heap
 static void suppress_classes(void *context, int64_t begin, int64_t end, int32_t thread)
 {
     for (int64_t item = begin; item < end; item++)
-        suppress_class(context, item, host_scratch(context, begin, thread));
+        suppress_class(context, item, host_scratch(context, thread));
 }
 
 void host_suppress(const host_call *call)

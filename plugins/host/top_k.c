@@ -97,7 +97,7 @@ static void write_best(const top_k_job *job, const host_bundle *bundle, host_ent
 static void rank_bundles(void *context, int64_t begin, int64_t end, int32_t thread)
 {
     const top_k_job *job = context;
-    host_entry *heaps = host_scratch(job->call, begin, thread);
+    host_entry *heaps = host_scratch(job->call, thread);
 
     for (int64_t item = begin; item < end; item++) {
         const host_bundle bundle = host_bundle_at(&job->from, item);

@@ -206,7 +206,8 @@ static op_case one_box(oar_tensor box, int64_t *image)
 TEST(a_wild_box_takes_no_time)
 {
     const oar_tensor boxes[] = {FLOATS(0, 0, NAN, 1), FLOATS(-INFINITY, 0, 1, INFINITY),
-                                FLOATS(-1e30f, -1e30f, 1e30f, 1e30f), FLOATS(0, 0, 1e30f, 1e30f)};
+                                FLOATS(-1e30f, -1e30f, 1e30f, 1e30f), FLOATS(0, 0, 1e30f, 1e30f),
+                                FLOATS(1, 1, -INFINITY, 2)};
     int64_t image = 0;
 
     for (size_t i = 0; i < OAR_LENGTH(boxes); i++) {
