@@ -4,10 +4,11 @@
  *     sdot    int8, four terms to a lane.
  *     fmla    float16. Runs of HALF_RUN terms are summed in float16, and the runs in float32.
  *
- * A tile is 12 rows of two vectors of sums. A step holds four vectors of weights, and a piece of
- * each row passes through the other four registers. The tile is tall because a Cortex-A55 loads 64
- * bits beside a multiplication but not 128. Such a core keeps the order of the instructions, so
- * each register is loaded right after its last use, and a sum rests for four instructions. */
+ * A register tile is 12 rows of two vectors of sums. A step holds four vectors of weights, and a
+ * piece of each row passes through the other four registers. The tile is tall because a Cortex-A55
+ * loads 64 bits beside a multiplication but not 128. Such a core keeps the order of the
+ * instructions, so each register is loaded right after its last use, and a sum rests for four
+ * instructions. */
 #include "multipliers.h"
 
 #include "../simd/kernel.h"

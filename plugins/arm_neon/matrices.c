@@ -2,7 +2,7 @@
  * columns. usmmla is the form of smmla whose rows are unsigned, as tensors of bytes are.
  *
  * Joining two rows in a register takes a vector pipe, so a strip is woven once for all its tiles. A
- * tile is three pairs of rows by eight pairs of columns. */
+ * register tile is three pairs of rows by eight pairs of columns. */
 #include "multipliers.h"
 
 #include "../simd/kernel.h"

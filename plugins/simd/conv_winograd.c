@@ -330,9 +330,8 @@ static void cut_blocks(winograd *plan, int32_t threads)
     plan->is_shared = threads > 1 && plan->tiles < TILE_GRAIN * threads;
     plan->blocks = plan->is_shared ? 1 : round_up(plan->blocks, threads);
 
-    /* An odd number of lines, so that the points spread over the sets of the cache. */
     const int64_t floats = divide_up(plan->tiles, plan->blocks) * plan->row_floats;
-    plan->point_floats = (divide_up(floats, LINE_FLOATS) | 1) * LINE_FLOATS;
+    plan->point_floats = in_odd_lines(floats * (int64_t)sizeof(float)) / (int64_t)sizeof(float);
 }
 
 static winograd plan_winograd(const oar_node *node, const tile_size *size, int32_t threads)

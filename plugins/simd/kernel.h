@@ -9,6 +9,12 @@
 #include "set.h"
 #include "vector.h"
 
+/* Rounds bytes up to an odd number of lines: rows so far apart spread over the cache's sets. */
+static inline int64_t in_odd_lines(int64_t bytes)
+{
+    return (divide_up(bytes, LINE_BYTES) | 1) * LINE_BYTES;
+}
+
 /* ---- Kernels ---- */
 
 /* The places on which a kernel is offered: that of float32, and the others. */

@@ -17,6 +17,7 @@ SIMD_FILES = \
 	plugins/simd/kernel.c plugins/simd/kernel.h \
 	plugins/simd/low/conv.c \
 	plugins/simd/low/dense.c plugins/simd/low/dense.h \
+	plugins/simd/low/levels.c plugins/simd/low/levels.h \
 	plugins/simd/low/matmul.c \
 	plugins/simd/low/offers.c plugins/simd/low/offers.h \
 	plugins/simd/low/transpose.c \

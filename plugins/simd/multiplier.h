@@ -24,7 +24,7 @@ typedef struct tile_task {
     const char *inputs;     /* rows can be read up to a multiple of row_unit */
     int64_t input_step;     /* in bytes */
     const int32_t *offsets; /* where each depth_unit of a row starts; NULL if they are adjacent */
-    const char *weights;    /* [depth / group][columns][group], aligned to 64 bytes */
+    const char *weights;    /* [depth / group][columns][group], aligned to a vector */
     void *sums;             /* [tile_rows][panel_columns], aligned likewise */
 
     const char *ahead; /* weights to prefetch meanwhile */

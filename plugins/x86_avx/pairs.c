@@ -6,8 +6,8 @@
  *
  *     a v + b w = (a + w) (b + v) - a b - v w
  *
- * The sums of the last two products belong to one row or one column, and are its seal. A tile is
- * four rows of a panel, which leaves registers for two words of each operand. */
+ * The sums of the last two products belong to one row or one column, and are its seal. A register
+ * tile is four rows of a panel, which leaves registers for two words of each operand. */
 #include "../simd/multiply.h"
 #include "multipliers.h"
 
@@ -24,7 +24,7 @@ INLINED __m256i less_products(__m256i sums, __m256i steps)
     return _mm256_sub_epi32(sums, _mm256_madd_epi16(steps, _mm256_srli_epi64(steps, 32)));
 }
 
-/* Rows tend to be short, so they share a loop, and in pairs the sum over the lanes. */
+/* Rows tend to be short, so four share a loop, and two share each sum across the lanes. */
 INLINED void seal_rows(int rows, char *first, int64_t step, int64_t bytes)
 {
     const int64_t whole = bytes & -(int64_t)sizeof(__m256i);

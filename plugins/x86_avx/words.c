@@ -1,6 +1,6 @@
 /* The multipliers of VNNI and AVX512-BF16. A lane is a 32-bit word of four or two terms, and one
- * instruction adds their products with a word of the input to the lane's sum. A tile is six rows of
- * a panel, as for float32. */
+ * instruction adds their products with a word of the input to the lane's sum. A register tile is
+ * six rows of a panel, as for float32. */
 #include "../simd/multiply.h"
 #include "multipliers.h"
 

@@ -29,12 +29,10 @@ dense plan_dense(const multiplier *by, const ending *steps, int64_t depth, int64
     return plan;
 }
 
-/* An odd number of lines spreads the rows over the sets of the cache. */
 static int64_t strip_step(const dense *plan)
 {
     const int64_t bytes = column_bytes(&plan->weights);
-    return bytes < 2 * LINE_BYTES ? round_up(bytes, 16)
-                                  : (divide_up(bytes, LINE_BYTES) | 1) * LINE_BYTES;
+    return bytes < 2 * LINE_BYTES ? round_up(bytes, 16) : in_odd_lines(bytes);
 }
 
 /* What may stay in the second-level cache while other data passes through. */

@@ -8,6 +8,8 @@
 /* The sum of this many products of levels fits an int32. */
 #define MOST_LOW_DEPTH 32768
 
+#define POSITIONS 16 /* in a tile of Winograd's F(2,3) */
+
 /* Panels follow each other, and the last is filled with zeros to a column_unit. */
 typedef struct low_matrix {
     const multiplier *multiplier;
@@ -55,7 +57,7 @@ typedef enum term_order {
     AS_THEY_ARE,
     TAPS_IN_COLUMNS, /* as they are, but the columns run over a conv_transpose's taps and filters */
     TAPS_FIRST,
-    WINOGRAD /* 3x3 taps become 16 runs of the channels */
+    WINOGRAD /* 3x3 taps become a run of the channels for each position */
 } term_order;
 
 /* Packs the weights of a product, and gives an array of its matrices, which the core owns. */

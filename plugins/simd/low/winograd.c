@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define POSITIONS 16
 #define LEAST_CHANNELS 16
 #define MOST_CHANNELS 896 /* four times any sum fits an int32 */
 #define PATCH_TILES 64
