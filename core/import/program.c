@@ -176,6 +176,15 @@ oar_status oar__review_weights(oar_program *program)
     return OAR_OK;
 }
 
+static oar_status check_inputs(const oar_program *program)
+{
+    for (size_t i = 0; i < program->inputs.count; i++)
+        if (program->inputs.items[i]->has_too_many_axes)
+            return oar__fail(OAR_TOO_LARGE, "the input '%s' is past the limit of %d axes",
+                             program->inputs.items[i]->declared.name, OAR_MAX_RANK);
+    return OAR_OK;
+}
+
 oar_status oar__program_finish(oar_program *program, const char *format)
 {
     oar_model_info *info = &program->info;
@@ -192,6 +201,7 @@ oar_status oar__program_finish(oar_program *program, const char *format)
     if (!info->inputs || !info->outputs)
         return OAR_NO_MEMORY;
 
+    OAR_TRY(check_inputs(program));
     OAR_TRY(oar__review_weights(program));
     for (size_t i = 0; i < program->variables.count; i++)
         if (program->variables.items[i]->declared.lod_levels)

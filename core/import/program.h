@@ -23,11 +23,12 @@ typedef struct oar_initializer {
 /* A name of the file. Ops may assign it more than once. */
 typedef struct oar_variable {
     oar_tensor_info declared;
-    size_t index;        /* counts up from 0 within the program */
-    size_t needed_until; /* one past the last op that reads it; SIZE_MAX for an output */
-    bool is_weight;      /* the declared type and shape are exact */
-    bool may_be_sparse;  /* an input that also takes float64: the entries of a sparse matrix */
-    const void *data;    /* a weight's, aligned for its type; NULL while the weights are absent */
+    size_t index;           /* counts up from 0 within the program */
+    size_t needed_until;    /* one past the last op that reads it; SIZE_MAX for an output */
+    bool is_weight;         /* the declared type and shape are exact */
+    bool has_too_many_axes; /* as declared. Its rank is then unknown, which only an input minds */
+    bool may_be_sparse;     /* an input that also takes float64: the entries of a sparse matrix */
+    const void *data; /* a weight's, aligned for its type; NULL while the weights are absent */
     oar_initializer initializer; /* of a float32 weight */
 } oar_variable;
 

@@ -184,6 +184,12 @@ def test_tensors_that_are_handed_on_count_again_in_each_stage(save):
 # ---- Refusals ----
 
 
+def test_an_input_has_few_axes(save):
+    model = make_model([make_node("Neg", ["x"], ["y"])])
+    model.graph.input[0].CopyFrom(helper.make_tensor_value_info("x", TensorProto.FLOAT, [2] * 9))
+    assert "the input 'x' is past the limit of 8 axes" in problem(save(model))
+
+
 def test_all_that_is_unsupported_is_listed_at_once(save):
     branch = make_model([make_node("Neg", ["x"], ["y"])]).graph
     nodes = [

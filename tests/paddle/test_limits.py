@@ -19,6 +19,12 @@ def test_a_cubic_resize_is_checked_before_its_tables_are_filled(tmp_path):
     assert f"1x1x{2**28}x{2**28} is past" in refusal(p.path, p.inputs, "--memory-limit=100M")
 
 
+def test_an_input_has_few_axes(tmp_path):
+    with exported(tmp_path, native=True) as p:
+        p.call(paddle.abs, p.input([1] * 9))
+    assert "is past the limit of 8 axes" in refusal(p.path, {})
+
+
 @pytest.mark.program_desc
 def test_an_op_has_few_slots(tmp_path):
     with exported(tmp_path) as p:

@@ -34,9 +34,12 @@ oar_status oar__onnx_note_unsupported(oar_program *program, const char *format, 
 /* ---- Inputs and outputs ---- */
 
 static oar_status describe_tensor(oar_program *program, const Oar__Onnx__TensorType *tensor,
-                                  oar_tensor_info *info)
+                                  oar_variable *variable)
 {
-    if (tensor->n_shape && tensor->shape[0]->n_dims <= OAR_MAX_RANK) {
+    oar_tensor_info *info = &variable->declared;
+
+    variable->has_too_many_axes = tensor->n_shape && tensor->shape[0]->n_dims > OAR_MAX_RANK;
+    if (tensor->n_shape && !variable->has_too_many_axes) {
         info->shape.rank = (int32_t)tensor->shape[0]->n_dims;
         for (int32_t axis = 0; axis < info->shape.rank; axis++)
             info->shape.dims[axis] = OAR_MAX(tensor->shape[0]->dims[axis]->size, -1);
@@ -50,7 +53,7 @@ static oar_status describe_tensor(oar_program *program, const Oar__Onnx__TensorT
 
 /* An output need not have a type. */
 static oar_status describe(oar_program *program, const Oar__Onnx__Value *value,
-                           oar_tensor_info *info)
+                           oar_variable *variable)
 {
     if (!value->n_type)
         return OAR_OK;
@@ -63,7 +66,7 @@ static oar_status describe(oar_program *program, const Oar__Onnx__Value *value,
                                           : NULL;
     if (kind)
         return oar__onnx_note_unsupported(program, "%s value", kind);
-    return type->n_tensor ? describe_tensor(program, type->tensor[0], info) : OAR_OK;
+    return type->n_tensor ? describe_tensor(program, type->tensor[0], variable) : OAR_OK;
 }
 
 /* Older files list their weights as inputs too. */
@@ -76,7 +79,7 @@ static oar_status read_input(oar_program *program, const Oar__Onnx__Value *value
         return OAR_NO_MEMORY;
     if (input->is_weight)
         return OAR_OK;
-    OAR_TRY(describe(program, value, &input->declared));
+    OAR_TRY(describe(program, value, input));
     if (input->declared.dtype == OAR_NO_DTYPE && program->ops.count == noted)
         return oar__fail(OAR_BAD_MODEL, "the input '%s' has no type", value->name);
     return OAR_APPEND(&program->arena, program->inputs, input) ? OAR_OK : OAR_NO_MEMORY;
@@ -88,7 +91,7 @@ static oar_status read_output(oar_program *program, const Oar__Onnx__Value *valu
 
     if (!output || !OAR_APPEND(&program->arena, program->outputs, output))
         return OAR_NO_MEMORY;
-    return output->declared.dtype ? OAR_OK : describe(program, value, &output->declared);
+    return output->declared.dtype ? OAR_OK : describe(program, value, output);
 }
 
 /* ---- The model ---- */

@@ -98,7 +98,7 @@ static oar_variable *add_tensor(oar_program *program, const char *name, const js
 
     if (!variable || !oar__add_name(program, name, variable))
         return NULL;
-    oar__pir_describe(type, &variable->declared);
+    oar__pir_describe(type, variable);
     return variable;
 }
 

@@ -53,15 +53,17 @@ static const struct element_type *find_element_type(const char *tag_or_name)
 
 /* ---- Types ---- */
 
-void oar__pir_describe(const json_t *type, oar_tensor_info *info)
+void oar__pir_describe(const json_t *type, oar_variable *variable)
 {
+    oar_tensor_info *info = &variable->declared;
     const json_t *parts = json_object_get(type, "D"), *dims = json_array_get(parts, 1);
     const struct element_type *element = find_element_type(oar__pir_tag(json_array_get(parts, 0)));
 
     if (!has_tag(type, "0.t_dtensor"))
         return;
     info->dtype = element ? oar__paddle_dtype(element->number) : OAR_NO_DTYPE;
-    if (!json_is_array(dims) || json_array_size(dims) > OAR_MAX_RANK)
+    variable->has_too_many_axes = json_array_size(dims) > OAR_MAX_RANK;
+    if (!json_is_array(dims) || variable->has_too_many_axes)
         return;
 
     info->shape = (oar_shape){.rank = (int32_t)json_array_size(dims)};

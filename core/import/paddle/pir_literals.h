@@ -10,7 +10,7 @@
 const char *oar__pir_tag(const json_t *object);
 
 /* Sets the type and the shape. What Oarlock cannot hold stays unknown. */
-void oar__pir_describe(const json_t *type, oar_tensor_info *info);
+void oar__pir_describe(const json_t *type, oar_variable *variable);
 
 /* Fills in all but the name. An element type becomes its number in ProgramDesc. What is neither
  * numbers nor text becomes its tag as text, so that a rule which needs it refuses it. */

@@ -65,6 +65,7 @@ static oar_status read_variable(oar_program *program, const Oar__Paddle__Variabl
         return OAR_OK;
     if (type->kind == OAR_PADDLE_DENSE_TENSOR && type->n_dense && type->dense[0]->n_tensor) {
         oar__paddle_describe(type->dense[0]->tensor[0], &variable->declared);
+        variable->has_too_many_axes = variable->declared.shape.rank < 0;
         variable->declared.lod_levels = OAR_MAX(type->dense[0]->lod_level, 0);
     }
     if (is_weight && in_main_block && oar__paddle_is_gradient(stored->name))
