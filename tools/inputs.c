@@ -7,6 +7,7 @@
 #include "numbers.h"
 #include "shaping.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static bool make_request(const oar_tensor_info *declared, const char *shape, input_request *request)
@@ -19,21 +20,34 @@ static bool make_request(const oar_tensor_info *declared, const char *shape, inp
 
 /* ---- Values ---- */
 
+/* A few bytes of a model can ask for any size, so random inputs must fit the memory limit together.
+ * `bytes` adds them up. They are filled later, since memory costs nothing until it is touched. */
+static bool reserve_random(const input_request *request, oar_tensor *tensor, uint64_t *bytes)
+{
+    const char *name = request->declared->name;
+
+    *tensor = (oar_tensor){.dtype = request->declared->dtype};
+    if (!shape_random(request, &tensor->shape) || !check_tensor_size(&tensor->shape, name))
+        return false;
+
+    *bytes += oar_shape_count(&tensor->shape) * oar_dtype_size(tensor->dtype);
+    if (*bytes > oar_memory_limit())
+        return fail("with '%s' (%s), the random inputs would pass the limit of %" PRIu64
+                    " MiB; raise it with --memory-limit",
+                    name, shape_text(&tensor->shape).text, oar_memory_limit() >> 20);
+    return allocate_tensor(tensor, name) != NULL;
+}
+
 /* Floats are uniform in 0..1. Integers are 0 or 1, which suits indices and masks alike. */
-static bool make_random(const input_request *request, size_t seed, oar_tensor *tensor)
+static void fill_random(const oar_tensor *tensor, size_t seed)
 {
     unsigned short state[3] = {0x330e, (unsigned short)seed, 0x0a71};
 
-    *tensor = (oar_tensor){.dtype = request->declared->dtype};
-    if (!shape_random(request, &tensor->shape))
-        return false;
-
-    void *data = allocate_tensor(tensor, request->declared->name);
-    for (int64_t i = 0, count = oar_shape_count(&tensor->shape); data && i < count; i++) {
+    for (int64_t i = 0, count = oar_shape_count(&tensor->shape); i < count; i++) {
         const double value = erand48(state);
-        set_element(tensor->dtype, data, i, is_float_type(tensor->dtype) ? value : value < 0.5);
+        set_element(tensor->dtype, (void *)tensor->data, i,
+                    is_float_type(tensor->dtype) ? value : value < 0.5);
     }
-    return data != NULL;
 }
 
 static bool decode_file(const file_contents *file, const char *columns,
@@ -140,7 +154,7 @@ typedef struct matched_options {
 } matched_options;
 
 static bool load_input(session *work, size_t index, const matched_options *matched,
-                       bool *saw_picture)
+                       bool *saw_picture, uint64_t *random_bytes)
 {
     const char *path = matched->paths[index], *offsets = matched->lods[index];
     const char *lengths = matched->lengths[index];
@@ -162,7 +176,8 @@ static bool load_input(session *work, size_t index, const matched_options *match
 
     if (request.shape.rank > 0 && request.shape.dims[0] < 0)
         request.shape.dims[0] = rows;
-    return make_random(&request, index, tensor) && (has_sequences || set_one_sequence(work, index));
+    return reserve_random(&request, tensor, random_bytes) &&
+           (has_sequences || set_one_sequence(work, index));
 }
 
 void warn_of_picture_options(const session *work)
@@ -176,6 +191,7 @@ void warn_of_picture_options(const session *work)
 static bool load_matched(session *work, const matched_options *matched, missing_inputs missing)
 {
     bool saw_picture = false;
+    uint64_t random_bytes = 0;
 
     for (size_t i = 0; i < work->info->input_count; i++) {
         const oar_tensor_info *declared = &work->info->inputs[i];
@@ -183,9 +199,12 @@ static bool load_matched(session *work, const matched_options *matched, missing_
         if (!matched->paths[i] && missing == MISSING_INPUTS_FAIL)
             return fail("the input '%s' (%s %s) needs a file; give one with -i", declared->name,
                         oar_dtype_name(declared->dtype), shape_text(&declared->shape).text);
-        if (!load_input(work, i, matched, &saw_picture))
+        if (!load_input(work, i, matched, &saw_picture, &random_bytes))
             return false;
     }
+    for (size_t i = 0; i < work->info->input_count; i++)
+        if (!matched->paths[i])
+            fill_random(&work->inputs[i], i);
     if (!saw_picture)
         warn_of_picture_options(work);
     return true;
@@ -230,6 +249,7 @@ bool load_new_shapes(session *work)
 {
     const char **shapes = match_inputs(work->info, &work->given->new_shapes, "--new-shape");
     bool done = shapes != NULL;
+    uint64_t bytes = 0;
 
     for (size_t i = 0; done && i < work->info->input_count; i++) {
         input_request request;
@@ -237,7 +257,9 @@ bool load_new_shapes(session *work)
             continue;
         free_tensor(&work->inputs[i]);
         done = make_request(&work->info->inputs[i], shapes[i], &request) &&
-               make_random(&request, i, &work->inputs[i]) && set_one_sequence(work, i);
+               reserve_random(&request, &work->inputs[i], &bytes) && set_one_sequence(work, i);
+        if (done)
+            fill_random(&work->inputs[i], i);
     }
     free(shapes);
     return done && feed_inputs(work);

@@ -70,6 +70,12 @@ def too_many_axes(model):
     return [model.fill("y", *[1] * 9)]
 
 
+def huge_inputs(model):
+    for name in "abc":
+        model.input(name, [100, 1000, 1000])
+    return [model.make(f"{name}.y", "relu", name) for name in "abc"]
+
+
 def huge_output(model):
     return [model.spread("y", 1 << 15, 1 << 15)]
 
@@ -137,6 +143,7 @@ def unrolled_lists(model):
 PROGRAMS = {
     too_many_elements: ["65536x65536 is past the limit of 2147483647 elements"],
     too_many_axes: ["fill_constant 'y'", "8"],
+    huge_inputs: ["with 'c' (100x1000x1000), the random inputs would pass the limit of 921 MiB"],
     huge_output: ["the output 'y' (32768x32768): out of memory: 4096 MiB more", PAST_THE_CAP],
     huge_intermediate: ["the working memory: out of memory", PAST_THE_CAP],
     huge_constant: ["the constant 'y'", "4096 MiB more", PAST_THE_CAP],
