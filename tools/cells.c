@@ -9,6 +9,7 @@
 #define BLANKS " \t"
 #define SEPARATORS BLANKS ",;"
 #define LINE_ENDS "\r\n"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* ---- Rows ---- */
 
@@ -64,10 +65,38 @@ static bool read_cell(row_reader *reader)
     return true;
 }
 
+/* Among the blanks that come next. */
+static size_t count_tabs(const row_reader *reader)
+{
+    size_t count = 0;
+
+    for (const char *next = reader->next; *next == ' ' || *next == '\t'; next++)
+        count += *next == '\t';
+    return count;
+}
+
+/* Outside a table, tabs may line numbers up. To pass over an empty cell would shift its row. */
+static bool refuse_tabs(const row_reader *reader)
+{
+    return fail_in_line(reader,
+                        "a number seems to be missing in column %zu; if the tabs only line the "
+                        "numbers up, use spaces",
+                        reader->cell_count + 1);
+}
+
+static bool check_indent(row_reader *reader)
+{
+    if (reader->width == 0)
+        reader->indent = count_tabs(reader);
+    return count_tabs(reader) == reader->indent || refuse_tabs(reader);
+}
+
 static bool read_separator(row_reader *reader)
 {
     char separator = ' ';
 
+    if (!reader->is_table && count_tabs(reader) > 1)
+        return refuse_tabs(reader);
     reader->next += strspn(reader->next, blanks(reader));
     if (*reader->next == ',' || *reader->next == ';')
         separator = *reader->next++;
@@ -99,12 +128,14 @@ void skip_line(row_reader *reader)
     reader->inner_lines = 0;
 }
 
-/* A table's row may end in empty cells, which count up to the width of its first row. */
+/* A table's row may end in empty cells. They count up to the width of its first row, and in that
+ * row up to the width of the second. */
 static bool has_more_cells(const row_reader *reader)
 {
     const char next = reader->next[strspn(reader->next, blanks(reader))];
+    const size_t width = reader->width ? reader->width : reader->second_width;
 
-    if (reader->is_table && reader->cell_count < reader->width && next && strchr(",;\t", next))
+    if (reader->is_table && reader->cell_count < width && next && strchr(",;\t", next))
         return true;
     return !row_is_over(reader);
 }
@@ -126,9 +157,12 @@ static void find_separator(row_reader *reader)
 
 bool find_row(row_reader *reader)
 {
-    while (*reader->next && row_is_over(reader))
-        skip_line(reader);
-    return *reader->next;
+    for (;; skip_line(reader)) {
+        if (strncmp(reader->next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+            reader->next += strlen(BYTE_ORDER_MARK); /* files that were joined have several */
+        if (!*reader->next || !row_is_over(reader))
+            return *reader->next;
+    }
 }
 
 bool read_cells(row_reader *reader)
@@ -136,6 +170,8 @@ bool read_cells(row_reader *reader)
     if (reader->is_table && reader->width == 0)
         find_separator(reader);
     reader->cell_count = 0;
+    if (!reader->is_table && !check_indent(reader))
+        return false;
     while (read_cell(reader)) {
         if (!has_more_cells(reader))
             return true;

@@ -16,13 +16,15 @@ typedef struct row_reader {
 
     span *cells; /* of the current row, without their quotes */
     size_t cell_count, cell_capacity;
-    size_t width; /* of the first row, once the caller has set it */
+    size_t width;        /* of the first row, once the caller has set it */
+    size_t second_width; /* the count of cells below the first row, if the caller has looked */
+    size_t indent;       /* the tabs before the first row of a text that is no table */
 } row_reader;
 
 #define fail_in_line(reader, format, ...)                                                          \
     fail("'%s', line %zu: " format, (reader)->path, (reader)->line, __VA_ARGS__)
 
-/* Passes over blank rows and comments, and says whether a row is left. */
+/* Passes over blank rows, comments and byte-order marks, and says whether a row is left. */
 bool find_row(row_reader *reader);
 
 /* At the end of the text, there is one empty cell. */

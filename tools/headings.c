@@ -120,9 +120,14 @@ static size_t count_cells(const row_reader *row, bool (*counts)(span cell))
     return count;
 }
 
+static bool is_decimal(span cell)
+{
+    return is_value(cell) && has_point(cell);
+}
+
 static bool is_mostly_decimals(const row_reader *row)
 {
-    return 2 * count_cells(row, has_point) > row->cell_count;
+    return 2 * count_cells(row, is_decimal) > count_cells(row, is_value);
 }
 
 /* Whether the cells count up from `start`, after the first `skipped` ones. */
@@ -169,26 +174,44 @@ static bool check_no_word_above_number(const row_reader *row, const row_reader *
     return true;
 }
 
-/* "town,2020,2021" has the form of "Paris,3,4" below it, so only its values can tell. Years without
- * a label are too common as data. */
+/* "town,2020,2021" has the form of "Paris,3,4" below it, so only its values can tell. Without a
+ * label, years are too common as data, unless several are above decimals. */
 static bool check_not_years(const row_reader *row, const row_reader *below)
 {
     const size_t years = count_cells(row, is_year);
-    const bool is_label_and_years =
-        years > 0 && years < row->cell_count && years == count_cells(row, is_value);
+    const bool has_label = years < row->cell_count;
+    const bool may_be_header = has_label ? years > 0 : years > 1 && is_mostly_decimals(below);
 
-    if (!is_label_and_years || count_cells(below, is_year) == count_cells(below, is_value))
+    if (!may_be_header || years != count_cells(row, is_value) ||
+        count_cells(below, is_year) == count_cells(below, is_value))
         return true;
     return fail_in_line(row, "%s", "what look like years are above other numbers, " HEADER_ADVICE);
 }
 
-/* So is "town,1,2" above whole numbers. */
+/* Above whole numbers, "town,1,2" is too common as data. */
 static bool check_not_counting(const row_reader *row, const row_reader *below)
 {
     if (is_value(row->cells[0]) || !is_mostly_decimals(below) || row->cell_count < 3 ||
         !(counts_from(0, row, 1) || counts_from(1, row, 1)))
         return true;
     return fail_in_line(row, "%s", "numbers that count up are above decimals, " HEADER_ADVICE);
+}
+
+/* "Paris,n/a" and "Paris,," have only words, but none is above a number as in a header. */
+static bool check_not_only_gaps(const row_reader *row, const row_reader *below)
+{
+    const bool is_phrase = row->separator == ' ' && !row->has_tabs &&
+                           (is_divided(below) || row->cell_count != below->cell_count);
+
+    if (is_phrase || !is_all_words(row) || !count_cells(below, is_value))
+        return true;
+    for (size_t i = 0; i < row->cell_count; i++)
+        if (kind_of_cell(row->cells[i]) == WORD &&
+            (i >= below->cell_count || is_value(below->cells[i])))
+            return true;
+    return fail_in_line(row, "%s",
+                        "this row has the labels of a row of data, but its numbers are missing; if "
+                        "it is a title or a header, put a '# ' in front");
 }
 
 /* "price" above "1,5" is also the header of one column that has decimal commas. */
@@ -236,9 +259,11 @@ static bool look_ahead(const row_reader *reader, row_reader rows[2])
     return true;
 }
 
-static bool skip_titles(row_reader *reader, row_reader rows[2])
+static bool skip_titles(row_reader *reader, const char *choice, row_reader rows[2])
 {
     while (look_ahead(reader, rows)) {
+        if (choice && !names_columns(choice) && !check_not_only_gaps(&rows[0], &rows[1]))
+            break;
         if (!is_title(&rows[0], &rows[1]))
             return true;
         if (!check_not_one_column(&rows[0], &rows[1]))
@@ -252,12 +277,13 @@ bool skip_heading(row_reader *reader, const char *choice)
 {
     row_reader rows[2] = {0};
     const row_reader *first = &rows[0], *second = &rows[1];
-    bool done = skip_titles(reader, rows);
+    bool done = skip_titles(reader, choice, rows);
 
+    reader->second_width = second->cell_count;
     if (done && !is_header(first, choice))
         done = check_not_numbered(first, second) &&
-               (!choice || (check_no_word_above_number(first, second) &&
-                            check_not_years(first, second) && check_not_counting(first, second)));
+               (!choice || check_no_word_above_number(first, second)) &&
+               check_not_years(first, second) && check_not_counting(first, second);
     else if (done && !choice)
         move_past(reader, first);
     free(rows[0].cells);

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 typedef struct number_reader {
     row_reader row;
     const char *choice;
@@ -57,6 +55,19 @@ static bool take_number(number_reader *reader, size_t column)
     return true;
 }
 
+/* In the first row. If the choice fails in one that is short, that may be a title. */
+static bool choose(number_reader *reader, const span *names)
+{
+    const row_reader *row = &reader->row;
+
+    if (choose_columns(reader->choice, row->path, names, row->width, &reader->chosen))
+        return true;
+    return row->width < row->second_width &&
+           fail_in_line(
+               row, "%s",
+               "this is taken for the table's first row; if it is a title, put a '# ' in front");
+}
+
 static bool take_row(number_reader *reader)
 {
     row_reader *row = &reader->row;
@@ -65,10 +76,8 @@ static bool take_row(number_reader *reader)
         const span *names = reader->choice && is_header(row, reader->choice) ? row->cells : NULL;
 
         row->width = row->cell_count;
-        if (reader->choice &&
-            !choose_columns(reader->choice, row->path, names, row->width, &reader->chosen))
-            return fail_in_line(
-                row, "%s", "this is the table's first row; a title above it needs a '# ' in front");
+        if (reader->choice && !choose(reader, names))
+            return false;
         if (names)
             return true;
     }
@@ -104,11 +113,11 @@ bool read_numbers(const file_contents *file, const char *choice, oar_dtype dtype
         .dtype = dtype,
     };
 
+    if (starts_with(file, "\xff\xfe") || starts_with(file, "\xfe\xff"))
+        return fail("'%s' is UTF-16 text; save it as UTF-8", file->path);
     if (strlen(file->data) != file->size)
         return fail("'%s' is not a .npy file, a PNG or JPEG picture, or numbers as UTF-8 text",
                     file->path);
-    if (starts_with(file, BYTE_ORDER_MARK))
-        reader.row.next += strlen(BYTE_ORDER_MARK);
 
     const bool done = skip_heading(&reader.row, choice) && read_rows(&reader, &tensor->shape);
     tensor->dtype = dtype;

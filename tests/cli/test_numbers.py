@@ -18,6 +18,8 @@ TABLE = np.array([[1, -2.5, 300], [0.004, 5, 6]], "float32")
         "  1    -2.5  300 \n\n \n 0.004\t5  6\n\n",
         "\ufeff1,-2.5,300,,\n,,,,\n0.004,5,6,,\n",
         '"1","-2.5","300"\n"0.004","5","6"\n',
+        "\t1\t-2.5\t300\t\t\n\t0.004\t5\t6\n",
+        "\ufeff1,-2.5,300\n\ufeff0.004,5,6\n",
         "# a b c\n1 -2.5 300 # the first\n0.004 5 6\n",
         "a,b,c\n1,-2.5,300\n0.004,5,6\n",
         "\ufeffPrices of 2024;;\r\n;;\r\nsize (m, rounded);b 2;c\r\n1;-2.5;300\r\n0.004;5;6\r\n",
@@ -55,6 +57,9 @@ def test_the_same_numbers_however_they_are_saved(echo, text):
         ("1.234.567 2 3\n", "line 1: '1.234.567' is not a number"),
         ("1,2,3\n#N/A,5,6\n", "line 2: '#N/A' is not a number"),
         ("1,2,3\n4,,6\n", "line 2: a number is missing"),
+        ("1\t\t3\t4\n5\t6\t\t8\n", "line 1: a number seems to be missing in column 2"),
+        ("1\t2\t3\t\n\t6\t7\t8\n", "line 2: a number seems to be missing in column 1"),
+        ("2019,2020,2021\n1.5,2.5,3.5\n", "line 1: what look like years are above other numbers"),
         ("1,2,3\n4,5\n6\n", "line 2: the row's length is 2"),
         ("1 2 1e39\n", "line 1: the model's type, float32, cannot hold 1e39"),
         ("1 2 1e99999\n", "cannot hold 1e99999"),
@@ -69,6 +74,11 @@ def test_the_same_numbers_however_they_are_saved(echo, text):
 def test_bad_or_ambiguous_text_is_refused(echo, text, cause):
     echo.file.write_bytes(text.encode())
     assert cause in echo.refusal([-1, 3])
+
+
+def test_utf_16_is_named(echo):
+    echo.file.write_text("1\t2\t3\n", "utf-16")
+    assert "is UTF-16 text; save it as UTF-8" in echo.refusal([-1, 3])
 
 
 @pytest.mark.parametrize(
