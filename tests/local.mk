@@ -28,8 +28,8 @@ include tests/simd/local.mk
 TESTS += $(check_PROGRAMS)
 endif
 
-# `make check-all-but LEFT_OUT=tests/simd` neither builds nor runs that folder's suite.
+# `make check-all-but LEFT_OUT=tests/simd` neither builds nor runs the suites of those folders.
 .PHONY: check-all-but
 check-all-but:
-	$(MAKE) $(AM_MAKEFLAGS) check check_PROGRAMS='$(filter-out $(LEFT_OUT)/%,$(check_PROGRAMS))' \
-		check_LTLIBRARIES='$(filter-out $(LEFT_OUT)/%,$(check_LTLIBRARIES))'
+	$(MAKE) $(AM_MAKEFLAGS) check check_PROGRAMS='$(filter-out $(LEFT_OUT:=/%),$(check_PROGRAMS))' \
+		check_LTLIBRARIES='$(filter-out $(LEFT_OUT:=/%),$(check_LTLIBRARIES))'
