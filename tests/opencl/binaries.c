@@ -1,5 +1,7 @@
 /* The plugin's side of the disk cache. These tests stand in for the core, so that they can see the
  * key, and can answer with an entry that is intact but is no program for this driver. */
+#include "base/file.h"
+#include "base/map.h"
 #include "opencl/driver.h"
 
 #include <oarlock/plugin.h>
@@ -9,34 +11,36 @@
 #include <stdlib.h>
 
 static struct {
-    const void *entry; /* what its own key loads, or any key if it has not been stored */
-    size_t entry_size;
-    const char *key;
+    oar_map entries;    /* of oar_bytes. On NVIDIA, opening the device builds a program too */
+    oar_bytes stranger; /* what a key without an entry loads */
+    const char *key;    /* the last that was asked for */
     size_t key_size;
-    int stores;
+    int loads, stores;
     bool widens_result; /* a program has been asked for whose product writes float32 */
 } cache;
 
 static void *load(const oar_runtime *runtime, const void *key, uint64_t key_size, uint64_t *size)
 {
     (void)runtime;
-    if (cache.stores && (key_size != cache.key_size || memcmp(key, cache.key, key_size) != 0))
-        cache.entry = NULL;
+    const oar_bytes *stored = oar__map_find(&cache.entries, oar__hash(key, key_size));
+    const oar_bytes entry = stored ? *stored : cache.stranger;
+
+    cache.loads++;
     cache.key = oar__arena_copy(test_arena(), key, key_size);
     cache.key_size = key_size;
     cache.widens_result |= memmem(key, key_size, "-DRESULT_TYPE=1", 15) != NULL;
-    *size = cache.entry_size;
-    return cache.entry ? memcpy(malloc(*size), cache.entry, *size) : NULL;
+    *size = entry.size;
+    return entry.data ? memcpy(malloc(*size), entry.data, *size) : NULL;
 }
 
 static void store(const oar_runtime *runtime, const void *key, uint64_t key_size, const void *data,
                   uint64_t size)
 {
     (void)runtime;
-    ck_assert_uint_eq(key_size, cache.key_size);
-    ck_assert_mem_eq(key, cache.key, key_size);
-    cache.entry = oar__arena_copy(test_arena(), data, size);
-    cache.entry_size = size;
+    oar_bytes *entry = OAR_NEW(test_arena(), oar_bytes, 1);
+
+    *entry = (oar_bytes){oar__arena_copy(test_arena(), data, size), size};
+    ck_assert(oar__map_put(test_arena(), &cache.entries, oar__hash(key, key_size), entry));
     cache.stores++;
 }
 
@@ -137,13 +141,15 @@ TEST(a_binary_that_the_driver_rejects_is_replaced)
 {
     static const char foreign[1024] = "the compiled kernels of some other driver";
     const oar_plugin *plugin = load_plugin();
-    cache.entry = foreign;
-    cache.entry_size = sizeof foreign;
+    cache.stranger = (oar_bytes){(const uint8_t *)foreign, sizeof foreign};
 
     prepare_an_op(plugin);
-    ck_assert_int_eq(cache.stores, 1);
+    const int programs = cache.loads;
+    ck_assert_int_gt(programs, 0);
+    ck_assert_int_eq(cache.stores, programs);
     prepare_an_op(plugin);
-    ck_assert_int_eq(cache.stores, 1);
+    ck_assert_int_eq(cache.loads, 2 * programs);
+    ck_assert_int_eq(cache.stores, programs);
 }
 
 static oar_value result = {.dtype = OAR_FLOAT32, .shape = {2, {8, 8}}};
