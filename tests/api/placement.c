@@ -145,7 +145,7 @@ TEST(a_place_can_be_written_in_full_or_in_part)
     }
 }
 
-TEST(a_place_that_is_listed_many_times_counts_once)
+TEST_EACH(a_place_that_is_listed_many_times_counts_once, unused, test_is_built(TEST_VECTOR_PLUGIN))
 {
     const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 8, 4, 4));
     oar_model *model = test_model(&(test_recipe){.build = build_mixed});

@@ -110,7 +110,8 @@ TEST(a_refused_shape_leaves_the_working_memory_of_the_earlier_ones)
     oar_model_destroy(model);
 }
 
-TEST(wherever_planning_meets_the_limit_the_message_names_it)
+TEST_EACH(wherever_planning_meets_the_limit_the_message_names_it, unused,
+          test_is_built(TEST_VECTOR_PLUGIN))
 {
     const oar_tensor input = test_random_tensor(1, TEST_SHAPE(1, 3, 8, 8));
     oar_model *model;

@@ -164,7 +164,7 @@ static void tune(const void *options)
     oar_tuning_destroy(tuning);
 }
 
-TEST(a_tuning_comes_to_the_same_plan)
+TEST_EACH(a_tuning_comes_to_the_same_plan, unused, test_is_built(TEST_VECTOR_PLUGIN))
 {
     play_on(model_of(build_layer), tune,
             &(oar_tuning_options){.size = sizeof(oar_tuning_options),
