@@ -42,10 +42,10 @@ const oar_value *oar__gather_slices(oar_graph *graph, const oar_value *x, const 
 const oar_value *oar__scatter_slices(oar_graph *graph, int32_t kind, const oar_value *x,
                                      const oar_value *indices, const oar_value *updates);
 
-/* ---- Masks ---- */
-
 /* The ids as int64. One outside [0, count) fails the run. */
 const oar_value *oar__checked_ids(oar_graph *graph, const oar_value *ids, int64_t count);
+
+/* ---- Masks ---- */
 
 /* A bool for each index and each of `depth` classes, which lie along a new axis. */
 const oar_value *oar__one_hot(oar_graph *graph, const oar_value *indices, int64_t depth,

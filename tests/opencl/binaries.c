@@ -39,6 +39,8 @@ static void store(const oar_runtime *runtime, const void *key, uint64_t key_size
     (void)runtime;
     oar_bytes *entry = OAR_NEW(test_arena(), oar_bytes, 1);
 
+    ck_assert_uint_eq(key_size, cache.key_size);
+    ck_assert_mem_eq(key, cache.key, key_size);
     *entry = (oar_bytes){oar__arena_copy(test_arena(), data, size), size};
     ck_assert(oar__map_put(test_arena(), &cache.entries, oar__hash(key, key_size), entry));
     cache.stores++;
